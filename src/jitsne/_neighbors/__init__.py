@@ -1,0 +1,121 @@
+"""Nearest neighbours: one search for each kind of input, and the choice among them."""
+
+import numpy as np
+from scipy import sparse
+
+from .._threads import Report, Threads
+from .._types import Matrix
+from .cells import CellSearch
+from .descent import can_descend, descend
+from .geometry import EUCLIDEAN_METRICS
+from .graph import Neighbors, Search, without_self
+from .metric import Metric
+from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
+from .precomputed import DenseDistances, SparseDistances
+from .sparse_scan import SparseSearch
+
+__all__ = ["Metric", "Neighbors", "Search", "build_search", "find_neighbors"]
+
+# Exhaustive search takes a fraction of a second up to both of these.
+_EXHAUSTIVE_ROWS = 20_000
+_EXHAUSTIVE_WORK = 1e11  # Rows x values.
+# Rows x stored values, beyond which pynndescent repays its minute of compiling.
+_PAIRWISE_WORK = 2e11
+_SPARSE_SCAN_WORK = 1e14
+_SMALL_DENSE_VALUES = 1 << 25
+
+
+def _is_nearly_dense(X: Matrix) -> bool:
+    """Whether a dense working copy would cost little more than X does."""
+    n, n_features = X.shape
+    if not sparse.issparse(X) or n_features <= 256:
+        return True
+    return bool(n * n_features <= 4 * X.nnz)
+
+
+def _is_euclidean(metric: Metric) -> bool:
+    return metric.name in EUCLIDEAN_METRICS and not metric.arguments
+
+
+def _scans_sparse_rows(X: Matrix, metric: Metric) -> bool:
+    has_scan = _is_euclidean(metric) and metric.name != "correlation"
+    return has_scan and not _is_nearly_dense(X)
+
+
+def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
+    stays_sparse = takes_sparse_rows(metric) or _scans_sparse_rows(X, metric)
+    is_small = X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES
+    if not (stays_sparse or is_small or _is_nearly_dense(X)):
+        raise TypeError(
+            f"metric={metric.name!r} needs dense rows, and X is large and sparse. Use "
+            "'euclidean', 'cosine' or 'manhattan', or reduce X with TruncatedSVD."
+        )
+
+
+def build_search(
+    X: Matrix, metric: Metric, k: int, exact: bool, threads: Threads
+) -> Search:
+    """The search for these rows. It is approximate only where it probes cells."""
+    if metric.name == "precomputed":
+        return SparseDistances(X) if sparse.issparse(X) else DenseDistances(X)
+    _refuse_large_dense_copy(X, metric)
+    if _scans_sparse_rows(X, metric):
+        return SparseSearch(X, metric.name, threads)
+    if not _is_euclidean(metric):
+        return PairwiseSearch(X, metric)
+    n, n_features = X.shape
+    is_quick = n <= _EXHAUSTIVE_ROWS and n * n * n_features <= _EXHAUSTIVE_WORK
+    return CellSearch(X, metric.name, threads, None if exact or is_quick else k)
+
+
+def _needs_descent(X: Matrix, metric: Metric) -> bool:
+    work = X.shape[0] * X.size  # The size of a sparse matrix is its stored values.
+    if _is_euclidean(metric):
+        return _scans_sparse_rows(X, metric) and work > _SPARSE_SCAN_WORK
+    # Choosing the nearest costs about as much as ten more features.
+    return can_descend(metric) and work + 10 * X.shape[0] ** 2 > _PAIRWISE_WORK
+
+
+def find_neighbors(
+    X: Matrix,
+    metric: Metric,
+    k: int,
+    method: str,
+    seed: int,
+    threads: Threads,
+    report: Report | None = None,
+) -> Neighbors:
+    """The k nearest other rows of each row, by "auto", "exact" or "pynndescent"."""
+    if metric.name != "precomputed" and (
+        method == "pynndescent" or (method == "auto" and _needs_descent(X, metric))
+    ):
+        return _descend_and_complete(X, metric, k, seed, threads)
+    if metric.name == "cosine" and X.shape[0] <= ONE_CALL_ROWS and _has_no_empty_row(X):
+        return PairwiseSearch(X, metric).nearest(None, k, threads, report)
+    search = build_search(X, metric, k, method == "exact", threads)
+    return search.nearest(None, k, threads, report)
+
+
+def _has_no_empty_row(X: Matrix) -> bool:
+    # scikit-learn puts an empty row as far from its copies as from any other row.
+    return bool(np.all((X != 0).sum(axis=1)))
+
+
+def _descend_and_complete(
+    X: Matrix, metric: Metric, k: int, seed: int, threads: Threads
+) -> Neighbors:
+    if not can_descend(metric):
+        raise ValueError(
+            "neighbors='pynndescent' takes no weights in metric_params, and a callable "
+            "metric only if numba has compiled it. Use neighbors='exact'."
+        )
+    _refuse_large_dense_copy(X, metric)
+    found = descend(X, metric, k, seed, threads)
+    short = np.flatnonzero(np.isinf(found.distances[:, -1]))
+    if len(short):
+        search = build_search(X, metric, k, True, threads)
+        exact = search.nearest(X[short], k + 1, threads)
+        distances = exact.distances * (exact.unit / found.unit)
+        rows = without_self(short, exact.indices, distances)
+        found.indices[short], found.distances[short] = rows
+    return found

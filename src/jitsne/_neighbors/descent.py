@@ -1,0 +1,94 @@
+"""Approximate search by pynndescent (Dong, Moses and Li, 2011), for any metric.
+
+It takes a minute to import and compile, so nothing imports it until it runs.
+"""
+
+import threading
+import warnings
+from typing import Any
+
+import numba
+import numpy as np
+from scipy import sparse
+
+from .._rescaling import Frame, dense
+from .._threads import Threads
+from .._types import Matrix
+from .geometry import EUCLIDEAN_METRICS, Geometry
+from .graph import Neighbors
+from .metric import BOOLEAN_METRICS, NORM_METRICS, Metric
+
+_SPARSE_METRICS = {"euclidean", "sqeuclidean", "cosine", "manhattan"}
+# numba's fallback threading layer aborts the process if two threads enter it.
+_one_at_a_time = threading.Lock()
+
+
+def can_descend(metric: Metric) -> bool:
+    """Whether pynndescent has this metric, with these arguments."""
+    if callable(metric.name):
+        return bool(numba.extending.is_jitted(metric.name))
+    return metric.name == "minkowski" or "w" not in metric.arguments
+
+
+def _translate(X: Matrix, metric: Metric) -> tuple[Matrix, Metric, float]:
+    """Rows that survive its cast to float32, the metric in its terms, and the unit."""
+    name, arguments = metric
+    if name in BOOLEAN_METRICS:
+        return (X != 0).astype(np.float32), metric, 1.0
+    if name not in NORM_METRICS and name not in ("seuclidean", "mahalanobis"):
+        return X.astype(np.float32), metric, 1.0
+    frame = Frame.around(X)
+    points = frame.apply(X)
+    if name == "seuclidean":
+        variances = np.asarray(arguments["V"]) * frame.scale**2
+        return points, Metric(name, {"sigma": variances.astype(np.float32)}), 1.0
+    if name == "mahalanobis":
+        inverse = np.asarray(arguments["VI"]) / frame.scale**2
+        return points, Metric(name, {"vinv": inverse.astype(np.float32)}), 1.0
+    if name == "minkowski":
+        power = arguments.get("p", 2)
+        if arguments.get("w") is not None:
+            points *= np.asarray(arguments["w"]) ** (1 / power)
+        metric = Metric(name, {"p": power})
+    return points, metric, 1 / frame.scale
+
+
+def _descend(points: Matrix, metric: Metric, k: int, seed: int, threads: Threads) -> Any:
+    with _one_at_a_time, warnings.catch_warnings():
+        layer = numba.config.THREADING_LAYER  # Importing it may change this.
+        import pynndescent
+
+        numba.config.THREADING_LAYER = layer
+        warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
+        return pynndescent.NNDescent(
+            sparse.csr_matrix(points) if sparse.issparse(points) else points,
+            metric=metric.name,
+            metric_kwds=metric.arguments,
+            n_neighbors=k + 1,
+            random_state=seed,
+            n_jobs=min(threads.count, numba.config.NUMBA_NUM_THREADS),
+        ).neighbor_graph
+
+
+def descend(
+    X: Matrix, metric: Metric, k: int, seed: int, threads: Threads
+) -> Neighbors:
+    """Each row's neighbours. Infinity stands where it found too few."""
+    if metric.name not in _SPARSE_METRICS:
+        X = dense(X)
+    if metric.name in EUCLIDEAN_METRICS:  # Its own cosine stops at a distance of 1.
+        geometry = Geometry(X, metric.name, keep_sparse=sparse.issparse(X))
+        euclidean = Metric("euclidean", {})
+        indices, distances = _descend(geometry.points(X), euclidean, k, seed, threads)
+        distances, unit = geometry.distances(distances**2), geometry.unit
+    else:
+        points, metric, unit = _translate(X, metric)
+        indices, distances = _descend(points, metric, k, seed, threads)
+    distances = np.where((indices >= 0) & (distances >= 0), distances, np.inf)
+    rows = np.arange(X.shape[0])
+    # It lists each row first, and may list it again among its duplicates.
+    indices[:, 0], distances[:, 0] = -1, np.inf
+    distances[indices == rows[:, None]] = np.inf
+    ranks = distances.argsort(axis=1, kind="stable")[:, :k]
+    indices = np.take_along_axis(indices, ranks, axis=1)
+    return Neighbors(indices, np.take_along_axis(distances, ranks, axis=1), unit)

@@ -1,0 +1,67 @@
+"""The metrics that are Euclidean distance after a change of coordinates."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._rescaling import Frame, dense, inverse_power_of_two, largest_per_row
+from .._types import Floats, Matrix
+
+EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
+
+
+class Geometry:
+    """Takes rows to float32 points, and the points' distances to the metric's."""
+
+    def __init__(self, X: Matrix, metric: str, keep_sparse: bool = False):
+        self._metric, self._keep_sparse = metric, keep_sparse
+        self._frame = Frame.around(X, self._convert)
+        length = 1 / self._frame.scale
+        squared = length * length / (1 if metric == "sqeuclidean" else 2)
+        self.unit = length if metric == "euclidean" else squared
+
+    def points(self, rows: Matrix) -> Floats:
+        return self._frame.apply(self._convert(rows))
+
+    def distances(self, squared: Any) -> Any:
+        """The metric's distances over `unit`, from the points' squared distances."""
+        return np.sqrt(squared) if self._metric == "euclidean" else squared
+
+    def _convert(self, rows: Matrix) -> Matrix:
+        rows = sparse.csr_array(rows) if self._keep_sparse else dense(rows)
+        if self._metric in ("cosine", "correlation"):
+            return _directions(rows, centred=self._metric == "correlation")
+        return rows
+
+
+def scale_each_row(rows: Matrix) -> Matrix:
+    """Each row times the power of two that takes its largest value near 1."""
+    factors = inverse_power_of_two(largest_per_row(rows).astype(np.float64))
+    return _multiply_rows(rows, factors).astype(rows.dtype, copy=False)
+
+
+def _multiply_rows(rows: Matrix, factors: Any) -> Matrix:
+    if sparse.issparse(rows):
+        return sparse.diags_array(factors) @ rows
+    return rows * factors[:, None]
+
+
+def _directions(rows: Matrix, centred: bool) -> Matrix:
+    """Unit vectors, between which 1 - cos is half the squared distance.
+
+    Rows with no direction get one of their own, in an extra column: at right
+    angles to all others, and so no row's neighbour but each other's.
+    """
+    is_sparse = sparse.issparse(rows)
+    rows = rows.astype(np.float64) if is_sparse else np.array(rows, np.float64, order="C")
+    rows = scale_each_row(rows)
+    if centred:
+        rows -= rows[:, :1].copy()  # A constant row becomes exactly zero.
+        rows -= rows.mean(axis=1, keepdims=True)
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    is_empty = lengths == 0
+    parts = [_multiply_rows(rows, 1 / (lengths + is_empty)), is_empty[:, None] * 1.0]
+    if is_sparse:
+        return sparse.hstack([parts[0], sparse.csr_array(parts[1])], format="csr")
+    return np.hstack(parts)

@@ -1,0 +1,96 @@
+"""The result of a neighbour search, and what every search shares."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from .._threads import Report, Threads
+from .._types import Doubles, Integers, Matrix
+
+Block = tuple[Integers, Any]  # The indices and distances of some rows.
+
+
+class Neighbors(NamedTuple):
+    """Each row's k nearest, nearest first. An infinite distance pads a short row.
+
+    The metric's distances are `distances * unit`. Affinities don't need the unit,
+    and without it float32 holds data of any scale.
+    """
+
+    indices: Integers
+    distances: Any
+    unit: float = 1.0
+
+    def to_graph(self) -> Matrix:
+        """A square CSR matrix of distances, each row sorted by distance."""
+        n, k = self.indices.shape
+        distances = np.multiply(self.distances, self.unit, dtype=np.float64)
+        offsets = np.arange(n + 1, dtype=np.int64) * k
+        parts = distances.ravel(), self.indices.ravel(), offsets
+        return sparse.csr_matrix(parts, shape=(n, n))
+
+
+class Search(Protocol):
+    """A neighbour search among fixed rows."""
+
+    def nearest(
+        self,
+        queries: Matrix | None,
+        k: int,
+        threads: Threads,
+        report: Report | None = None,
+    ) -> Neighbors:
+        """The k nearest to each query, or with None to each row, itself aside.
+
+        A query's result doesn't depend on the other queries.
+        """
+
+
+def collect(
+    search_rows: Callable[[Integers, int], Block],
+    order: Integers,
+    k: int,
+    *,
+    among_themselves: bool,
+    chunk: int,
+    threads: Threads,
+    report: Report | None,
+    dtype: type = np.float32,
+    unit: float = 1.0,
+) -> Neighbors:
+    """Gather `search_rows(rows, count)` for the chunks of `order`."""
+    shape = len(order), k
+    found = Neighbors(np.empty(shape, np.int32), np.empty(shape, dtype), unit)
+
+    def search(start: int, stop: int) -> None:
+        rows = order[start:stop]
+        block = search_rows(rows, k + among_themselves)
+        if among_themselves:
+            block = without_self(rows, *block)
+        found.indices[rows], found.distances[rows] = block
+
+    threads.map(search, len(order), chunk, report)
+    return found
+
+
+def without_self(rows: Integers, indices: Integers, distances: Any) -> Block:
+    """Drop each row from its own list, or else the list's last entry."""
+    kept = indices != rows[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return indices[kept].reshape(len(rows), -1), distances[kept].reshape(len(rows), -1)
+
+
+def smallest(distances: Doubles, k: int) -> Block:
+    """The k smallest of each row of non-negative distances, ties by column."""
+    # Non-negative floats sort as their bits do. The column replaces the lowest bits.
+    distances = np.add(distances, 0.0, dtype=np.float64, order="C")  # Not -0.0.
+    column_bits = (1 << distances.shape[1].bit_length()) - 1
+    keys = distances.view(np.int64) & ~column_bits
+    keys |= np.arange(distances.shape[1])
+    keys.partition(k - 1, axis=1)
+    columns = np.sort(keys[:, :k] & column_bits, axis=1)
+    kept = np.take_along_axis(distances, columns, axis=1)
+    ranks = kept.argsort(axis=1, kind="stable")
+    return np.take_along_axis(columns, ranks, 1), np.take_along_axis(kept, ranks, 1)

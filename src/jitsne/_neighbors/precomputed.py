@@ -1,0 +1,90 @@
+"""Neighbours from distances that the caller has: a dense matrix or a sparse graph."""
+
+import numpy as np
+
+from .._threads import Report, Threads
+from .._types import Integers, Matrix
+from .graph import Block, Neighbors, collect, smallest
+
+_VALUES_PER_BLOCK = 1 << 19
+
+
+class DenseDistances:
+    """A square matrix, whose diagonal is ignored. Queries are rows of distances."""
+
+    def __init__(self, distances: Matrix):
+        self._distances = distances
+
+    def nearest(
+        self,
+        queries: Matrix | None,
+        k: int,
+        threads: Threads,
+        report: Report | None = None,
+    ) -> Neighbors:
+        source = self._distances if queries is None else queries
+
+        def search_rows(rows: Integers, count: int) -> Block:
+            block = source[rows].astype(np.float64, copy=False)
+            if queries is None:
+                block[np.arange(len(rows)), rows] = np.inf
+            return smallest(block, count)
+
+        return collect(
+            search_rows,
+            np.arange(source.shape[0]),
+            k,
+            among_themselves=False,
+            chunk=_VALUES_PER_BLOCK // source.shape[1],
+            threads=threads,
+            report=report,
+            dtype=np.float64,
+        )
+
+
+def neighbor_counts(graph: Matrix, among_themselves: bool) -> Integers:
+    """The number of stored entries in each row, self-loops aside."""
+    counts = np.diff(graph.indptr)
+    if not among_themselves:
+        return counts
+    rows = np.repeat(np.arange(graph.shape[0], dtype=graph.indices.dtype), counts)
+    return counts - np.bincount(rows[graph.indices == rows], minlength=len(counts))
+
+
+class SparseDistances:
+    """A canonical CSR graph. A stored zero is a distance, and a self-loop is not."""
+
+    def __init__(self, graph: Matrix):
+        self._graph = graph
+
+    def nearest(
+        self,
+        queries: Matrix | None,
+        k: int,
+        threads: Threads,
+        report: Report | None = None,
+    ) -> Neighbors:
+        graph = self._graph if queries is None else queries
+        lengths = np.diff(graph.indptr)
+
+        def search_rows(rows: Integers, count: int) -> Block:
+            places = np.arange(max(lengths[rows].max(), count))
+            entries = np.minimum(graph.indptr[rows, None] + places, graph.nnz - 1)
+            columns = graph.indices[entries]
+            is_edge = places < lengths[rows, None]
+            if queries is None:
+                is_edge &= columns != rows[:, None]
+            block = np.where(is_edge, graph.data[entries].astype(np.float64), np.inf)
+            nearest, distances = smallest(block, count)
+            return np.take_along_axis(columns, nearest, axis=1), distances
+
+        return collect(
+            search_rows,
+            np.arange(graph.shape[0]),
+            k,
+            among_themselves=False,
+            chunk=_VALUES_PER_BLOCK // max(int(lengths.max()), k),
+            threads=threads,
+            report=report,
+            dtype=np.float64,
+        )

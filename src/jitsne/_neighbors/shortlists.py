@@ -1,0 +1,71 @@
+"""Keeps the k nearest candidates of each query while a kernel offers more.
+
+A list holds up to 2k keys, unsorted, and is cut back to its best k when full.
+That costs less than a heap, whose every push mispredicts several branches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import inline, kernel
+from .._types import Floats, Integers
+from .graph import Block
+
+_EMPTY = int(np.float32(np.inf).view(np.uint32)) << 32
+
+
+class Shortlists(NamedTuple):
+    """A key is a float32 distance's bits, then the candidate's index."""
+
+    keys: Integers
+    counts: Integers
+    limits: Floats  # A candidate must be nearer than this to matter.
+
+    @classmethod
+    def empty(cls, n_queries: int, k: int) -> "Shortlists":
+        return cls(
+            np.full((n_queries, 2 * k), _EMPTY, np.int64),
+            np.zeros(n_queries, np.uint32),
+            np.full(n_queries, np.inf, np.float32),
+        )
+
+    def best(self) -> Block:
+        """Indices and distances, nearest first. Infinity marks a missing one."""
+        self.keys.sort(axis=1)
+        keys = self.keys[:, : self.keys.shape[1] // 2]
+        return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+
+
+@kernel
+def _keep_best_half(keys: Integers) -> np.float32:
+    """Move the smaller half of `keys` to the front, and return its last distance."""
+    wanted = len(keys) // 2 - 1
+    start, last = 0, len(keys) - 1
+    while start < last:
+        middle = (start + last) // 2
+        pivot, keys[middle] = keys[middle], keys[last]
+        split = np.uint64(start)
+        for place in range(np.uint64(start), np.uint64(last)):
+            key = keys[place]
+            keys[place], keys[split] = keys[split], key
+            split += np.uint64(key < pivot)
+        keys[last], keys[split] = keys[split], pivot
+        if np.int64(split) >= wanted:
+            last = np.int64(split) - 1
+        if np.int64(split) <= wanted:
+            start = np.int64(split) + 1
+    return np.uint32(keys[wanted] >> 32).view(np.float32)
+
+
+@inline
+def offer(lists: Shortlists, query: int, distance: float, index: int) -> None:
+    """Add a candidate to a query's list, if it is near enough."""
+    if distance < lists.limits[query]:
+        count = lists.counts[query]
+        bits = np.int64(np.float32(distance).view(np.uint32))
+        lists.keys[query, count] = bits << 32 | index
+        lists.counts[query] = count + 1
+        if count + 1 == lists.keys.shape[1]:
+            lists.limits[query] = _keep_best_half(lists.keys[query])
+            lists.counts[query] = lists.keys.shape[1] // 2

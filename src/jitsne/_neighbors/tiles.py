@@ -1,0 +1,141 @@
+"""Squared Euclidean distances from queries to tiles of rows.
+
+The distances are sums of squared differences. The usual matrix product would be
+no faster at these shapes, cancels badly, and rounds differently for each batch.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import inline, kernel
+from .._simd import (
+    LANES,
+    bits_below,
+    Vector,
+    item,
+    load,
+    lowest_bit,
+    zeros,
+)
+from .._threads import Threads
+from .._types import Floats, Integers
+from .graph import Block
+from .shortlists import Shortlists, offer
+
+# Four queries against two vector rows keep eight sums in flight, which fills the
+# arithmetic units, and read each value of the tile once for all four.
+TILE_ROWS = 2 * LANES
+_TILE = (0, 1)
+_PACKED_VALUES = 1 << 18
+
+
+class Tiles(NamedTuple):
+    """Rows in cells. Cell c has the tiles `bounds[c] : bounds[c + 1]`."""
+
+    values: Floats  # (tiles, features, TILE_ROWS), padded with infinity.
+    indices: Integers  # (tiles, TILE_ROWS): the number of each row.
+    bounds: Integers
+
+
+def pack(
+    read: Callable[[Integers], Floats], order: Integers, sizes: Integers, threads: Threads
+) -> Tiles:
+    """Lay out the rows `read(order)` as consecutive cells of these sizes."""
+    bounds = np.r_[0, np.cumsum(-(-sizes // TILE_ROWS))].astype(np.int64)
+    padding = bounds[:-1] * TILE_ROWS - (np.cumsum(sizes) - sizes)
+    indices = np.full((bounds[-1], TILE_ROWS), -1, np.int32)
+    indices.ravel()[np.arange(len(order)) + np.repeat(padding, sizes)] = order
+    n_features = read(order[:1]).shape[1]
+    values = np.empty((len(indices), n_features, TILE_ROWS), np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        members = indices[start:stop].ravel()
+        rows = read(np.maximum(members, 0))
+        rows[members < 0] = np.inf
+        values[start:stop] = rows.reshape(-1, TILE_ROWS, n_features).swapaxes(1, 2)
+
+    threads.map(fill, len(values), _PACKED_VALUES // (n_features * TILE_ROWS))
+    return Tiles(values, indices, bounds)
+
+
+@inline
+def _distances(
+    values: Floats, tile: int, queries: Floats, four: tuple[int, ...]
+) -> tuple[Vector, ...]:
+    """The squared distances from each of four queries to the rows of a tile."""
+    a = b = c = d = zeros(_TILE)
+    n_features = values.shape[1]
+    for feature in range(np.uint64(n_features)):
+        rows = load(values, (tile * n_features + np.int64(feature)) * TILE_ROWS, _TILE)
+        gap_a = rows - queries[four[0], feature]
+        gap_b = rows - queries[four[1], feature]
+        gap_c = rows - queries[four[2], feature]
+        gap_d = rows - queries[four[3], feature]
+        a += gap_a * gap_a
+        b += gap_b * gap_b
+        c += gap_c * gap_c
+        d += gap_d * gap_d
+    return a, b, c, d
+
+
+@kernel
+def _scan(
+    tiles: Tiles,
+    queries: Floats,
+    visitors: Integers,
+    visits: Integers,
+    lists: Shortlists,
+) -> None:
+    """Offer rows to the queries' lists.
+
+    A visit (a, b, c, d) offers the tiles a:b to the queries `visitors[c:d]`.
+    """
+    limits = lists.limits
+    for visit in range(len(visits)):
+        last = visits[visit, 3] - 1
+        for tile in range(visits[visit, 0], visits[visit, 1]):
+            for first in range(visits[visit, 2], last + 1, 4):
+                a, b = visitors[first], visitors[min(first + 1, last)]
+                c, d = visitors[min(first + 2, last)], visitors[min(first + 3, last)]
+                if limits[a] + limits[b] + limits[c] + limits[d] == 0:
+                    continue  # Each has found enough copies of itself.
+                distances = _distances(tiles.values, tile, queries, (a, b, c, d))
+                for place in range(min(4, last + 1 - first)):
+                    query = visitors[first + place]
+                    sums = distances[place]
+                    near = bits_below(sums, limits[query])
+                    while near:
+                        row = lowest_bit(near)
+                        near &= near - 1
+                        offer(lists, query, item(sums, row), tiles.indices[tile, row])
+
+
+def scan_all(tiles: Tiles, queries: Floats, k: int) -> Block:
+    """The k nearest rows of each query, and their squared distances."""
+    visits = np.array([[0, len(tiles.values), 0, len(queries)]], np.int64)
+    return _visit(tiles, queries, np.arange(len(queries)), visits, k)
+
+
+def scan_cells(tiles: Tiles, queries: Floats, cells: Integers, k: int) -> Block:
+    """`scan_all` within the cells (queries, probes) of each, given nearest first."""
+    n_cells, (n_queries, probes) = len(tiles.bounds) - 1, cells.shape
+    # Queries that visit one cell go together. A round for the nearest cells comes
+    # first, so that the lists' limits are tight for all the others.
+    rounds = np.searchsorted([1, 4], np.arange(probes), side="right")
+    keys = (rounds * n_cells + cells).astype(np.int64) << 32
+    keys = np.sort(keys | np.arange(n_queries)[:, None], axis=None)
+    stops = keys >> 32
+    edges = np.r_[0, np.flatnonzero(stops[1:] != stops[:-1]) + 1, len(keys)]
+    visited = stops[edges[:-1]] % n_cells
+    visits = tiles.bounds[visited], tiles.bounds[visited + 1], edges[:-1], edges[1:]
+    return _visit(tiles, queries, keys, np.column_stack(visits), k)
+
+
+def _visit(
+    tiles: Tiles, queries: Floats, visitors: Integers, visits: Integers, k: int
+) -> Block:
+    lists = Shortlists.empty(len(queries), k)
+    _scan(tiles, queries, visitors.astype(np.uint32), visits, lists)
+    return lists.best()
