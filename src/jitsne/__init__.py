@@ -1,1 +1,30 @@
+"""Fast t-SNE on the CPU: a drop-in for scikit-learn's, compiled with Numba.
 
+The public names are those below, and those in the `__all__` of `jitsne.losses`,
+`jitsne.metrics`, `jitsne.plot` and `jitsne.distributed`.
+"""
+
+import importlib
+from importlib.metadata import version
+from types import ModuleType
+
+from . import losses, metrics
+from ._estimator import TSNE
+from ._graph import neighbor_graph
+from ._patch import patch_sklearn, unpatch_sklearn
+
+__all__ = [
+    "TSNE",
+    "losses",
+    "metrics",
+    "neighbor_graph",
+    "patch_sklearn",
+    "unpatch_sklearn",
+]
+__version__ = version("jitsne")
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("plot", "distributed"):  # They need extras, so they load when used.
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,7 +14,7 @@ from ._ordering import local_order
 from ._perplexity import conditional_probabilities
 from ._simd import LANES, lanes_before, load, sum_lanes, where_equal, zeros
 from ._threads import Report, Threads
-from ._types import Floats, Integers, Matrix
+from ._types import Doubles, Floats, Integers
 
 # A vector load may run this far past the last edge: the widest `LANES`, so that
 # stored edges suit any CPU.
@@ -59,10 +59,13 @@ class Conditionals(NamedTuple):
     order: Integers
     mean_sigma: float
 
-    def to_sparse(self) -> Matrix:
-        n, k = len(self.order), self.columns.shape[1]
-        parts = self.weights[:n].ravel(), self.columns[:n].ravel()
-        return sparse.csr_array((*parts, row_offsets(np.full(n, k))), shape=(n, n))
+    def to_dense(self) -> Doubles:
+        n = len(self.order)
+        matrix = np.zeros((n, n))
+        for row in range(n):
+            matrix[row, self.columns[row]] = self.weights[row]
+        matrix /= matrix.sum(axis=1, keepdims=True)
+        return matrix
 
 
 class Affinities(NamedTuple):

@@ -51,11 +51,15 @@ class _ExactObjective:
 
     def _over_blocks(self, task: Callable[[slice], Any]) -> list[Any]:
         n = len(self._P)
-        return self._threads.map(lambda *ends: task(slice(*ends)), n, _PAIRS_PER_BLOCK // n)
+        return self._threads.map(
+            lambda *ends: task(slice(*ends)), n, _PAIRS_PER_BLOCK // n
+        )
 
     def __call__(self, points: Floats, phase: Phase) -> Evaluation:
         gradient = self.gradient(points.astype(np.float64), phase.exaggeration)
-        return Evaluation(gradient.astype(np.float32), lambda: self.precise_loss(points))
+        return Evaluation(
+            gradient.astype(np.float32), lambda: self.precise_loss(points)
+        )
 
     def precise_loss(self, points: Floats) -> float:
         return self.loss(points.astype(np.float64))
@@ -91,8 +95,13 @@ class ExactKLDivergence(_PairObjective):
 
     def loss(self, Y: Doubles) -> float:
         def sums(rows: slice) -> tuple[float, float]:
-            p, log_w = self._P[rows], self._pair.log_similarity(_squared_distances(Y, rows))
-            return (p[p > 0] * (np.log(p[p > 0]) - log_w[p > 0])).sum(), np.exp(log_w).sum()
+            p, log_w = (
+                self._P[rows],
+                self._pair.log_similarity(_squared_distances(Y, rows)),
+            )
+            return (p[p > 0] * (np.log(p[p > 0]) - log_w[p > 0])).sum(), np.exp(
+                log_w
+            ).sum()
 
         divergence, Z = np.sum(self._over_blocks(sums), axis=0)
         return max(float(divergence + np.log(self._normalizer(Z))), 0.0)

@@ -66,7 +66,9 @@ def pca_map(
         step = max(step, _SAMPLE_ROWS // 8)
     sample = np.sort(rng.permutation(n)[:_SAMPLE_ROWS])
     blocks = threads.map(lambda a, b: frame.apply(X[sample[a:b]]), len(sample), step)
-    lengths = np.concatenate(threads.map(lambda i, _: _lengths(blocks[i]), len(blocks), 1))
+    lengths = np.concatenate(
+        threads.map(lambda i, _: _lengths(blocks[i]), len(blocks), 1)
+    )
     lengths = lengths[lengths > 0] if lengths.any() else np.ones(1)
     radius = _OUTLIER_RADIUS * float(np.quantile(lengths, 0.9, method="lower"))
     blocks = threads.map(lambda i, _: _pull_in(blocks[i], radius), len(blocks), 1)

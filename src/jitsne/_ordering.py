@@ -43,5 +43,7 @@ def local_order(neighbors: Integers) -> Integers:
     if n > _CACHED_ROWS:
         # Near links keep a patch compact, and far ones keep it from dying out.
         links = neighbors[:, :: max(k // (3 * _LINKS), 1)][:, :_LINKS]
-        _grow_patches(np.array(links, np.int32, order="C"), np.zeros(n, np.uint8), order)
+        _grow_patches(
+            np.array(links, np.int32, order="C"), np.zeros(n, np.uint8), order
+        )
     return order

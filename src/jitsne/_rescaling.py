@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ._types import Doubles, Floats, Matrix
+from ._types import Doubles, Matrix
 
 _SAMPLE_ROWS = 1024
 _BLOCK_VALUES = 1 << 18
@@ -88,14 +88,14 @@ class Frame(NamedTuple):
         typical = min(spreads[(len(spreads) - 1) // 2], 1e308) if len(spreads) else 1.0
         return cls(centre, float(inverse_power_of_two(typical)))
 
-    def apply(self, rows: Matrix) -> Floats:
-        """`(rows - centre) * scale` in float32, sparse if `rows` is."""
+    def apply(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
+        """`(rows - centre) * scale`, sparse if `rows` is."""
         rows = _subtract(rows, self.centre)
         values = rows.data if sparse.issparse(rows) else rows
         with np.errstate(over="ignore", under="ignore"):
             values *= self.scale
             np.clip(values, -_FARTHEST, _FARTHEST, out=values)
-            return rows.astype(np.float32)
+            return rows.astype(dtype, copy=False)
 
 
 def rows_are_all_equal(X: Matrix) -> bool:

@@ -177,9 +177,7 @@ def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectr
     """The spectrum for this grid, with the blur of both splines divided out."""
     x, y = (np.arange(length // 2 + 1) * grid.spacing for length in grid.padded)
     floor = float(pair.terms(np.array(x[-1] ** 2 + y[-1] ** 2))[1])
-    x_blur, y_blur = (
-        np.sinc(np.linspace(0, 0.5, len(side))) ** 8 for side in (x, y)
-    )
+    x_blur, y_blur = (np.sinc(np.linspace(0, 0.5, len(side))) ** 8 for side in (x, y))
     # The potential is even, so a cosine transform of one quadrant gives it all.
     quadrant = np.empty((len(x), len(y)))
     values = np.empty((len(y), grid.padded[0]), np.float32)

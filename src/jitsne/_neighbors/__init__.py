@@ -1,20 +1,30 @@
 """Nearest neighbours: one search for each kind of input, and the choice among them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
 from .._threads import Report, Threads
-from .._types import Matrix
+from .._types import Doubles, Integers, Matrix
 from .cells import CellSearch
 from .descent import can_descend, descend
-from .geometry import EUCLIDEAN_METRICS
+from .geometry import EUCLIDEAN_METRICS, Geometry
 from .graph import Neighbors, Search, without_self
 from .metric import Metric
 from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
 from .sparse_scan import SparseSearch
 
-__all__ = ["Metric", "Neighbors", "Search", "build_search", "find_neighbors"]
+__all__ = [
+    "Metric",
+    "Neighbors",
+    "Search",
+    "SparseDistances",
+    "build_search",
+    "distance_rows",
+    "find_neighbors",
+]
 
 # Exhaustive search takes a fraction of a second up to both of these.
 _EXHAUSTIVE_ROWS = 20_000
@@ -66,6 +76,16 @@ def build_search(
     n, n_features = X.shape
     is_quick = n <= _EXHAUSTIVE_ROWS and n * n * n_features <= _EXHAUSTIVE_WORK
     return CellSearch(X, metric.name, threads, None if exact or is_quick else k)
+
+
+def distance_rows(X: Matrix, metric: Metric) -> Callable[[Integers], Doubles]:
+    """A function from row numbers to values ordered as their distances to all rows."""
+    if metric.name == "precomputed":
+        return lambda rows: X[rows].astype(np.float64)
+    _refuse_large_dense_copy(X, metric)
+    if not _is_euclidean(metric):
+        return PairwiseSearch(X, metric).distances_from
+    return Geometry(X, metric.name, _scans_sparse_rows(X, metric)).squared_distances(X)
 
 
 def _needs_descent(X: Matrix, metric: Metric) -> bool:

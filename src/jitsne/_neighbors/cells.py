@@ -50,7 +50,9 @@ def _kmeans(sample: Floats, n_cells: int, threads: Threads) -> Floats:
     """Centres for shuffled rows, by Lloyd's rounds. Empty cells are dropped."""
     centres = sample[:n_cells]
     for _ in range(_KMEANS_ROUNDS):
-        cells = _nearest_cell(sample.__getitem__, len(sample), _one_cell(centres), threads)
+        cells = _nearest_cell(
+            sample.__getitem__, len(sample), _one_cell(centres), threads
+        )
         sizes = np.bincount(cells)
         shares = (1 / sizes[cells]).astype(np.float32)
         averages = sparse.csr_array((shares, (cells, np.arange(len(sample)))))

@@ -53,7 +53,9 @@ def _translate(X: Matrix, metric: Metric) -> tuple[Matrix, Metric, float]:
     return points, metric, 1 / frame.scale
 
 
-def _descend(points: Matrix, metric: Metric, k: int, seed: int, threads: Threads) -> Any:
+def _descend(
+    points: Matrix, metric: Metric, k: int, seed: int, threads: Threads
+) -> Any:
     with _one_at_a_time, warnings.catch_warnings():
         layer = numba.config.THREADING_LAYER  # Importing it may change this.
         import pynndescent

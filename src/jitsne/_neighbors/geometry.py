@@ -1,12 +1,14 @@
 """The metrics that are Euclidean distance after a change of coordinates."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from .._rescaling import Frame, dense, inverse_power_of_two, largest_per_row
-from .._types import Floats, Matrix
+from .._types import Doubles, Floats, Integers, Matrix
 
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
 
@@ -27,6 +29,19 @@ class Geometry:
     def distances(self, squared: Any) -> Any:
         """The metric's distances over `unit`, from the points' squared distances."""
         return np.sqrt(squared) if self._metric == "euclidean" else squared
+
+    def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
+        """A function from row numbers to their points' squared distances to all."""
+        points = self._frame.apply(self._convert(X), np.float64)
+        norms = row_norms(points, squared=True)
+
+        def from_rows(rows: Integers) -> Doubles:
+            squared = dense(-2 * points[rows] @ points.T)
+            squared += norms
+            squared += norms[rows, None]
+            return squared
+
+        return from_rows
 
     def _convert(self, rows: Matrix) -> Matrix:
         rows = sparse.csr_array(rows) if self._keep_sparse else dense(rows)
@@ -54,7 +69,9 @@ def _directions(rows: Matrix, centred: bool) -> Matrix:
     angles to all others, and so no row's neighbour but each other's.
     """
     is_sparse = sparse.issparse(rows)
-    rows = rows.astype(np.float64) if is_sparse else np.array(rows, np.float64, order="C")
+    rows = (
+        rows.astype(np.float64) if is_sparse else np.array(rows, np.float64, order="C")
+    )
     rows = scale_each_row(rows)
     if centred:
         rows -= rows[:, :1].copy()  # A constant row becomes exactly zero.

@@ -62,6 +62,9 @@ class PairwiseSearch:
         with np.errstate(invalid="ignore", divide="ignore"):
             return self._checked(pairwise_distances(rows, others, name, **arguments))
 
+    def distances_from(self, rows: Integers) -> Doubles:
+        return self._distances(self._X[rows], self._X)
+
     def _checked(self, distances: Any) -> Doubles:
         if self._metric.name in ("braycurtis", "dice", "sokalsneath"):
             distances[np.isnan(distances)] = 0  # 0 / 0 between two empty rows.

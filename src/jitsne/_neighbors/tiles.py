@@ -40,7 +40,10 @@ class Tiles(NamedTuple):
 
 
 def pack(
-    read: Callable[[Integers], Floats], order: Integers, sizes: Integers, threads: Threads
+    read: Callable[[Integers], Floats],
+    order: Integers,
+    sizes: Integers,
+    threads: Threads,
 ) -> Tiles:
     """Lay out the rows `read(order)` as consecutive cells of these sizes."""
     bounds = np.r_[0, np.cumsum(-(-sizes // TILE_ROWS))].astype(np.int64)

@@ -1,0 +1,61 @@
+"""The public neighbour graph."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, validate_params
+
+from ._neighbors import Metric, find_neighbors
+from ._parameters import CONSTRAINTS
+from ._threads import start_threads
+from ._validation import check_memory, check_precomputed, checked_rows
+
+_SHARED = ("metric", "metric_params", "neighbors", "random_state", "n_jobs")
+
+
+@validate_params(
+    {
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        **{name: CONSTRAINTS[name] for name in _SHARED},
+    },
+    prefer_skip_nested_validation=False,
+)
+def neighbor_graph(
+    X: Any,
+    n_neighbors: int = 91,
+    *,
+    metric: str | Callable[..., float] = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    neighbors: str = "auto",
+    random_state: int | np.random.RandomState | None = None,
+    n_jobs: int | None = None,
+) -> Any:
+    """Search once, for many calls of ``TSNE.fit(X, graph=...)``.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    n_neighbors : int, default=91
+        Neighbours of each row, or all other rows where there are fewer. A fit uses
+        up to ``3 * perplexity + 1``, so the default serves perplexities up to 30.
+    metric, metric_params, neighbors, random_state, n_jobs
+        As in `TSNE`.
+
+    Returns
+    -------
+    scipy.sparse.csr_matrix of shape (n_samples, n_samples)
+        Each row's distances to its neighbours, nearest first, without itself.
+    """
+    X = checked_rows(X, min_rows=2)
+    k = min(int(n_neighbors), X.shape[0] - 1)
+    check_memory(X.shape[0], k, is_exact=False)
+    resolved = Metric.named(metric, metric_params).completed(X, estimate=False)
+    if metric == "precomputed":
+        check_precomputed(X, k, is_exact=False)
+    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    with start_threads(n_jobs) as threads:
+        return find_neighbors(X, resolved, k, neighbors, seed, threads).to_graph()

@@ -1,0 +1,263 @@
+"""Ways to judge a map, from any tool, in seconds and in linear memory.
+
+All take the rows `X` and their map `Y`, and use exact neighbours in `X`.
+"""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
+from sklearn.utils import check_random_state, check_scalar
+
+from ._affinities import conditional_affinities, symmetrize
+from ._forces.pair_kernels import student
+from ._forces.repulsion import DEFAULT_ANGLE
+from ._neighbors import Metric, Neighbors, build_search, distance_rows, find_neighbors
+from ._neighbors.graph import without_self
+from ._objectives import KLDivergence
+from ._parameters import resolve_perplexities
+from ._rescaling import dense
+from ._settings import neighbors_for
+from ._threads import Threads, start_threads
+from ._types import Integers, Matrix
+from ._validation import check_memory, check_precomputed, checked_init, checked_rows
+
+__all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
+
+_Metric = str | Callable[..., float]
+_Seed = int | np.random.RandomState | None
+_EUCLIDEAN = Metric("euclidean", {})
+_EXACT_WORK = 5e11  # Rows x values: a few seconds of exact search.
+_EXACT_NORMALIZER_ROWS = 100_000
+_RANKS_PER_BLOCK = 1 << 21
+
+
+def neighbor_recall(
+    X: Any,
+    Y: Any,
+    *,
+    n_neighbors: int = 10,
+    per_point: bool = False,
+    sample_size: int | None = 10_000,
+    metric: _Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    random_state: _Seed = 0,
+    n_jobs: int | None = None,
+) -> Any:
+    """The share of each row's nearest neighbours that are among its nearest in Y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows, or with ``metric="precomputed"`` their distances.
+    Y : array-like of shape (n_samples, n_components)
+        Their map.
+    n_neighbors : int, default=10
+        How many neighbours to compare.
+    per_point : bool, default=False
+        Return every row's recall, with no sampling. Where exact search of all rows
+        would take more than seconds, their neighbours in X are approximate.
+    sample_size : int or None, default=10_000
+        Average over at most so many random rows, whose neighbours are sought among
+        all rows. None takes every row.
+    metric, metric_params, n_jobs
+        As in `jitsne.TSNE`.
+    random_state : int, RandomState or None, default=0
+        Chooses the sample.
+
+    Returns
+    -------
+    float from 0 to 1, or an ndarray of shape (n_samples,) with `per_point`
+    """
+    X, Y, resolved = _checked(X, Y, metric, metric_params)
+    n = len(Y)
+    k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=n - 1)
+    if metric == "precomputed":
+        check_precomputed(X, k, is_exact=False)
+    rows = _sample(n, None if per_point else sample_size, random_state)
+    with start_threads(n_jobs) as threads:
+        if per_point:
+            true = _all_neighbors(X, resolved, k, threads).indices
+            mapped = _all_neighbors(Y, _EUCLIDEAN, k, threads).indices
+        else:
+            true = _exact_neighbors(X, resolved, rows, k, threads)
+            mapped = _exact_neighbors(Y, _EUCLIDEAN, rows, k, threads)
+    both = np.sort(np.hstack([true, mapped]), axis=1)
+    recall = (both[:, 1:] == both[:, :-1]).sum(axis=1) / k
+    return recall if per_point else float(recall.mean())
+
+
+def trustworthiness(
+    X: Any,
+    Y: Any,
+    *,
+    n_neighbors: int = 5,
+    sample_size: int | None = 2000,
+    metric: _Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    random_state: _Seed = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """How near in X each row's neighbours in Y are (Venna and Kaski, 2001).
+
+    It is 1 where they are all true neighbours, and about 0.5 for a random map.
+    Without sampling or tied distances it equals `sklearn.manifold.trustworthiness`.
+
+    Parameters
+    ----------
+    X, Y, metric, metric_params, random_state, n_jobs
+        As in `neighbor_recall`. Precomputed distances must be dense.
+    n_neighbors : int, default=5
+        How many neighbours to judge: fewer than half of the rows.
+    sample_size : int or None, default=2000
+        As in `neighbor_recall`.
+
+    Returns
+    -------
+    float from 0 to 1
+    """
+    X, Y, resolved = _checked(X, Y, metric, metric_params, needs_all_distances=True)
+    n, most = len(Y), (len(Y) - 1) // 2
+    k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=most)
+    rows = _sample(n, sample_size, random_state)
+    with start_threads(n_jobs) as threads:
+        mapped = _exact_neighbors(Y, _EUCLIDEAN, rows, k, threads)
+        distances_from = distance_rows(X, resolved)
+
+        def penalty(start: int, stop: int) -> int:
+            block, total = distances_from(rows[start:stop]), 0
+            for row, near, distances in zip(
+                rows[start:stop], mapped[start:stop], block, strict=True
+            ):
+                distances[row] = np.inf
+                ranks = [np.count_nonzero(distances < d) + 1 for d in distances[near]]
+                total += sum(max(rank - k, 0) for rank in ranks)
+            return total
+
+        total = sum(threads.map(penalty, len(rows), max(_RANKS_PER_BLOCK // n, 4)))
+    return float(1 - 2 * total / (len(rows) * k * (2 * n - 3 * k - 1)))
+
+
+def global_correlation(
+    X: Any,
+    Y: Any,
+    *,
+    sample_size: int = 1000,
+    metric: _Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    random_state: _Seed = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """The Spearman correlation of pairwise distances in X with those in Y.
+
+    Parameters
+    ----------
+    X, Y, metric, metric_params, random_state, n_jobs
+        As in `neighbor_recall`. Precomputed distances must be dense.
+    sample_size : int, default=1000
+        Use all pairs of at most so many random rows.
+
+    Returns
+    -------
+    float from -1 to 1, and 0 where all distances in X or in Y are equal
+    """
+    X, Y, resolved = _checked(X, Y, metric, metric_params, needs_all_distances=True)
+    check_scalar(sample_size, "sample_size", Integral, min_val=3)
+    rows = _sample(len(Y), sample_size, random_state)
+    sample = X[np.ix_(rows, rows)] if metric == "precomputed" else X[rows]
+    with start_threads(n_jobs):
+        matrix = distance_rows(sample, resolved)(np.arange(len(rows)))
+    true, mapped = matrix[np.triu_indices(len(rows), 1)], pdist(Y[rows])
+    if np.ptp(true) == 0 or np.ptp(mapped) == 0:
+        return 0.0
+    return float(spearmanr(true, mapped).statistic)
+
+
+def kl_divergence(
+    X: Any,
+    Y: Any,
+    *,
+    perplexity: Any = 30.0,
+    dof: float | None = None,
+    metric: _Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    n_jobs: int | None = None,
+) -> float:
+    """t-SNE's loss for any map, over each row's ``3 * perplexity + 1`` neighbours.
+
+    The neighbours are exact while that takes seconds (100,000 x 50), and so is the
+    normaliser (100,000 rows). The loss depends on the scale of Y, so it is fair
+    only between maps that were fitted with the same kernel.
+
+    Parameters
+    ----------
+    X, Y
+        As in `neighbor_recall`.
+    perplexity, dof, metric, metric_params, n_jobs
+        As in `jitsne.TSNE`.
+
+    Returns
+    -------
+    float, not negative
+    """
+    X, Y, resolved = _checked(X, Y, metric, metric_params)
+    n, dimensions = Y.shape
+    perplexities = resolve_perplexities(perplexity, n)
+    k = neighbors_for(max(perplexities), n - 1)
+    check_memory(n, k, is_exact=False)
+    if metric == "precomputed":
+        check_precomputed(X, k, is_exact=False)
+    dof = max(dimensions - 1, 1) if dof is None else dof
+    pair = student(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
+    with start_threads(n_jobs) as threads:
+        neighbors = _all_neighbors(X, resolved, k, threads)
+        conditionals = conditional_affinities(neighbors, perplexities, threads)
+        del neighbors
+        affinities = symmetrize(conditionals, threads)
+        points = checked_init(Y, Y.shape, "Y")[affinities.order]
+        divergence = KLDivergence(affinities, pair, "auto", DEFAULT_ANGLE, threads)
+        return divergence.precise_loss(points, _EXACT_NORMALIZER_ROWS)
+
+
+def _checked(
+    X: Any,
+    Y: Any,
+    metric: _Metric,
+    metric_params: dict[str, Any] | None,
+    needs_all_distances: bool = False,
+) -> tuple[Matrix, Any, Metric]:
+    X, Y = checked_rows(X, min_rows=2), dense(checked_rows(Y, "Y"))
+    if X.shape[0] != len(Y):
+        raise ValueError(
+            f"X has {X.shape[0]} rows and Y has {len(Y)}. Pass the map of these rows."
+        )
+    if metric == "precomputed":
+        if needs_all_distances and sparse.issparse(X):
+            raise TypeError("This measure needs every distance. Pass X dense.")
+        check_precomputed(X, 0, is_exact=False)
+    return X, Y, Metric.named(metric, metric_params).completed(X, estimate=True)
+
+
+def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:
+    if size is None or check_scalar(size, "sample_size", Integral, min_val=1) >= n:
+        return np.arange(n)
+    return np.sort(check_random_state(random_state).permutation(n)[:size])
+
+
+def _exact_neighbors(
+    X: Matrix, metric: Metric, rows: Integers, k: int, threads: Threads
+) -> Integers:
+    search = build_search(X, metric, k, True, threads)
+    if len(rows) == X.shape[0]:
+        return search.nearest(None, k, threads).indices
+    found = search.nearest(X[rows], k + 1, threads)
+    return without_self(rows, found.indices, found.distances)[0]
+
+
+def _all_neighbors(X: Matrix, metric: Metric, k: int, threads: Threads) -> Neighbors:
+    method = "exact" if X.shape[0] * X.size <= _EXACT_WORK else "auto"
+    return find_neighbors(X, metric, k, method, 0, threads)
