@@ -368,3 +368,18 @@ def power_of_two(typer: Any, vector: Any) -> Any:
         return [code.ir.bitcast(code.ir.shl(biased, _INT_ROW([23] * LANES)), _ROW)]
 
     return VectorType(1)(vector), _lowering(emit)
+
+
+@intrinsic
+def reread(typer: Any, counter: Any) -> Any:
+    """`counter[0]`, an int64 that another thread writes, after a short rest."""
+
+    def emit(code: _Emitter) -> Any:
+        triple = code.ir.module.triple
+        if triple.startswith("x86_64"):
+            code.call("llvm.x86.sse2.pause", ir.VoidType())
+        elif triple.startswith(("aarch64", "arm64")):
+            code.call("llvm.aarch64.isb", ir.VoidType(), _INT(15))
+        return code.ir.load_atomic(code.array(0).data, "acquire", 8)
+
+    return types.int64(counter), _lowering(emit)

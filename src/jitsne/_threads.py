@@ -7,13 +7,20 @@ makes its own pool, so a forked child inherits no dead one.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
+
+from ._jit import kernel
+from ._simd import reread
+from ._types import Integers
+
+_SPINS = 100_000  # A millisecond or two.
 
 Result = TypeVar("Result")
 Report = Callable[[float], None]
@@ -30,12 +37,94 @@ def thread_count(n_jobs: int | None) -> int:
     return int(max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores))
 
 
+@kernel
+def _changes_soon(counter: Integers, value: int) -> bool:
+    """Spin, without the GIL, until `counter[0]` is not `value` or patience ends."""
+    for _ in range(_SPINS):  # noqa: SIM110 (numba compiles no generator)
+        if reread(counter) != value:
+            return True
+    return False
+
+
+class _Counter:
+    """A count that threads wait on, awake at first and then asleep.
+
+    An iteration hands out work every millisecond or so. Waking a sleeping thread
+    can take as long, above all in a virtual machine.
+    """
+
+    def __init__(self) -> None:
+        self._cell = np.zeros(1, np.int64)
+        self._changed = threading.Condition(threading.Lock())
+        self.value = 0
+
+    def add(self, amount: int) -> None:
+        with self._changed:
+            self._cell[0] = self.value = self.value + amount
+            self._changed.notify_all()
+
+    def wait_for_change(self, value: int) -> None:
+        if not _changes_soon(self._cell, value):
+            with self._changed:
+                self._changed.wait_for(lambda: self.value != value)
+
+
+class _Job:
+    """The chunks of one `map`, which any thread may take."""
+
+    def __init__(self, task: Callable[[int, int], Any], size: int, chunk: int):
+        self._task, self._size, self._chunk = task, size, chunk
+        self.results: list[Any] = [None] * -(-size // chunk)
+        self.waiting = deque(range(len(self.results)))
+        self.error: BaseException | None = None
+
+    def drain(self, report: Report | None = None) -> None:
+        while True:
+            try:
+                index = self.waiting.popleft()
+            except IndexError:
+                return
+            stop = min((index + 1) * self._chunk, self._size)
+            self.results[index] = self._task(index * self._chunk, stop)
+            if report:
+                report(stop / self._size)
+
+
 class Threads:
     """Runs a task over chunks of a range, on `count` threads with the caller's."""
 
-    def __init__(self, count: int = 1, pool: ThreadPoolExecutor | None = None):
+    def __init__(self, count: int = 1):
         self.count = count
-        self._pool = pool
+        self._helpers: list[threading.Thread] = []
+        self._job: _Job | None = None
+        self._closed = False
+        self._posted, self._busy = _Counter(), _Counter()
+
+    def _help(self) -> None:
+        while True:
+            seen = self._posted.value
+            if self._closed:
+                return
+            self._join_job()
+            self._posted.wait_for_change(seen)
+
+    def _join_job(self) -> None:
+        job = self._job
+        if job is None or not job.waiting:
+            return
+        self._busy.add(1)
+        try:
+            job.drain()
+        except BaseException as error:
+            job.error = error
+            job.waiting.clear()
+        self._busy.add(-1)
+
+    def close(self) -> None:
+        self._closed = True
+        self._posted.add(1)
+        for helper in self._helpers:
+            helper.join()
 
     def map(
         self,
@@ -49,33 +138,27 @@ class Threads:
         `report` hears the share done, on the calling thread. An error or an
         interrupt waits for the chunks that are running, and drops the others.
         """
-        chunk = max(chunk, 1)
-        results: list[Any] = [None] * -(-size // chunk)
-        waiting = list(range(len(results)))[::-1]
-
-        def drain(report: Report | None) -> None:
-            try:
-                while True:
-                    try:
-                        index = waiting.pop()
-                    except IndexError:
-                        return
-                    stop = min((index + 1) * chunk, size)
-                    results[index] = task(index * chunk, stop)
-                    if report:
-                        report(stop / size)
-            finally:
-                waiting.clear()
-
-        helpers = []
-        if self._pool:
-            n_helpers = min(self.count, len(results)) - 1
-            helpers = [self._pool.submit(drain, None) for _ in range(n_helpers)]
-        drain(report)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        return results
+        job = _Job(task, size, max(chunk, 1))
+        wanted = min(self.count, len(job.results)) - 1
+        if wanted <= 0:
+            job.drain(report)
+            return job.results
+        try:
+            self._job = job
+            self._posted.add(1)
+            while len(self._helpers) < wanted:
+                helper = threading.Thread(target=self._help, name="jitsne", daemon=True)
+                helper.start()
+                self._helpers.append(helper)
+            job.drain(report)
+        finally:
+            job.waiting.clear()
+            self._job = None
+            while busy := self._busy.value:
+                self._busy.wait_for_change(busy)
+        if job.error:
+            raise job.error
+        return job.results
 
     def run(
         self, kernel: Callable[..., Result], size: int, chunk: int, *arguments: Any
@@ -126,6 +209,5 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def start_threads(n_jobs: int | None) -> Iterator[Threads]:
     """The threads of one fit. They end with it."""
-    count = thread_count(n_jobs)
-    with _single_threaded_blas, ThreadPoolExecutor(count, "jitsne") as pool:
-        yield Threads(count, pool)
+    with _single_threaded_blas, closing(Threads(thread_count(n_jobs))) as threads:
+        yield threads
