@@ -13,7 +13,10 @@ from ._neighbors.precomputed import neighbor_counts
 from ._types import Floats, Matrix
 
 # These are read as they are, a block at a time. Any other becomes the first.
-_DTYPES = [np.dtype(code) for code in "d f e ? b B h H i I l L q Q".split()]
+_DTYPES = [
+    np.dtype(code)
+    for code in ["d", "f", "e", "?", "b", "B", "h", "H", "i", "I", "l", "L", "q", "Q"]
+]
 _LARGEST_COORDINATE = 1e15  # Its square must fit in float32.
 # Measured at the peak of a fit.
 _BYTES_PER_NEIGHBOR = 26

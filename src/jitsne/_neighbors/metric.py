@@ -9,7 +9,15 @@ from .._rescaling import dense
 from .._types import Matrix
 
 BOOLEAN_METRICS = frozenset(
-    "dice jaccard matching rogerstanimoto russellrao sokalsneath yule".split()
+    [
+        "dice",
+        "jaccard",
+        "matching",
+        "rogerstanimoto",
+        "russellrao",
+        "sokalsneath",
+        "yule",
+    ]
 )
 # d(a x + b, a y + b) = a d(x, y) for these.
 NORM_METRICS = frozenset({"chebyshev", "manhattan", "minkowski"})

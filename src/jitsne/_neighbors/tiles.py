@@ -12,8 +12,8 @@ import numpy as np
 from .._jit import inline, kernel
 from .._simd import (
     LANES,
-    bits_below,
     Vector,
+    bits_below,
     item,
     load,
     lowest_bit,

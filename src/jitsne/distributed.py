@@ -1,0 +1,141 @@
+"""Maps of data that one machine can't hold, on Dask (the extra `dask`)."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state, check_scalar
+
+from ._estimator import TSNE
+from ._types import Floats, Integers, Matrix
+from ._validation import checked_rows
+
+try:
+    import dask
+    import dask.array
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "jitsne.distributed needs Dask. Install dask[array,distributed], or jitsne's "
+        "extra 'dask'."
+    ) from error
+
+__all__ = ["embed"]
+
+_ROWS_NAMED = 5
+
+
+def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
+    """Fit a map to a uniform sample of the rows, and place all rows in it lazily.
+
+    The call reads the sample and fits it, in this process. Computing the result
+    places each block with `TSNE.transform`, on one thread for each task. Rows
+    outside the sample don't shape the map. With a `random_state`, the result
+    depends neither on the chunks nor on the workers.
+
+    Dask's current `Client` does the work, or its local scheduler if there is none.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n_samples, n_features)
+        The rows, in dense or SciPy sparse blocks of any sizes.
+    sample_size : int, default=100_000
+        How many rows to fit. This process and each worker hold that many.
+    **tsne_parameters
+        Parameters of `jitsne.TSNE`. `n_jobs` governs the fit alone.
+
+    Returns
+    -------
+    float32 dask.array.Array of shape (n_samples, n_components)
+        The coordinates, in the order and the row chunks of X.
+    """
+    check_scalar(sample_size, "sample_size", Integral, min_val=2)
+    tsne = TSNE(**tsne_parameters)
+    tsne._validate_params()
+    if tsne.metric == "precomputed":
+        raise ValueError("embed samples rows of features. Choose another metric.")
+    X = _in_row_blocks(X)
+    bounds = np.cumsum((0, *X.chunks[0]), dtype=np.int64)
+    seed = check_random_state(tsne.random_state).randint(2**31 - 1)
+    rng, n = np.random.default_rng(seed), X.shape[0]
+    rows = np.sort(rng.choice(n, min(sample_size, n), replace=False))
+    tsne.set_params(warm_start=False).fit(_read_rows(X, bounds, rows))
+    return dask.array.map_blocks(
+        _place,
+        X,
+        dask.array.from_array(bounds[:-1, None], chunks=1),
+        _shared(tsne.set_params(n_jobs=1)),
+        chunks=(X.chunks[0], (tsne.n_components,)),
+        meta=np.empty((0, 0), np.float32),
+    )
+
+
+def _in_row_blocks(X: Any) -> Any:
+    if not isinstance(X, dask.array.Array):
+        raise TypeError(
+            f"X must be a Dask array, not {type(X).__name__}. Use dask.array.from_zarr, "
+            "from_array or a frame's to_dask_array, or jitsne.TSNE for data in memory."
+        )
+    if X.ndim != 2:
+        raise ValueError(
+            f"X has {X.ndim} dimensions. Reshape it to a row for each sample."
+        )
+    if np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
+    if X.shape[0] < 2:
+        raise ValueError(f"X has {X.shape[0]} rows, and a map needs at least 2.")
+    return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
+
+
+def _read_rows(X: Any, bounds: Integers, rows: Integers) -> Matrix:
+    """`X[rows]`, cut from each block where that block lies."""
+    wanted = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
+    parts = dask.compute(
+        *(
+            dask.delayed(_take)(block, start, some - start)
+            for block, start, some in zip(
+                X.to_delayed().ravel(), bounds[:-1], wanted, strict=True
+            )
+            if len(some)
+        )
+    )
+    return sparse.vstack(parts) if sparse.issparse(parts[0]) else np.vstack(parts)
+
+
+def _shared(tsne: TSNE) -> Any:
+    """The model as one task's result, which each worker fetches once.
+
+    Scattered data would be lost with the workers that hold it. A task is kept by
+    the scheduler, and is run again.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return dask.delayed(tsne, traverse=False).persist()
+
+
+def _checked_block(block: Any, start: int) -> Matrix:
+    try:
+        return checked_rows(block)
+    except ValueError as error:
+        where = f"rows {start} to {start + block.shape[0] - 1} of X"
+        if block.dtype.kind != "f" or np.ma.is_masked(block):
+            raise ValueError(f"In {where}: {error}") from error
+        entries = sparse.coo_array(block)
+        bad = np.unique(entries.row[~np.isfinite(entries.data)]) + np.int64(start)
+        named = ", ".join(map(str, bad[:_ROWS_NAMED]))
+        more = f" and {len(bad) - _ROWS_NAMED} more" if len(bad) > _ROWS_NAMED else ""
+        raise ValueError(
+            f"The block of {where} has NaN or infinity, in row {named}{more}. Drop or "
+            "fill those rows."
+        ) from None
+
+
+def _take(block: Any, start: int, rows: Integers) -> Matrix:
+    return _checked_block(block, start)[rows]
+
+
+def _place(block: Any, start: Integers, tsne: TSNE) -> Floats:
+    if block.shape[0] == 0:
+        return np.empty((0, tsne.n_components), np.float32)
+    return np.asarray(tsne.transform(_checked_block(block, start.item())))
