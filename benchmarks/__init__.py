@@ -1,0 +1,1 @@
+"""Benchmarks of jitsne. docs/performance.md says how to run them."""

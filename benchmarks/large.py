@@ -1,0 +1,117 @@
+"""Maps 100,000 to 3,000,000 rows, wide embeddings and sparse counts."""
+
+import time
+
+import numpy as np
+
+from jitsne import TSNE, metrics, plot
+from jitsne._neighbors import Metric, build_search
+from jitsne._threads import start_threads
+
+from . import data, tools
+from .quality import held_out_accuracy
+from .report import command_line, print_header, print_row, save
+from .stages import STAGES, stages
+
+CASES = ("scaling", "stages", "longer", "embeddings", "counts")
+SIZES = (1000, 10_000, 100_000, 300_000, 1_000_000, 3_000_000)
+PEER_SIZES = (1000, 10_000)
+MILLION = 1_000_000
+SAMPLED_ROWS = 2000
+
+
+def report(title: str, X, labels, threads: int, **parameters) -> tools.Run:
+    repeats = 3 if X.shape[0] <= 100_000 and "metric" not in parameters else 1
+    run = tools.run("jitsne", X, threads, repeats, **parameters)
+    metric = parameters.get("metric", "euclidean")
+    recall = metrics.neighbor_recall(X, run.Y, sample_size=SAMPLED_ROWS, metric=metric)
+    print_row(
+        title,
+        f"{run.seconds:.2f}",
+        f"{run.peak_mb:,.0f}",
+        f"{recall:.3f}",
+        f"{metrics.global_correlation(X, run.Y, metric=metric):.3f}",
+        f"{held_out_accuracy(run.Y, labels):.3f}" if len(labels) > 20_000 else "",
+    )
+    return run
+
+
+def search_recall(X, found, threads) -> float:
+    """The share of a sample's exact neighbours that the search found."""
+    rows = np.random.default_rng(1).choice(len(X), SAMPLED_ROWS, replace=False)
+    k = found.indices.shape[1]
+    search = build_search(X, Metric("euclidean", {}), k, True, threads)
+    exact = search.nearest(X[rows], k + 1, threads).indices[:, 1:]
+    return float((exact[:, :, None] == found.indices[rows, None]).any(axis=2).mean())
+
+
+def report_stages(mnist: data.Mnist, n_jobs: int) -> None:
+    print_header("rows", *(f"{name}, s" for name in STAGES), "search recall", "KL")
+    TSNE(max_iter=250).fit(mnist.components[:10_000])
+    for n in (100_000, MILLION):
+        X, seconds, results = mnist.resampled(n)[0], [], {}
+        with start_threads(n_jobs) as threads:
+            for name, stage in stages(X, threads).items():
+                start = time.perf_counter()
+                results[name] = stage()
+                seconds.append(f"{time.perf_counter() - start:.2f}")
+            recall = search_recall(X, results["neighbours"], threads)
+        kl = results["optimiser"].kl_divergence
+        print_row(f"{n:,}", *seconds, f"{recall:.3f}", f"{kl:.3f}")
+
+
+def scaling_figure(runs: dict[str, dict[int, tools.Run]]):
+    figure, axes = plot.pyplot.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
+    for field, (ax, title) in enumerate(zip(axes, ("seconds", "peak MB"), strict=True)):
+        for tool, by_size in runs.items():
+            values = [run[field] for run in by_size.values()]
+            ax.loglog(list(by_size), values, "o-", label=tool)
+        ax.set(xlabel="rows of 50 columns", ylabel=title)
+        ax.grid(alpha=0.3)
+    axes[0].legend()
+    return figure
+
+
+def main() -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--most-rows", type=int, default=max(SIZES))
+    arguments = parser.parse_args()
+    mnist, threads, cases = (
+        data.Mnist(arguments.mnist),
+        arguments.threads,
+        arguments.cases,
+    )
+    print(f"Rows of 50 columns: {mnist.name}, resampled with Gaussian noise of 0.35.")
+    print_header("data", "seconds", "peak MB", "recall", "global", "label accuracy")
+    runs, maps = {"jitsne": {}}, {}
+    for n in [n for n in SIZES if n <= arguments.most_rows] * ("scaling" in cases):
+        X, labels = mnist.resampled(n)
+        runs["jitsne"][n] = run = report(f"{n:,} x 50", X, labels, threads)
+        if n in PEER_SIZES:
+            peer = runs.setdefault("scikit-learn", {})
+            peer[n] = tools.run("scikit-learn", X, threads)
+        if n == MILLION:
+            maps["default"] = run.Y
+    if "longer" in cases:
+        X, labels = mnist.resampled(MILLION)
+        title = "1,000,000 x 50, max_iter=3000"
+        maps["max_iter=3000"] = report(title, X, labels, threads, max_iter=3000).Y
+    if "embeddings" in cases:
+        title = "200,000 x 768, cosine"
+        report(title, *data.embeddings(200_000), threads, metric="cosine")
+    if "counts" in cases:
+        title = "100,000 x 20,000 sparse counts"
+        report(title, *data.counts(100_000), threads, metric="euclidean")
+    if arguments.pictures and runs["jitsne"]:
+        save(scaling_figure(runs), arguments.pictures, "scaling")
+    if arguments.pictures and maps:
+        axes = plot.side_by_side(maps, mnist.resampled(MILLION)[1])
+        save(axes[0].figure, arguments.pictures, "million")
+    if "stages" in cases:
+        report_stages(mnist, threads)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Map quality, measured the same way for every tool."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+from jitsne import metrics
+
+
+class Quality(NamedTuple):
+    kl: float
+    recall: float
+    global_correlation: float
+
+    @classmethod
+    def of(cls, X, Y, perplexity: float = 30.0) -> "Quality":
+        return cls(
+            metrics.kl_divergence(X, Y, perplexity=perplexity),
+            metrics.neighbor_recall(X, Y),
+            metrics.global_correlation(X, Y),
+        )
+
+    def shortfalls(self, peer: "Quality", dimensions: int) -> list[str]:
+        """The measures on which this map is worse than the peer's, beyond noise.
+
+        In 3-D, scikit-learn's gradient trades a higher KL for a higher recall.
+        """
+        kl_margin, recall_margin = (1.0, 0.015) if dimensions == 3 else (1.01, 0.005)
+        is_worse = {
+            "KL": self.kl > kl_margin * peer.kl,
+            "recall": self.recall < peer.recall - recall_margin,
+            "global": self.global_correlation < peer.global_correlation - 0.03,
+        }
+        return [name for name, worse in is_worse.items() if worse]
+
+    def cells(self) -> list[str]:
+        return [f"{value:.3f}" for value in self]
+
+
+def label_accuracy(Y, labels, Y_new, new_labels) -> float:
+    """How often the vote of a new point's 10 nearest in the map is its label."""
+    return float(KNeighborsClassifier(10).fit(Y, labels).score(Y_new, new_labels))
+
+
+def held_out_accuracy(Y, labels) -> float:
+    """`label_accuracy` of 10,000 random points, among the others."""
+    new, old = np.split(np.random.default_rng(0).permutation(len(Y)), [10_000])
+    return label_accuracy(Y[old], labels[old], Y[new], labels[new])

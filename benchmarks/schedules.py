@@ -1,0 +1,78 @@
+"""Holds the fast schedule against the classic one, on data that aren't images."""
+
+import itertools
+
+import numpy as np
+
+from jitsne import TSNE, plot
+
+from .quality import Quality
+from .report import command_line, print_header, print_row, save
+from .shapes import SHAPES
+
+# (rows, perplexity, dimensions)
+SETTINGS = (
+    *((50, 5, 2), (50, 15, 3), (500, 5, 3), (500, 30, 2), (500, 100, 2)),
+    *((2000, 5, 2), (2000, 30, 3), (2000, 100, 2), (10_000, 5, 2), (10_000, 100, 2)),
+    *((10_000, 30, 3), (50_000, 30, 2)),
+)
+NOISY_BELOW = 5000  # Rows. Here the mean of five shuffles is compared.
+
+
+def qualities(X, perplexity: float, dimensions: int, schedule: str) -> tuple:
+    """The quality of each shuffle's map, and the map of the rows as they stand."""
+    found, rng = [], np.random.default_rng(0)
+    for seed in range(5 if len(X) < NOISY_BELOW else 1):
+        order = rng.permutation(len(X))
+        tsne = TSNE(
+            dimensions, perplexity=perplexity, schedule=schedule, random_state=seed
+        )
+        Y = tsne.fit_transform(X[order])[order.argsort()]
+        found.append(Quality.of(X, Y, perplexity))
+    return np.array(found), Y
+
+
+def shortfalls(fast: np.ndarray, classic: np.ndarray, dimensions: int) -> list[str]:
+    """Where the fast mean is worse, even with the classic runs' range as a margin."""
+    margin = np.ptp(classic, axis=0) * [-1, 1, 1]
+    favoured = Quality(*fast.mean(axis=0) + margin)
+    return favoured.shortfalls(Quality(*classic.mean(axis=0)), dimensions)
+
+
+def main() -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--most-rows", type=int, default=50_000)
+    arguments = parser.parse_args()
+    print_header(
+        *("data", "rows", "perplexity", "dimensions"),
+        *("KL, fast / classic", "recall", "global", "fast is worse in"),
+    )
+    settings = [setting for setting in SETTINGS if setting[0] <= arguments.most_rows]
+    pictured = {}
+    for setting, name in itertools.product(settings, arguments.shapes):
+        n, perplexity, dimensions = setting
+        X, color = SHAPES[name](n, np.random.default_rng(0))
+        fast, fast_map = qualities(X, perplexity, dimensions, "fast")
+        classic, classic_map = qualities(X, perplexity, dimensions, "classic")
+        means = zip(fast.mean(axis=0), classic.mean(axis=0), strict=True)
+        cells = [f"{ours:.3f} / {theirs:.3f}" for ours, theirs in means]
+        worse = shortfalls(fast, classic, dimensions)
+        print_row(name, f"{n:,}", perplexity, dimensions, *cells, ", ".join(worse))
+        if dimensions == 2:
+            pictured[name] = color, fast_map, classic_map
+    if arguments.pictures:
+        size = 2.6 * len(pictured), 5.6
+        figure, axes = plot.pyplot.subplots(
+            2, len(pictured), figsize=size, layout="constrained"
+        )
+        for column, (name, (color, *maps)) in zip(
+            axes.T.reshape(-1, 2), pictured.items(), strict=True
+        ):
+            titled = dict(zip((f"{name}, fast", "classic"), maps, strict=True))
+            plot.side_by_side(titled, color, axes=column, legend=False)
+        save(figure, arguments.pictures, "schedules")
+
+
+if __name__ == "__main__":
+    main()
