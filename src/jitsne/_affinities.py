@@ -21,6 +21,9 @@ from ._types import Doubles, Floats, Integers
 EDGE_PADDING = 16
 _EDGES_PER_CHUNK = 1 << 17
 _MOST_PARTS = 16  # Each part of the symmetrisation keeps a counter for every row.
+# An edge is weak where p_j|i + p_i|j is below this over k: about seven edges in ten,
+# with a seventh of the weight. Below 1, so that tied neighbours are all strong.
+_WEAK_BELOW = 0.75
 
 
 class Edges(NamedTuple):
@@ -38,7 +41,8 @@ class Edges(NamedTuple):
 
     @property
     def rows_per_chunk(self) -> int:
-        return _EDGES_PER_CHUNK * len(self.offsets) // len(self.columns) + 1
+        n_edges = int(self.offsets[-1] - self.offsets[0])
+        return _EDGES_PER_CHUNK * len(self.offsets) // (n_edges + len(self.offsets)) + 1
 
 
 def row_offsets(lengths: Integers) -> Integers:
@@ -69,11 +73,23 @@ class Conditionals(NamedTuple):
 
 
 class Affinities(NamedTuple):
-    """P, which sums to 1. Row r is row `order[r]` of the input."""
+    """P, which sums to 1. Row r is row `order[r]` of the input.
+
+    `edges` has 2n rows: each row's strong edges, and then each row's weak ones.
+    """
 
     edges: Edges
     order: Integers
     entropy: float  # -sum p log p
+    strong_weight: float
+
+    @property
+    def strong(self) -> Edges:
+        return self.edges._replace(offsets=self.edges.offsets[: len(self.order) + 1])
+
+    @property
+    def weak(self) -> Edges:
+        return self.edges._replace(offsets=self.edges.offsets[len(self.order) :])
 
 
 def _mingle_duplicates(neighbors: Neighbors) -> None:
@@ -136,6 +152,11 @@ def _find(columns: Integers, weights: Floats, row: int, column: int) -> np.float
     return sum_lanes(total)[0]
 
 
+@inline
+def _is_weak(total: np.float32, k: int) -> bool:
+    return total < np.float32(_WEAK_BELOW / k)
+
+
 @kernel
 def _match_edges(
     columns: Integers,
@@ -147,14 +168,18 @@ def _match_edges(
     stop: int,
 ) -> None:
     """Write p_i|j beside each p_j|i, and count own edges and unanswered ones."""
+    n, k = reverse.shape
     for row in range(start, stop):
-        for edge in range(columns.shape[1]):
+        for edge in range(k):
             if weights[row, edge] > 0:
-                other = columns[row, edge]
-                answer = _find(columns, weights, other, row)
-                reverse[row, edge] = answer
-                lengths[row] += 1
-                incoming[other] += answer == 0
+                reverse[row, edge] = _find(columns, weights, columns[row, edge], row)
+        n_edges = n_weak = 0
+        for edge in range(k):
+            if weights[row, edge] > 0:
+                is_weak = _is_weak(weights[row, edge] + reverse[row, edge], k)
+                n_edges, n_weak = n_edges + 1, n_weak + is_weak
+                incoming[n * is_weak + columns[row, edge]] += reverse[row, edge] == 0
+        lengths[row], lengths[n + row] = n_edges - n_weak, n_weak
 
 
 @kernel
@@ -168,19 +193,23 @@ def _write_edges(
     stop: int,
 ) -> None:
     """Write each row's own edges, and add the unanswered ones to their other ends."""
-    scale = np.float32(0.5 / len(reverse))
+    n, k = reverse.shape
+    scale = np.float32(0.5 / n)
     for row in range(start, stop):
-        place = out.offsets[row]
-        for edge in range(columns.shape[1]):
+        strong, weak = out.offsets[row], out.offsets[n + row]
+        for edge in range(k):
             if weights[row, edge] > 0:
                 other = columns[row, edge]
-                weight = (weights[row, edge] + reverse[row, edge]) * scale
-                out.columns[place], out.weights[place] = other, weight
-                place += 1
+                total = weights[row, edge] + reverse[row, edge]
+                is_weak = _is_weak(total, k)
+                place = weak if is_weak else strong
+                strong, weak = strong + 1 - is_weak, weak + is_weak
+                out.columns[place], out.weights[place] = other, total * scale
                 if reverse[row, edge] == 0:
-                    there = out.offsets[other] + cursors[other]
-                    out.columns[there], out.weights[there] = row, weight
-                    cursors[other] += 1
+                    there = n * is_weak + other
+                    place = out.offsets[there] + cursors[there]
+                    out.columns[place], out.weights[place] = row, total * scale
+                    cursors[there] += 1
 
 
 def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
@@ -194,8 +223,8 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     n_parts = min(threads.count, _MOST_PARTS)
     part_rows = -(-n // n_parts)
     step = max(_EDGES_PER_CHUNK * 256 // (k * k), 1)
-    reverse, lengths = np.empty((n, k), np.float32), np.zeros(n, np.uint32)
-    cursors = np.zeros((n_parts, n), np.uint32)
+    reverse, lengths = np.empty((n, k), np.float32), np.zeros(2 * n, np.uint32)
+    cursors = np.zeros((n_parts, 2 * n), np.uint32)
 
     def in_parts(task: Callable[[Integers, int, int], None]) -> None:
         """Each part takes its rows in order, in steps that an interrupt can end."""
@@ -214,9 +243,10 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     edges = Edges.allocate(lengths)
     in_parts(partial(_write_edges, columns, weights, reverse, edges))
 
-    def entropy(start: int, stop: int) -> float:
+    def sums(start: int, stop: int) -> tuple[float, float]:
         p = edges.weights[start:stop]
-        return -float(np.sum(p * np.log(p), dtype=np.float64))
+        strong = p[: max(edges.offsets[n] - start, 0)]
+        return -np.sum(p * np.log(p), dtype=float), np.sum(strong, dtype=float)
 
-    parts = threads.map(entropy, int(edges.offsets[-1]), _EDGES_PER_CHUNK)
-    return Affinities(edges, order, sum(parts))
+    parts = threads.map(sums, int(edges.offsets[-1]), _EDGES_PER_CHUNK)
+    return Affinities(edges, order, *np.sum(parts, axis=0).tolist())

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
-from ._affinities import Affinities
+import numpy as np
+
+from ._affinities import Affinities, Edges
 from ._forces.attraction import add_attraction, edge_cross_entropy, edge_stretch
 from ._forces.pair_kernels import Logistic, PairKernel, Student
 from ._forces.repulsion import Repeller, precise_potential
@@ -22,7 +25,12 @@ class MapObjective(Protocol):
 
 
 class _SparseObjective:
-    """gradient_i = 4 sum_j (exaggeration p_ij pull_ij - push_ij / Z) (y_i - y_j)."""
+    """gradient_i = 4 sum_j (exaggeration p_ij pull_ij - push_ij / Z) (y_i - y_j).
+
+    The strong edges shake a point quickly, and are summed at every call. The weak
+    edges and the repulsion change slowly, and are kept for as long as the phase
+    allows: the multiple time steps of Streett, Tildesley and Saville (1978).
+    """
 
     def __init__(
         self,
@@ -33,7 +41,10 @@ class _SparseObjective:
         threads: Threads,
     ):
         self._affinities, self._pair, self._threads = affinities, pair, threads
-        self._repel = Repeller(pair, method, angle, threads)
+        self._new_repeller = partial(Repeller, pair, method, angle, threads)
+        self._repel = self._new_repeller()
+        self._phase: Phase | None = None
+        self._calls = 0  # In this phase.
 
     def _normalizer(self, potential: float) -> float:
         raise NotImplementedError
@@ -41,24 +52,49 @@ class _SparseObjective:
     def _loss(self, points: Floats, potential: float) -> float:
         raise NotImplementedError
 
-    def _over_rows(self, kernel: Callable[..., Any], *arguments: Any) -> list[Any]:
-        n, chunk = len(self._affinities.order), self._affinities.edges.rows_per_chunk
-        return self._threads.run(kernel, n, 2 * chunk, *arguments)
+    def _over_edges(self, kernel: Callable[..., float], *arguments: Any) -> float:
+        """The sum of `kernel(*arguments, edges, rows)` over all edges."""
+        n, total = len(self._affinities.order), 0.0
+        for edges in (self._affinities.strong, self._affinities.weak):
+            chunk = 2 * edges.rows_per_chunk
+            total += sum(self._threads.run(kernel, n, chunk, *arguments, edges))
+        return total
+
+    def _attract(
+        self, edges: Edges, points: Floats, factor: float, base: Floats, scale: float
+    ) -> Floats:
+        """`factor` times the attraction along these edges, plus `scale * base`."""
+        out = np.empty_like(points)
+        self._threads.run(
+            add_attraction,
+            len(points),
+            edges.rows_per_chunk,
+            *(self._pair, axes_of(points), edges, points, points),
+            *(factor, base, scale, out),
+        )
+        return out
 
     def __call__(self, points: Floats, phase: Phase) -> Evaluation:
-        gradient, potential = self._repel(points)
-        self._over_rows(
-            add_attraction,
-            self._pair,
-            axes_of(points),
-            self._affinities.edges,
-            points,
-            points,
-            4.0 * phase.exaggeration,
-            4.0 / self._normalizer(potential),
-            gradient,
-        )
-        return Evaluation(gradient, lambda: self._loss(points, potential))
+        self._calls = self._calls + 1 if phase is self._phase else 0
+        self._phase, reuse, affinities = phase, phase.reuse, self._affinities
+        potential = None
+        if self._calls % reuse.repulsion == 0:
+            self._slow, potential = self._repel(points)
+            self._slow *= np.float32(-4 / self._normalizer(potential))
+        factor = 4.0 * phase.exaggeration
+        if reuse.weak_edges == 0:
+            factor /= affinities.strong_weight
+        elif potential is not None:
+            if self._calls % reuse.weak_edges == 0:
+                self._weak = self._attract(affinities.weak, points, factor, points, 0.0)
+            self._slow += self._weak
+        gradient = self._attract(affinities.strong, points, factor, self._slow, 1.0)
+
+        def loss() -> float:
+            # A repeller of its own, so that asking for the loss changes no map.
+            return self._loss(points, potential or self._new_repeller()(points)[1])
+
+        return Evaluation(gradient, loss)
 
     def precise_loss(self, points: Floats, exact_up_to: int = 10_000) -> float:
         potential = precise_potential(self._pair, points, self._threads, exact_up_to)
@@ -74,9 +110,8 @@ class KLDivergence(_SparseObjective):
         return potential
 
     def _loss(self, points: Floats, potential: float) -> float:
-        edges, _, entropy = self._affinities
-        arguments = self._pair.dof, axes_of(points), edges, points
-        stretch = sum(self._over_rows(edge_stretch, *arguments))
+        stretch = self._over_edges(edge_stretch, self._pair.dof, axes_of(points), points)
+        entropy = self._affinities.entropy
         # Rounding can take a perfect map just below zero.
         return max(self._pair.power * stretch + math.log(potential) - entropy, 0.0)
 
@@ -98,9 +133,8 @@ class CrossEntropy(_SparseObjective):
         return self._z_bar
 
     def _loss(self, points: Floats, potential: float) -> float:
-        arguments = self._pair.base.dof, axes_of(points), self._affinities.edges, points
-        edges = sum(self._over_rows(edge_cross_entropy, *arguments))
-        return edges + potential / self._z_bar
+        arguments = self._pair.base.dof, axes_of(points), points
+        return self._over_edges(edge_cross_entropy, *arguments) + potential / self._z_bar
 
 
 def fixed_normalizer(n: int, compactness: float) -> float:

@@ -20,6 +20,13 @@ _WORTH_GROWING = -1e-4  # The loss's slope along a scaling, clear of its roundin
 _POINTS_PER_CHUNK = 1 << 14
 
 
+class Reuse(NamedTuple):
+    """For how many iterations an objective may keep the slow parts of its gradient."""
+
+    repulsion: int = 1
+    weak_edges: int = 1  # A multiple of `repulsion`, or 0 to leave those edges out.
+
+
 class Phase(NamedTuple):
     """A stretch of iterations with fixed settings."""
 
@@ -29,6 +36,7 @@ class Phase(NamedTuple):
     exaggeration: float = 1.0
     is_early: bool = False
     growth: float = 0.0  # The map is scaled up by this share while the loss gains.
+    reuse: Reuse = Reuse()
     restart: bool = True  # Forget the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # Changes the map at the start.
     patience: float = math.inf  # Iterations without a lower loss that end the phase.

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ._initialization import INITIAL_SPREAD
-from ._optimizer import Phase
+from ._optimizer import Phase, Reuse
 from ._settings import ScheduleSettings
 from ._types import Floats
 
@@ -20,6 +20,8 @@ _LATE_MOMENTUM = 0.9
 _LEAST_RATE = 0.0
 _OPEN = 1.0
 _NUDGE = 0.01
+_REUSE = Reuse(2, 0), Reuse(2, 8), Reuse(2, 4), Reuse(1, 4)
+_POLISHING_SHARE = 0.04
 
 
 def automatic_learning_rate(
@@ -75,15 +77,19 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     total = _fast_iterations(len(initial), settings.max_iter)
     early = min(round(_EARLY_SHARE * total), _CLASSIC_EARLY_ITERATIONS)
     settling = round(_SETTLING_SHARE * total)
+    polishing = round(_POLISHING_SHARE * total)
     rate = settings.learning_rate
     early_rate = rate * settings.exaggeration / settings.early_exaggeration
     reopen = partial(_reopen, initial, _OPEN, _NUDGE)
-    growing = total - early - settling
-    return [
+    phases = [
         Phase(early, early_rate, 0.8, settings.early_exaggeration, is_early=True),
-        Phase(growing, rate, _LATE_MOMENTUM, growth=_GROWTH, prepare=reopen),
-        Phase(settling, rate, 0.8, restart=False),
+        Phase(total - early - settling, rate, _LATE_MOMENTUM, growth=_GROWTH, prepare=reopen),
+        Phase(settling - polishing, rate, 0.8, restart=False),
+        Phase(polishing, rate, 0.8, restart=False),
     ]
+    if len(initial) <= _ALL_ITERATIONS_UP_TO:
+        return phases
+    return [p._replace(reuse=r) for p, r in zip(phases, _REUSE, strict=True)]
 
 
 def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:

@@ -29,16 +29,16 @@ def add_attraction(
     edges: Edges,
     targets: Floats,
     sources: Floats,
-    attraction_factor: float,
-    repulsion_factor: float,
-    gradient: Floats,
+    factor: float,
+    base: Floats,
+    base_factor: float,
+    out: Floats,
     start: int,
     stop: int,
 ) -> None:
-    """Turn the repulsion in `gradient` (n, dimensions) into the whole gradient.
+    """Write to `out` (n, dimensions), which may be `base`:
 
-    gradient[i] = attraction_factor * sum_j p_ij pull_ij (targets[i] - sources[j])
-                  - repulsion_factor * gradient[i]
+    factor * sum_j p_ij pull_ij (targets[i] - sources[j]) + base_factor * base[i]
     """
     for row in range(start, stop):
         target = broadcast_point(targets, row, axes)
@@ -51,13 +51,12 @@ def add_attraction(
             force += weight * pull * delta
         total = sum_lanes(force)
         for axis in range(len(axes)):
-            repulsion = repulsion_factor * gradient[row, axis]
-            gradient[row, axis] = attraction_factor * total[axis] - repulsion
+            out[row, axis] = factor * total[axis] + base_factor * base[row, axis]
 
 
 @kernel
 def edge_stretch(
-    dof: float, axes: Axes, edges: Edges, points: Floats, start: int, stop: int
+    dof: float, axes: Axes, points: Floats, edges: Edges, start: int, stop: int
 ) -> float:
     """The sum of p_ij log(1 + d2_ij / dof) over the edges of these rows."""
     total = 0.0
@@ -75,7 +74,7 @@ def edge_stretch(
 
 @kernel
 def edge_cross_entropy(
-    dof: float, axes: Axes, edges: Edges, points: Floats, start: int, stop: int
+    dof: float, axes: Axes, points: Floats, edges: Edges, start: int, stop: int
 ) -> float:
     """The sum of p_ij softplus(-log w_ij) over the edges of these rows."""
     total = 0.0

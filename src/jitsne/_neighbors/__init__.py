@@ -28,7 +28,7 @@ __all__ = [
 
 # Exhaustive search takes a fraction of a second up to both of these.
 _EXHAUSTIVE_ROWS = 20_000
-_EXHAUSTIVE_WORK = 1e11  # Rows x values.
+_EXHAUSTIVE_WORK = 2e10  # Rows x values.
 # Rows x stored values, beyond which pynndescent repays its minute of compiling.
 _PAIRWISE_WORK = 2e11
 _SPARSE_SCAN_WORK = 1e14
