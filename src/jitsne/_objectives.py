@@ -110,7 +110,9 @@ class KLDivergence(_SparseObjective):
         return potential
 
     def _loss(self, points: Floats, potential: float) -> float:
-        stretch = self._over_edges(edge_stretch, self._pair.dof, axes_of(points), points)
+        stretch = self._over_edges(
+            edge_stretch, self._pair.dof, axes_of(points), points
+        )
         entropy = self._affinities.entropy
         # Rounding can take a perfect map just below zero.
         return max(self._pair.power * stretch + math.log(potential) - entropy, 0.0)
@@ -134,7 +136,9 @@ class CrossEntropy(_SparseObjective):
 
     def _loss(self, points: Floats, potential: float) -> float:
         arguments = self._pair.base.dof, axes_of(points), points
-        return self._over_edges(edge_cross_entropy, *arguments) + potential / self._z_bar
+        return (
+            self._over_edges(edge_cross_entropy, *arguments) + potential / self._z_bar
+        )
 
 
 def fixed_normalizer(n: int, compactness: float) -> float:

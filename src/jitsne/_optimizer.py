@@ -16,7 +16,8 @@ from ._types import Axes, Floats, axes_of
 
 CHECK_EVERY = 50
 MAX_STEP = 5.0  # No learning rate can throw a point farther, so a map stays finite.
-_WORTH_GROWING = -1e-4  # The loss's slope along a scaling, clear of its rounding.
+# The loss's slope along a scaling. Nearer zero, a map's jitter would keep it growing.
+_WORTH_GROWING = -0.03
 _POINTS_PER_CHUNK = 1 << 14
 
 

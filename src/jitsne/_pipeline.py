@@ -108,7 +108,7 @@ def embed(
     objective, divergence = build_objectives(affinities, settings.objective, threads)
     points = start[affinities.order]
     phases = plan(settings.schedule, points, resume)
-    reporter.begin_optimization(sum(phase.iterations for phase in phases))
+    reporter.begin_optimization(phases)
 
     def in_input_order() -> Floats:
         restored = np.empty_like(points)

@@ -6,7 +6,7 @@ import time
 
 from tqdm import tqdm
 
-from ._optimizer import State
+from ._optimizer import Phase, State
 from ._threads import Report
 
 _QUIET_SECONDS = 3.0  # By default, a fit that ends sooner shows no bar.
@@ -41,6 +41,7 @@ class Reporter:
         self._n, self._verbose = n, verbose
         self._clock = time.perf_counter()
         self._iterations = 1
+        self._last_early: list[Phase] = []
         self._advance: Report = lambda share: None
         self._bar = None
         if _has_audience() and not verbose if progress == "auto" else progress:
@@ -90,9 +91,11 @@ class Reporter:
         self._say(f"Computed conditional probabilities for sample {n} / {n}")
         self._say(f"Mean sigma: {mean_sigma:f}")
 
-    def begin_optimization(self, iterations: int) -> None:
+    def begin_optimization(self, phases: list[Phase]) -> None:
         self._lap()
-        self._iterations, self._advance = iterations, self._begin("optimising")
+        self._iterations = sum(phase.iterations for phase in phases)
+        self._last_early = [phase for phase in phases if phase.is_early][-1:]
+        self._advance = self._begin("optimising")
 
     def iteration(self, state: State) -> None:
         done, norm = state.iteration + 1, state.gradient_norm
@@ -114,7 +117,7 @@ class Reporter:
                 f"{state.phase.patience} episodes. Finished.",
                 level=2,
             )
-        if state.ends_phase and state.phase.is_early:
+        if state.ends_phase and state.phase in self._last_early:
             self._say(
                 f"KL divergence after {done} iterations with early exaggeration: "
                 f"{state.loss():f}"

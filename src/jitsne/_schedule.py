@@ -1,6 +1,8 @@
 """Schedules, as lists of phases. Rates are for the gradient with its factor 4."""
 
+import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +14,19 @@ from ._types import Floats
 _CLASSIC_EARLY_ITERATIONS = 250
 SNE_LEARNING_RATE = 0.1  # Its forces grow with distance, and don't shrink with n.
 
+# The fast schedule was tuned with benchmarks/schedules.py, and checked on MNIST.
 _ALL_ITERATIONS_UP_TO = 5000  # Rows. Here a thousand iterations take under a second.
-_EARLY_SHARE = 0.36
-_SETTLING_SHARE = 0.15
-_GROWTH = 0.01
-_LATE_MOMENTUM = 0.9
-_LEAST_RATE = 0.0
-_OPEN = 1.0
-_NUDGE = 0.01
-_REUSE = Reuse(2, 0), Reuse(2, 8), Reuse(2, 4), Reuse(1, 4)
+_EARLY_SHARE = 0.24
+# Exaggeration falls from 12 through 4, 2 and 1.4. Dropped at once, it lets a
+# collapsed cluster burst open in disorder.
+_EASING_POWERS = (0.56, 0.28, 0.14)
+_EASING_SHARE = 0.07  # For each.
+_SETTLING_SHARE = 0.06
 _POLISHING_SHARE = 0.04
+# Scaling grows the map n^this times at most. More lowers the KL further, and the
+# recall with it.
+_GROWTH_POWER = 1 / 8
+_REOPENED_RADIUS = 0.01  # Small enough that a cloud sorts itself before it swells.
 
 
 def automatic_learning_rate(
@@ -29,7 +34,7 @@ def automatic_learning_rate(
 ) -> float:
     """The largest stable step is n / exaggeration (Belkina and others, 2019)."""
     if fast:
-        return max(n / exaggeration / 4, _LEAST_RATE)
+        return n / exaggeration / 4
     return max(n / early_exaggeration / 4, 50.0)
 
 
@@ -40,7 +45,7 @@ def _spread(points: Floats) -> tuple[Floats, float]:
     return centre, float(np.quantile(np.abs(sample - centre).max(axis=1), 0.7))
 
 
-def _reopen(initial: Floats, least_radius: float, nudge: float, points: Floats) -> None:
+def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
     """Undo the harm of a collapse, which exaggeration causes in a featureless cloud.
 
     Points that float32 has merged would stay merged, so each gets a trace of its
@@ -54,15 +59,16 @@ def _reopen(initial: Floats, least_radius: float, nudge: float, points: Floats) 
     if radius < least_radius:
         opened = (points - centre).astype(np.float64) * (least_radius / (radius or 1))
         points[:] = np.clip(opened, -1e15, 1e15) if radius > 0 else least_radius * trace
-    points += nudge * trace
+    points += INITIAL_SPREAD * trace
 
 
 def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     rate, early = settings.learning_rate, _CLASSIC_EARLY_ITERATIONS
-    reopen = partial(_reopen, initial, INITIAL_SPREAD, INITIAL_SPREAD)
+    reopen = partial(_reopen, initial, INITIAL_SPREAD)
+    late = settings.max_iter - early
     return [
         Phase(early, rate, 0.5, settings.early_exaggeration, is_early=True),
-        Phase(settings.max_iter - early, rate, 0.8, prepare=reopen),
+        Phase(late, rate, 0.8, settings.exaggeration, prepare=reopen),
     ]
 
 
@@ -74,37 +80,48 @@ def _fast_iterations(n: int, max_iter: int) -> int:
 
 def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     """What takes t-SNE so long is the growth of the whole map, so grow it directly."""
-    total = _fast_iterations(len(initial), settings.max_iter)
-    early = min(round(_EARLY_SHARE * total), _CLASSIC_EARLY_ITERATIONS)
-    settling = round(_SETTLING_SHARE * total)
-    polishing = round(_POLISHING_SHARE * total)
-    rate = settings.learning_rate
-    early_rate = rate * settings.exaggeration / settings.early_exaggeration
-    reopen = partial(_reopen, initial, _OPEN, _NUDGE)
-    phases = [
-        Phase(early, early_rate, 0.8, settings.early_exaggeration, is_early=True),
-        Phase(total - early - settling, rate, _LATE_MOMENTUM, growth=_GROWTH, prepare=reopen),
-        Phase(settling - polishing, rate, 0.8, restart=False),
-        Phase(polishing, rate, 0.8, restart=False),
+    n, late = len(initial), settings.exaggeration
+    total = _fast_iterations(n, settings.max_iter)
+
+    def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
+        """With the early exaggeration at a `power` of 1, and the late one at 0."""
+        factor = (settings.early_exaggeration / late) ** power
+        return Phase(
+            round(share * total),
+            settings.learning_rate / factor,
+            momentum=0.8,
+            exaggeration=late * factor,
+            is_early=power > 0,
+            reuse=reuse if n > _ALL_ITERATIONS_UP_TO else Reuse(),
+            restart=False,
+        )._replace(**others)
+
+    early = [phase(_EARLY_SHARE, 1, Reuse(2, 0))]
+    early += [phase(_EASING_SHARE, power, Reuse(2, 0)) for power in _EASING_POWERS]
+    reopen = partial(_reopen, initial, _REOPENED_RADIUS)
+    early[1] = early[1]._replace(prepare=reopen, restart=True)
+    lag = 2 if settings.has_soft_repulsion else 1
+    settling = [
+        phase(_SETTLING_SHARE, 0, Reuse(lag, 4)),
+        phase(_POLISHING_SHARE, 0, Reuse(1, 4)),
     ]
-    if len(initial) <= _ALL_ITERATIONS_UP_TO:
-        return phases
-    return [p._replace(reuse=r) for p, r in zip(phases, _REUSE, strict=True)]
+    left = total - sum(other.iterations for other in early + settling)
+    growth = math.expm1(_GROWTH_POWER * math.log(n) / left)
+    growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
+    return [*early, growing._replace(restart=True), *settling]
 
 
 def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:
     """The phases of a fit. One that resumes a finished map has no early phase."""
-    early, *late = (_fast if settings.fast else _classic)(settings, initial.copy())
-    # The reported loss has no exaggeration, so it judges only the phases without.
-    patience = settings.patience if settings.exaggeration == 1 else np.inf
-    late = [
-        phase._replace(exaggeration=settings.exaggeration, patience=patience)
-        for phase in late
-    ]
-    if resume:
-        iterations = early.iterations + late[0].iterations
-        late[0] = late[0]._replace(iterations=iterations, prepare=None)
-    return [
+    phases = [
         phase._replace(min_gradient_norm=settings.min_gradient_norm)
-        for phase in (late if resume else [early, *late])
+        for phase in (_fast if settings.fast else _classic)(settings, initial.copy())
     ]
+    early = [phase for phase in phases if phase.is_early]
+    # The reported loss has no exaggeration, so it judges only the phases without.
+    patience = settings.patience if settings.exaggeration == 1 else math.inf
+    late = [phase._replace(patience=patience) for phase in phases[len(early) :]]
+    if not resume:
+        return early + late
+    iterations = sum(phase.iterations for phase in [*early, late[0]])
+    return [late[0]._replace(iterations=iterations, prepare=None), *late[1:]]

@@ -32,6 +32,7 @@ class ScheduleSettings(NamedTuple):
     max_iter: int
     patience: int
     min_gradient_norm: float
+    has_soft_repulsion: bool  # So that a late phase stays stable on an old one.
 
 
 class Settings(NamedTuple):

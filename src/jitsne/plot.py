@@ -24,8 +24,8 @@ __all__ = ["loss_curve", "scatter", "side_by_side"]
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _PANEL_INCHES = 4.5
 _LEGEND_ROWS = 20
-_INK = 25_000  # Square points shared by all markers: about a third of a panel.
-_SMALLEST_MARKER = 0.5  # Square points. Smaller ones vanish between the pixels.
+_INK = 40_000  # Square points shared by all markers: about a third of a panel.
+_SMALLEST_MARKER = 0.8  # Square points. Smaller ones vanish between the pixels.
 
 
 def scatter(

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from jitsne._neighbors import Metric, build_search
+from jitsne._neighbors.cells import CellSearch
+from jitsne._threads import SERIAL
+
+from ..support import clusters, seeds
+
+
+def recall(X, found, metric="euclidean"):
+    """Of a sample of the rows. A tie counts as a hit."""
+    rows = np.random.default_rng(1).permutation(len(X))[:300]
+    distances, k = cdist(X[rows], X, metric), found.indices.shape[1]
+    limits = np.partition(distances, k, axis=1)[:, [k]]
+    reached = np.take_along_axis(distances, found.indices[rows], axis=1)
+    assert np.diff(np.sort(found.indices, axis=1), axis=1).all()
+    return (reached <= limits * (1 + 1e-5) + 1e-9).mean()
+
+
+def made(kind, n, rng):
+    X = clusters(n, 20, count=15, seed=rng.integers(99))[0]
+    return {
+        "clusters": X,
+        "sorted": X[X[:, 0].argsort()],
+        "noise": rng.normal(size=(n, 40)),
+        "binary": (X[:, :10] > 0.5) + 1.0,
+        "copies": X[rng.integers(30, size=n)],
+        "outlier": np.vstack([X[1:], X[:1] * 1e12]),
+        "heavy tails": rng.standard_cauchy((n, 6)),
+    }[kind]
+
+
+KINDS = ["clusters", "sorted", "noise", "binary", "copies", "outlier", "heavy tails"]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_holds_its_recall_where_it_is_the_default(kind, metric, threads):
+    X = made(kind, 21_000, np.random.default_rng(0))
+    search = build_search(X, Metric(metric, {}), 31, False, threads)
+    assert recall(X, search.nearest(None, 31, threads), metric) >= 0.95
+    if kind in ("clusters", "sorted", "outlier"):  # It scans a small part of them.
+        assert search.probes < 0.15 * len(search._tiles.bounds)
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(KINDS), st.integers(40, 1500), st.integers(1, 35), seeds)
+def test_holds_its_recall_at_any_size(kind, n, k, seed):
+    X = made(kind, n, np.random.default_rng(seed))
+    found = CellSearch(X, "euclidean", SERIAL, probed_k=k).nearest(None, k, SERIAL)
+    assert recall(X, found) >= 0.95
+
+
+def test_exact_search_probes_nothing(threads):
+    X = made("clusters", 21_000, np.random.default_rng(0))
+    search = build_search(X, Metric("euclidean", {}), 31, True, threads)
+    assert recall(X, search.nearest(None, 31, threads)) == 1

@@ -1,0 +1,65 @@
+"""Data and checks that many tests share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+ROOT = Path(__file__).parents[1]
+seeds = st.integers(0, 2**32 - 1)
+
+
+def clusters(n, n_features=8, seed=0, count=3):
+    """Well separated in distance and in direction."""
+    labels = np.arange(n) % count
+    rng = np.random.default_rng(seed)
+    return 15 * np.eye(n_features)[labels] + rng.normal(size=(n, n_features)), labels
+
+
+def assert_separates(Y, labels):
+    """Points lie among their own kind, and each kind lies in one piece."""
+    assert np.isfinite(Y).all()
+    k = min(5, np.bincount(labels).min() - 1)
+    near = KDTree(Y).query(Y, k + 1)[1]
+    assert (labels[near] == labels[:, None]).mean() > 0.99
+    centres = [np.median(Y[labels == label], axis=0) for label in np.unique(labels)]
+    assert (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
+
+
+@st.composite
+def maps(draw, dimensions=(1, 2, 3), scales=(1e-4, 1.0, 30.0)):
+    """Small maps: smooth, with coincident points, on a line, or with a far point."""
+    rng = np.random.default_rng(draw(seeds))
+    shape = draw(st.integers(2, 400)), draw(st.sampled_from(dimensions))
+    Y = rng.normal(size=shape)
+    kind = draw(st.sampled_from(["smooth", "coincident", "line", "far"]))
+    if kind == "coincident":
+        Y = Y[rng.integers(len(Y) // 20 + 1, size=len(Y))]
+    elif kind == "line":
+        Y[:, 1:] = 0
+    elif kind == "far":
+        Y[0] = 10
+    return (Y * draw(st.sampled_from(scales))).astype(np.float32)
+
+
+def run_python(*arguments, cwd=ROOT, check=True, **environment):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=280,
+    )
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+def run_script(script, **options):
+    return run_python("-c", textwrap.dedent(script), **options).stdout
