@@ -47,7 +47,7 @@ def test_whole_fit(benchmark, X, n, rounds, results):
     quality = Quality.of(X, Y)
     for name, value in quality._asdict().items():
         results["quality"][name][n] = benchmark.extra_info[name] = value
-    assert quality.recall > 100 * 10 / n or quality.recall > 0.3  # Far above chance.
+    assert quality.recall > 0.1  # A random map has 10 / n.
     if n == 70_000:
         results["peak MB"]["whole process"][n] = tools.run("jitsne", X, 2).peak_mb
         results["serial share"]["whole fit"][n] = serial_share(X)

@@ -22,14 +22,14 @@ def clusters(n, n_features=8, seed=0, count=3):
     return 15 * np.eye(n_features)[labels] + rng.normal(size=(n, n_features)), labels
 
 
-def assert_separates(Y, labels):
-    """Points lie among their own kind, and each kind lies in one piece."""
+def assert_separates(Y, labels, whole=True, k=5):
+    """Points lie among their own kind, and if `whole` each kind is one piece."""
     assert np.isfinite(Y).all()
-    k = min(5, np.bincount(labels).min() - 1)
+    k = min(k, np.bincount(labels).min() - 1)
     near = KDTree(Y).query(Y, k + 1)[1]
     assert (labels[near] == labels[:, None]).mean() > 0.99
     centres = [np.median(Y[labels == label], axis=0) for label in np.unique(labels)]
-    assert (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
+    assert not whole or (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
 
 
 @st.composite

@@ -26,10 +26,19 @@ def test_kl_gradient_matches_finite_differences(dof, dimensions):
 
 
 @pytest.mark.parametrize("dof", [1, 0.4])
-@pytest.mark.parametrize("z_bar", [5.0, 80.0])
+@pytest.mark.parametrize("z_bar", [60.0, 500.0])
 def test_cross_entropy_gradient_matches_finite_differences(dof, z_bar):
     objective = ExactCrossEntropy(z_bar, P, Logistic(student(dof)), SERIAL)
     assert_minimises(objective, lambda Y: naive.cross_entropy(P, Y, z_bar, dof), 2)
+
+
+def test_cross_entropy_repels_a_collapsed_map_no_harder_than_a_finished_one():
+    Y = np.random.default_rng(1).normal(0, 0.01, (len(X), 2))
+    mild, harsh = (
+        ExactCrossEntropy(z_bar, P, Logistic(student(1)), SERIAL).gradient(Y)
+        for z_bar in (50.0, 0.01)
+    )
+    np.testing.assert_array_equal(mild, harsh)
 
 
 @pytest.mark.parametrize("dimensions", [2, 4])

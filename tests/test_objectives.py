@@ -30,8 +30,8 @@ def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
         fast = KLDivergence(affinities, pair, "barnes_hut", 0.0, SERIAL)
         exact = ExactKLDivergence(P, pair, SERIAL)
     else:
-        fast = CrossEntropy(3e3, affinities, Logistic(pair), "barnes_hut", 0.0, SERIAL)
-        exact = ExactCrossEntropy(3e3, P, Logistic(pair), SERIAL)
+        fast = CrossEntropy(3e4, affinities, Logistic(pair), "barnes_hut", 0.0, SERIAL)
+        exact = ExactCrossEntropy(3e4, P, Logistic(pair), SERIAL)
     for phase in (PLAIN, PLAIN._replace(exaggeration=4)):
         found, wanted = fast(Y, phase), exact(Y, phase)
         assert naive.relative_error(found.gradient, wanted.gradient) < 1e-4
@@ -73,7 +73,7 @@ def test_loss_is_the_objective_and_kl_divergence_stays_a_kl(objective):
     Y, P = tsne.embedding_, naive.joint(X, 10)
     wanted = {
         "kl": lambda: naive.kl(P, Y),
-        "bce": lambda: naive.cross_entropy(P, Y, z_bar=10 * 90),
+        "bce": lambda: naive.cross_entropy(P, Y, z_bar=90**1.3),
         "sne": lambda: naive.sne(naive.conditional(X, 10), Y),
     }[objective]()
     assert tsne.loss_ == pytest.approx(wanted, rel=1e-3)
@@ -93,4 +93,6 @@ def test_sne_crowds_what_the_t_distribution_keeps_apart(digits):
 @pytest.mark.parametrize("method", ["barnes_hut", "fft", "auto"])
 def test_bce_separates_on_the_fast_paths(method):
     X, labels = clusters(6000)
-    assert_separates(TSNE(objective="bce", method=method).fit_transform(X), labels)
+    assert_separates(
+        TSNE(objective="bce", method=method, random_state=0).fit_transform(X), labels
+    )

@@ -109,7 +109,7 @@ def _mingle_duplicates(neighbors: Neighbors) -> None:
     rng = np.random.default_rng(0)
     for members in np.split(rows[groups.argsort(kind="stable")], sizes.cumsum()[:-1]):
         if len(members) > k + 1:
-            shifts = rng.choice(len(members) - 1, k, replace=False) + 1
+            shifts = rng.permutation(len(members) - 1)[:k] + 1
             for column, shift in enumerate(shifts):
                 neighbors.indices[members, column] = np.roll(members, shift)
 
@@ -154,7 +154,7 @@ def _find(columns: Integers, weights: Floats, row: int, column: int) -> np.float
 
 @inline
 def _is_weak(total: np.float32, k: int) -> bool:
-    return total < np.float32(_WEAK_BELOW / k)
+    return bool(total < np.float32(_WEAK_BELOW / k))
 
 
 @kernel

@@ -300,7 +300,7 @@ default="pca"
     def _set_or_remove(self, attributes: dict[str, Any]) -> None:
         for name, value in attributes.items():
             if value is None:
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             else:
                 setattr(self, name, value)
 
@@ -363,10 +363,10 @@ default="pca"
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(vars(self))
+        return to_state(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(from_state(state))
+        self.__dict__.update(from_state(state))
 
 
 _COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
 from ._forces.pair_kernels import Logistic, Student
+from ._noise import bounded_normalizer
 from ._optimizer import Evaluation, Phase
 from ._threads import Threads
 from ._types import Doubles, Floats
@@ -37,6 +38,12 @@ def _squared_distances(Y: Doubles, rows: slice) -> Doubles:
 def _springs(strengths: Doubles, Y: Doubles, rows: slice) -> Doubles:
     """sum_j strength_ij (y_i - y_j)."""
     return strengths.sum(axis=1, keepdims=True) * Y[rows] - strengths @ Y
+
+
+def _divergence(p: Doubles, log_q: Doubles) -> float:
+    """sum p log(p / q), where a p of 0 adds nothing."""
+    used = p > 0
+    return np.sum(p[used] * (np.log(p[used]) - log_q[used]))
 
 
 class _ExactObjective:
@@ -95,13 +102,8 @@ class ExactKLDivergence(_PairObjective):
 
     def loss(self, Y: Doubles) -> float:
         def sums(rows: slice) -> tuple[float, float]:
-            p, log_w = (
-                self._P[rows],
-                self._pair.log_similarity(_squared_distances(Y, rows)),
-            )
-            return (p[p > 0] * (np.log(p[p > 0]) - log_w[p > 0])).sum(), np.exp(
-                log_w
-            ).sum()
+            log_w = self._pair.log_similarity(_squared_distances(Y, rows))
+            return _divergence(self._P[rows], log_w), np.exp(log_w).sum()
 
         divergence, Z = np.sum(self._over_blocks(sums), axis=0)
         return max(float(divergence + np.log(self._normalizer(Z))), 0.0)
@@ -117,7 +119,7 @@ class ExactCrossEntropy(_PairObjective):
         self._z_bar = z_bar
 
     def _normalizer(self, potential: float) -> float:
-        return self._z_bar
+        return bounded_normalizer(self._z_bar, potential)
 
     def loss(self, Y: Doubles) -> float:
         def block_loss(rows: slice) -> float:
@@ -149,7 +151,7 @@ class ExactSNE(_ExactObjective):
 
     def loss(self, Y: Doubles) -> float:
         def block_loss(rows: slice) -> float:
-            p, log_q = self._P[rows], log_softmax(-_squared_distances(Y, rows), axis=1)
-            return (p[p > 0] * (np.log(p[p > 0]) - log_q[p > 0])).sum()
+            log_q = log_softmax(-_squared_distances(Y, rows), axis=1)
+            return _divergence(self._P[rows], log_q)
 
         return max(float(sum(self._over_blocks(block_loss))), 0.0)

@@ -11,6 +11,7 @@ from ._affinities import Affinities, Edges
 from ._forces.attraction import add_attraction, edge_cross_entropy, edge_stretch
 from ._forces.pair_kernels import Logistic, PairKernel, Student
 from ._forces.repulsion import Repeller, precise_potential
+from ._noise import bounded_normalizer
 from ._optimizer import Evaluation, Phase
 from ._threads import Threads
 from ._types import Floats, axes_of
@@ -132,34 +133,10 @@ class CrossEntropy(_SparseObjective):
         self._z_bar = z_bar
 
     def _normalizer(self, potential: float) -> float:
-        return self._z_bar
+        return bounded_normalizer(self._z_bar, potential)
 
     def _loss(self, points: Floats, potential: float) -> float:
         arguments = self._pair.base.dof, axes_of(points), points
         return (
             self._over_edges(edge_cross_entropy, *arguments) + potential / self._z_bar
         )
-
-
-def fixed_normalizer(n: int, compactness: float) -> float:
-    """Zbar: from about t-SNE's own Z at 0, to that of five noise pairs at 1."""
-    umap_like = n * (n - 1) / 5
-    tsne_like = min(10.0 * n, umap_like)
-    return tsne_like ** (1 - compactness) * umap_like**compactness
-
-
-class WithEarlyPhase:
-    """`objective`, led by the gradient of `early` in the early phase.
-
-    A fixed normaliser far below the Z of a collapsed map would blow it apart.
-    """
-
-    def __init__(self, early: MapObjective, objective: MapObjective):
-        self._early, self._objective = early, objective
-        self.precise_loss = objective.precise_loss
-
-    def __call__(self, points: Floats, phase: Phase) -> Evaluation:
-        if not phase.is_early:
-            return self._objective(points, phase)
-        gradient, _ = self._early(points, phase)
-        return Evaluation(gradient, lambda: self.precise_loss(points))

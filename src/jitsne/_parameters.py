@@ -86,7 +86,7 @@ def _objective(tsne: Any) -> ObjectiveSettings:
     return ObjectiveSettings(tsne.objective, float(dof), compactness, method, angle)
 
 
-def _schedule(tsne: Any, n: int, dof: float) -> ScheduleSettings:
+def _schedule(tsne: Any, n: int) -> ScheduleSettings:
     rate = tsne.learning_rate
     is_automatic = isinstance(rate, str)
     fast = tsne.schedule == "fast" or (tsne.schedule == "auto" and is_automatic)
@@ -104,7 +104,7 @@ def _schedule(tsne: Any, n: int, dof: float) -> ScheduleSettings:
         int(tsne.max_iter),
         int(tsne.n_iter_without_progress),
         float(tsne.min_grad_norm),
-        has_soft_repulsion=dof <= 1,
+        has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
     )
 
 
@@ -133,5 +133,4 @@ def resolve(tsne: Any, X: Matrix, graph_width: int | None) -> Settings:
     objective, affinities = _objective(tsne), _affinities(tsne, X, graph_width)
     if not isinstance(init, str):
         init = checked_init(init, (n, dimensions))
-    schedule = _schedule(tsne, n, objective.dof)
-    return Settings(dimensions, init, affinities, objective, schedule)
+    return Settings(dimensions, init, affinities, objective, _schedule(tsne, n))

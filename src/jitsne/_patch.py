@@ -16,7 +16,7 @@ def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     @functools.wraps(TSNE.__init__)
     def construct(self: TSNE, *arguments: Any, **parameters: Any) -> None:
         TSNE.__init__(self, *arguments, **parameters)
-        vars(self).update(forced)
+        self.__dict__.update(forced)
 
     def reduce_to_plain(self: TSNE, protocol: int) -> Any:
         # A pickle must open where nothing is patched.
@@ -63,7 +63,7 @@ def patch_sklearn(**forced: Any) -> AbstractContextManager[Any]:
 
 
 def unpatch_sklearn() -> None:
-    """Give `sklearn.manifold.TSNE` back to scikit-learn, however often it was patched."""
+    """Undo every `patch_sklearn`: give `sklearn.manifold.TSNE` its own class back."""
     import sklearn.manifold
 
     sklearn.manifold.TSNE = sklearn.manifold._t_sne.TSNE

@@ -10,13 +10,8 @@ from ._exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probab
 from ._forces.pair_kernels import Logistic, student
 from ._initialization import pca_map, random_map
 from ._neighbors import SparseDistances, find_neighbors
-from ._objectives import (
-    CrossEntropy,
-    KLDivergence,
-    MapObjective,
-    WithEarlyPhase,
-    fixed_normalizer,
-)
+from ._noise import fixed_normalizer
+from ._objectives import CrossEntropy, KLDivergence, MapObjective
 from ._optimizer import State, optimize
 from ._reporting import Reporter
 from ._schedule import plan
@@ -90,9 +85,7 @@ def build_objectives(
         repulsion = settings.method, settings.angle, threads
         divergence = KLDivergence(affinities, pair, *repulsion)
         cross_entropy = CrossEntropy(z_bar, affinities, Logistic(pair), *repulsion)
-    if settings.name == "bce":
-        return WithEarlyPhase(divergence, cross_entropy), divergence
-    return divergence, divergence
+    return cross_entropy if settings.name == "bce" else divergence, divergence
 
 
 def embed(

@@ -19,7 +19,7 @@ from ._forces.attraction import add_attraction
 from ._forces.pair_kernels import Gaussian, Logistic, PairKernel, student
 from ._forces.repulsion import frozen_field
 from ._neighbors import Metric, Neighbors, Search, build_search
-from ._objectives import fixed_normalizer
+from ._noise import fixed_normalizer
 from ._optimizer import Evaluation, Phase, optimize
 from ._perplexity import conditional_probabilities
 from ._settings import Settings, neighbors_for
@@ -30,10 +30,10 @@ from ._types import Floats, Integers, Matrix, axes_of
 # right cluster more often than the fit's own.
 PLACING_PERPLEXITY = 5.0
 _STARTS = 8  # A row starts at the best placed of this many nearest neighbours.
-_STEPS = 40
-_RATE = 0.1
+_STEPS = 40  # A row starts within a few units of its place.
+_RATE = 0.1  # A row's affinities sum to 1, so this is a fifth of the stable limit.
 _ROWS_PER_CHUNK = 2048
-_ROWS_PER_SEARCH = 1 << 18
+_ROWS_PER_SEARCH = 1 << 18  # Bounds the memory of one call.
 _SAME_ROW = 1e-6  # A precomputed distance this small, against the others, is zero.
 
 
@@ -136,10 +136,8 @@ class Placer:
         fitted, (n, k) = self.fitted, indices.shape
         weights, _ = conditional_probabilities(distances, (fitted.perplexity,))
         edges = Edges.allocate(np.full(n, k))
-        edges.columns[: n * k], edges.weights[: n * k] = (
-            indices.ravel(),
-            weights.ravel(),
-        )
+        edges.columns[: n * k] = indices.ravel()
+        edges.weights[: n * k] = weights.ravel()
 
         def objective(points: Floats, phase: Phase) -> Evaluation:
             gradient, potential = field.at(points, SERIAL)

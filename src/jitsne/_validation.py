@@ -143,8 +143,8 @@ def checked_init(init: Any, shape: tuple[int, int], name: str = "init") -> Float
     points = checked_rows(init, name)
     if np.abs(points, dtype=np.float64).max() > _LARGEST_COORDINATE:
         raise ValueError(
-            f"{name} has values beyond {_LARGEST_COORDINATE:g}, whose distances overflow. "
-            "Scale it to a standard deviation of about 1e-4."
+            f"{name} has values beyond {_LARGEST_COORDINATE:g}, whose distances "
+            "overflow. Scale it to a standard deviation of about 1e-4."
         )
     return np.array(points, np.float32, order="C")
 

@@ -74,8 +74,8 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
 def _in_row_blocks(X: Any) -> Any:
     if not isinstance(X, dask.array.Array):
         raise TypeError(
-            f"X must be a Dask array, not {type(X).__name__}. Use dask.array.from_zarr, "
-            "from_array or a frame's to_dask_array, or jitsne.TSNE for data in memory."
+            f"X must be a Dask array, not {type(X).__name__}. Make one with from_zarr, "
+            "from_array or to_dask_array, or use jitsne.TSNE for data in memory."
         )
     if X.ndim != 2:
         raise ValueError(

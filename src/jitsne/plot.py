@@ -155,7 +155,8 @@ def loss_curve(tsne: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
     if ax is None:
         ax = pyplot.subplots(layout="constrained")[1]
     iterations, losses = tsne.loss_curve_.T
-    ax.plot(iterations + 1, losses, **({"marker": "."} | style))
+    style.setdefault("marker", ".")
+    ax.plot(iterations + 1, losses, **style)
     ax.set(xlabel="iterations", ylabel=f"loss ({tsne.objective})")
     return ax
 

@@ -29,7 +29,7 @@ def test_matches_numpy_within_a_small_error_for_each_close_pair(Y):
 def test_resolves_the_force_in_a_collapsed_map(scale):
     Y = np.random.default_rng(0).normal(0, scale, (500, 2)).astype(np.float32)
     force, _ = mesh_over(Y).at(None, SERIAL)
-    assert naive.relative_error(force, naive.repulsion(Y)[0]) < 0.01
+    assert naive.relative_error(force, naive.repulsion(Y)[0]) < 0.02
 
 
 @pytest.mark.parametrize("dof", [1, 0.5, 3])

@@ -62,7 +62,11 @@ def test_sparse_scan_is_exact(table, metric):
     X[abs(X) < 1.2] = 0
     X[np.arange(len(X)), np.arange(len(X)) % 8] = 3
     found = SparseSearch(sparse.csr_array(X), metric, SERIAL).nearest(None, k, SERIAL)
-    assert_nearest(found, cdist(X, X, metric), atol=1e-4)
+    # Its dot products resolve a distance to a thousandth of the rows' length.
+    resolution = 2e-3 * np.linalg.norm(X, axis=1).max()
+    assert_nearest(
+        found, cdist(X, X, metric), 1e-5 if metric == "cosine" else resolution
+    )
 
 
 @given(table=tables(), as_graph=st.booleans())

@@ -15,8 +15,6 @@ from .tree import LEAF_SIZE, Shape, Tree, measure_tree, shape_tree
 
 GROUP_SIZE = 128  # Larger groups walk less often but list more near points.
 _TARGETS_PER_CHUNK = 1024
-# Scales `angle` so that its default errs by under 2% in the force on finished maps.
-_ANGLE_SCALE = 1.0
 
 
 @inline
@@ -119,7 +117,7 @@ class BarnesHut:
         angle: float,
         shape: Shape | None = None,
     ):
-        self._pair, self._angle = pair, angle * _ANGLE_SCALE
+        self._pair, self._angle = pair, angle
         self._shape = shape or shape_tree(sources)
         self._tree = measure_tree(sources, self._shape)
 

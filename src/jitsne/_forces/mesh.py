@@ -18,7 +18,11 @@ from .._types import Floats
 from .all_pairs import Repulsion
 from .pair_kernels import PairKernel
 
-SPACING = 0.5  # In units of the kernel's core. The force errs by about 2%.
+SPACING = 0.5  # In units of the kernel's core. The force errs by about 3%.
+# With more nodes a point than this, the tree is faster. A point's force then comes
+# from a few close pairs, whose errors don't average out, so it needs a finer grid.
+NODES_PER_POINT = 5
+_SPARSE_MAP_SPACING = 0.35
 _FEWEST_NODES = 16  # A small map gets a finer grid, with this many across at least.
 _FINEST_SPACING = 2.0**-20  # Float64 still resolves the kernel's curvature here.
 _BORDER = 2  # Nodes beyond the points, for the splines' reach.
@@ -69,7 +73,8 @@ def grid_over(
     lefts, bottoms, rights, tops = zip(*chunks, strict=True)
     left, bottom = min(lefts) - margin, min(bottoms) - margin
     width, height = max(rights) + margin - left, max(tops) + margin - bottom
-    spacing = SPACING * math.sqrt(pair.core)
+    is_sparse = width * height > NODES_PER_POINT * len(points) * SPACING**2 * pair.core
+    spacing = (_SPARSE_MAP_SPACING if is_sparse else SPACING) * math.sqrt(pair.core)
     while spacing * _FEWEST_NODES > max(width, height) and spacing > _FINEST_SPACING:
         spacing /= 2
     rows, columns = (int(side / spacing) + 2 * _BORDER + 2 for side in (width, height))

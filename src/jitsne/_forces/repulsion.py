@@ -8,15 +8,14 @@ from .._threads import Threads
 from .._types import Floats
 from .all_pairs import AllPairs, Field, Repulsion
 from .barnes_hut import BarnesHut
-from .mesh import Grid, Mesh, Spectrum, grid_over, potential_spectrum
+from .mesh import NODES_PER_POINT, Grid, Mesh, Spectrum, grid_over, potential_spectrum
 from .pair_kernels import Gaussian, PairKernel
 from .tree import Shape, shape_tree
 
 DEFAULT_ANGLE = 0.5
 # The largest maps on which all pairs beat the tree, by dimension.
 ALL_PAIRS_UP_TO = {1: 1500, 2: 2500, 3: 4000}
-_NODES_PER_POINT = 5  # The mesh beats the tree while it has fewer nodes than this.
-_OVERSIZED_NODES_PER_POINT = 50  # Here even method="fft" yields to the tree.
+_OVERSIZED_NODES_PER_POINT = 100  # Here even method="fft" yields to the tree.
 _SMALL_GRID = 256 * 256  # method="fft" takes this at any number of points.
 _CALLS_PER_SHAPE = 4  # Shaping the tree is serial, and a shape ages slowly.
 _PRECISE_ANGLE = 0.2  # Z errs by about 0.1%.
@@ -53,7 +52,7 @@ class Repeller:
             return AllPairs(self._pair, points)
         if self._method != "barnes_hut" and dimensions == 2:
             grid = grid_over(points, self._pair, self._threads)
-            limit = _NODES_PER_POINT * n
+            limit = NODES_PER_POINT * n
             if self._method == "fft":
                 limit = max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
             if _grid_size(grid) <= limit:

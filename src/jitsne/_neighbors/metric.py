@@ -30,7 +30,13 @@ _SYNONYMS = {
     "wminkowski": "minkowski",
 }
 _MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-_ARGUMENTS = {"minkowski": {"p", "w"}, "seuclidean": {"V"}, "mahalanobis": {"V", "VI"}}
+_WEIGHTED = {"braycurtis", "canberra", "correlation", "hamming", "sqeuclidean"}
+_ARGUMENTS = {
+    **{name: {"w"} for name in _WEIGHTED | BOOLEAN_METRICS},
+    "minkowski": {"p", "w"},
+    "seuclidean": {"V"},
+    "mahalanobis": {"V", "VI"},
+}
 
 
 class Metric(NamedTuple):
@@ -60,8 +66,6 @@ class Metric(NamedTuple):
         known = _ARGUMENTS.get(name, set())
         if name in ("euclidean", "manhattan", "chebyshev"):
             arguments.pop("p", None)  # scikit-learn's search takes and ignores it.
-        elif name not in _ARGUMENTS:
-            known = {"w"}
         if unknown := sorted(set(arguments) - known):
             raise ValueError(
                 f"metric={metric!r} takes no {unknown} in metric_params. Remove them."

@@ -41,7 +41,7 @@ class Shortlists(NamedTuple):
 def _keep_best_half(keys: Integers) -> np.float32:
     """Move the smaller half of `keys` to the front, and return its last distance."""
     wanted = len(keys) // 2 - 1
-    start, last = 0, len(keys) - 1
+    start, last = np.int64(0), np.int64(len(keys) - 1)
     while start < last:
         middle = (start + last) // 2
         pivot, keys[middle] = keys[middle], keys[last]

@@ -1,0 +1,149 @@
+"""Threads, forks, interrupts, repeated fits and locked-down installs."""
+
+import _thread
+import gc
+import multiprocessing
+import shutil
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import jitsne
+from jitsne import _threads
+
+from ..support import clusters, run_script
+from .paths import PATHS
+
+
+def map_on(name, n_jobs=2):
+    return PATHS[name].map(PATHS[name].clusters()[0], n_jobs=n_jobs)
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_one_seed_gives_one_map_on_any_threads(name, monkeypatch):
+    wanted = map_on(name, n_jobs=1)
+    for n_jobs in (None, -2, 64):
+        np.testing.assert_array_equal(map_on(name, n_jobs), wanted)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 5)
+    np.testing.assert_array_equal(map_on(name, 5), wanted)
+
+
+def test_fits_side_by_side_give_their_own_maps_and_restore_blas():
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with ThreadPoolExecutor(3) as pool:
+            together = list(pool.map(map_on, PATHS))
+        assert threadpool_info() == before
+    for name, Y in zip(PATHS, together, strict=True):
+        np.testing.assert_array_equal(Y, map_on(name))
+
+
+@pytest.mark.skipif(
+    multiprocessing.get_all_start_methods()[0] == "spawn", reason="forking is unsafe"
+)
+def test_a_child_forked_after_a_fit_gives_the_same_map():
+    wanted = [map_on(name) for name in PATHS]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        found = pool.map_async(map_on, PATHS).get(timeout=120)
+    assert all(map(np.array_equal, found, wanted))
+
+
+def test_joblib_workers_give_the_same_map():
+    names = ["pairs", "cells"]
+    wanted = [map_on(name) for name in names]
+    found = joblib.Parallel(2)(joblib.delayed(map_on)(name) for name in names)
+    assert all(map(np.array_equal, found, wanted))
+
+
+def test_a_hundred_fits_leave_no_memory_or_threads_behind():
+    def fit(times):
+        for _ in range(times):
+            PATHS["pairs"].fit(clusters(60)[0])
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    map_on("cells")
+    assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]
+    tracemalloc.start()
+    try:
+        settled = fit(10)
+        assert fit(90) - settled < 100_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_importing_and_fitting_change_no_global_setting():
+    script = """
+        import multiprocessing, os, pickle, threading, warnings
+        import numba, numpy as np, sklearn.manifold, threadpoolctl
+
+        def settings():
+            config = {k: str(v) for k, v in vars(numba.config).items() if k.isupper()}
+            return (
+                config, dict(os.environ), np.geterr(), threading.active_count(),
+                pickle.dumps(np.random.get_state()), threadpoolctl.threadpool_info(),
+                multiprocessing.get_start_method(allow_none=True), sklearn.get_config(),
+            )
+
+        before = settings()
+        from jitsne import TSNE
+        X = np.random.default_rng(0).normal(size=(3000, 4))
+        TSNE(random_state=0, max_iter=250, progress=True).fit(X).transform(X + 1)
+        print([(old, new) for old, new in zip(before, settings()) if old != new])
+    """
+    assert run_script(script).strip() == "[]"
+
+
+def test_fits_where_no_folder_is_writable(tmp_path):
+    package = tmp_path / "jitsne"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(jitsne.__file__).parent, package, ignore=ignore)
+    # A file in a folder's place stops even a superuser.
+    for module in package.rglob("__init__.py"):
+        (module.parent / "__pycache__").touch()
+    blocked = str(package / "__pycache__")
+    homes = "HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR"
+    script = """
+        import jitsne, numpy as np
+        Y = jitsne.TSNE(perplexity=5).fit_transform(np.eye(20))
+        print(jitsne.__file__.startswith(__import__("os").getcwd()), Y.shape)
+    """
+    output = run_script(script, cwd=tmp_path, **dict.fromkeys(homes, blocked))
+    assert output.strip() == "True (20, 2)"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("share", [0, 0.002, 0.005, 0.01, 0.02, 0.5])
+def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
+    share, monkeypatch
+):
+    path, drain = PATHS["cells"], _threads._Job.drain
+    X, started, chunks = path.clusters()[0], [], 10_000
+
+    def counting(job, report=None):
+        task = vars(job).setdefault("uncounted", job._task)
+
+        def counted(*span):
+            started.append(None)
+            if len(started) == 1 + int(share * chunks):
+                _thread.interrupt_main()
+            return task(*span)
+
+        job._task = counted
+        drain(job, report)
+
+    tsne = path.estimator(max_iter=20_000)
+    with monkeypatch.context() as patch:
+        patch.setattr(_threads._Job, "drain", counting)
+        with pytest.raises(KeyboardInterrupt):
+            tsne.fit(X)
+    assert len(started) < share * chunks + 100
+    assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]
+    assert not hasattr(tsne, "embedding_")
+    assert tsne.set_params(max_iter=250).fit_transform(X[:200]).shape == (200, 2)

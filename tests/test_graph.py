@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from jitsne import TSNE, neighbor_graph
+
+from . import naive
+from .support import assert_separates, clusters
+
+X, LABELS = clusters(400)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "chebyshev", "sqeuclidean"])
+def test_the_graph_holds_each_rows_nearest_distances(metric):
+    graph = neighbor_graph(X * 1000, 7, metric=metric)
+    indices, distances = naive.nearest(cdist(X * 1000, X * 1000, metric), 7)
+    np.testing.assert_array_equal(graph.indices.reshape(-1, 7), indices)
+    np.testing.assert_allclose(graph.data.reshape(-1, 7), distances, rtol=1e-5)
+
+
+@pytest.mark.parametrize("perplexity", [10, 30])
+def test_our_own_graph_gives_the_map_of_the_search(perplexity):
+    tsne = TSNE(perplexity=perplexity, max_iter=250, random_state=0)
+    wanted = tsne.fit_transform(X)
+    np.testing.assert_array_equal(
+        tsne.fit_transform(X, graph=neighbor_graph(X)), wanted
+    )
+
+
+def test_a_short_graph_caps_the_perplexity():
+    graph = neighbor_graph(X, 14)
+    tsne = TSNE(max_iter=300, random_state=0).fit(X, graph=graph)
+    uniform = (graph.toarray() > 0) / 14
+    P = (uniform + uniform.T) / (2 * len(X))
+    assert tsne.kl_divergence_ == pytest.approx(naive.kl(P, tsne.embedding_), rel=1e-4)
+    assert_separates(tsne.embedding_, LABELS)
+
+
+def test_the_graph_and_not_x_gives_the_neighbours():
+    noise = np.random.default_rng(1).normal(size=X.shape)
+    Y = TSNE(random_state=0).fit_transform(noise, graph=neighbor_graph(X))
+    assert_separates(Y, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("graph", "error", "message"),
+    [
+        (cdist(X, X), TypeError, "metric='precomputed'"),
+        (sparse.eye_array(5), ValueError, "X has 400 rows"),
+        (sparse.eye_array(400), ValueError, "Row 0 of graph has no neighbors"),
+        (-sparse.eye_array(400, k=1), ValueError, "Negative values"),
+        (np.nan * sparse.eye_array(400, k=1), ValueError, "graph contains NaN"),
+    ],
+)
+def test_a_bad_graph_is_refused(graph, error, message):
+    with pytest.raises(error, match=message):
+        TSNE().fit(X, graph=graph)

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from matplotlib import pyplot
+
+from jitsne import plot
+
+Y = np.random.default_rng(0).normal(size=(120, 2))
+
+
+@pytest.fixture(autouse=True)
+def _closing():
+    yield
+    pyplot.close("all")
+
+
+def legend_of(ax):
+    ax.figure.canvas.draw()
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_each_point_has_the_colour_of_its_label_in_the_legend():
+    ax = plot.scatter(Y, np.where(Y[:, 0] < 0, "left", "right"))
+    markers, keys = ax.collections[0], ax.get_legend().legend_handles
+    colors = np.array([key.get_color() for key in keys])
+    wanted = colors[(markers.get_offsets()[:, 0] >= 0).astype(int)]
+    assert legend_of(ax) == ["left", "right"]
+    np.testing.assert_allclose(markers.get_facecolors()[:, :3], wanted[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("labels", "wanted"),
+    [
+        ([10, 2, 1], ["1", "2", "10"]),
+        (["10", "2", "1"], ["1", "2", "10"]),
+        ([1.0, np.nan, 0.0], ["0", "1", "missing"]),
+        (["b", None, "a"], ["a", "b", "missing"]),
+        ([True, False, True], ["False", "True"]),
+        ([r"$\nope$", "_hidden", "50% & <b>"], [r"$\nope$", "50% & <b>", "_hidden"]),
+    ],
+)
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series])
+def test_labels_are_drawn_as_they_are_written(labels, wanted, container):
+    ax = plot.scatter(Y, container(labels * 40), title=r"$\nope$")
+    assert legend_of(ax) == wanted
+
+
+def test_values_get_a_colour_bar_and_many_labels_a_bounded_legend():
+    ax = plot.scatter(Y, Y[:, 0])
+    markers = ax.collections[0]
+    assert markers.colorbar is not None
+    np.testing.assert_array_equal(markers.get_array(), markers.get_offsets()[:, 0])
+    many = plot.scatter(Y, np.arange(120), categorical=True)
+    assert legend_of(many)[40:] == ["and 80 more"]
+
+
+def test_markers_shrink_as_points_multiply():
+    few, many = (plot.scatter(Y.repeat(times, 0)).collections[0] for times in (1, 1000))
+    assert many.get_sizes()[0] < few.get_sizes()[0] / 10
+
+
+def test_maps_of_each_dimension_stand_side_by_side_with_one_legend():
+    maps = {"line": Y[:, :1], "plane": Y, "space": np.c_[Y, Y[:, 0]]}
+    axes = plot.side_by_side(maps, np.arange(120) % 2)
+    assert [ax.get_title() for ax in axes] == list(maps)
+    assert [ax.get_legend() is not None for ax in axes] == [False, False, True]
+    assert legend_of(axes[-1]) == ["0", "1"]
+
+
+def test_the_loss_curve_ends_at_the_loss_on_the_given_axes(digits_fit):
+    ax = pyplot.subplots()[1]
+    assert plot.loss_curve(digits_fit, ax=ax) is ax
+    last = [digits_fit.n_iter_ + 1, digits_fit.loss_]
+    assert ax.lines[0].get_xydata()[-1].tolist() == last
+
+
+def test_bad_input_is_refused_before_a_figure_opens():
+    with pytest.raises(ValueError, match="one label or value for each"):
+        plot.scatter(Y, [1, 2])
+    with pytest.raises(ValueError, match="1 to 3 dimensions"):
+        plot.scatter(np.c_[Y, Y])
+    assert not pyplot.get_fignums()
