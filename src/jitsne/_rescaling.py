@@ -28,6 +28,12 @@ def dense(rows: Matrix) -> Any:
     return rows.toarray() if sparse.issparse(rows) else rows
 
 
+def compact_copy(rows: Matrix, dtype: type) -> Matrix:
+    """A CSR copy with 32-bit indices if they serve. Other libraries take no more."""
+    parts = rows.data.astype(dtype), rows.indices.copy(), rows.indptr.copy()
+    return sparse.csr_matrix(parts, shape=rows.shape)
+
+
 def largest_per_row(rows: Matrix) -> Doubles:
     """The largest magnitude in each row."""
     return dense(abs(rows).max(axis=1)).ravel()

@@ -108,7 +108,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     left = total - sum(other.iterations for other in early + settling)
     growth = math.expm1(_GROWTH_POWER * math.log(n) / left)
     growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
-    return [*early, growing._replace(restart=True), *settling]
+    return [*early, growing._replace(prepare=reopen, restart=True), *settling]
 
 
 def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:

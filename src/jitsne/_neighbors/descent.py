@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from .._rescaling import Frame, dense
+from .._rescaling import Frame, compact_copy, dense
 from .._threads import Threads
 from .._types import Matrix
 from .geometry import EUCLIDEAN_METRICS, Geometry
@@ -63,7 +63,7 @@ def _descend(
         numba.config.THREADING_LAYER = layer
         warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
         return pynndescent.NNDescent(
-            sparse.csr_matrix(points) if sparse.issparse(points) else points,
+            compact_copy(points, np.float32) if sparse.issparse(points) else points,
             metric=metric.name,
             metric_kwds=metric.arguments,
             n_neighbors=k + 1,

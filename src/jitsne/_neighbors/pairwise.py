@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import BallTree
 
-from .._rescaling import Frame, dense
+from .._rescaling import Frame, compact_copy, dense
 from .._threads import SERIAL, Report, Threads
 from .._types import Doubles, Integers, Matrix
 from .geometry import scale_each_row
@@ -48,7 +48,7 @@ class PairwiseSearch:
         keeps_dtype = rows.dtype == np.float32 and (name == "cosine" or callable(name))
         dtype = np.float32 if keeps_dtype else np.float64
         if self._is_sparse:
-            rows = sparse.csr_matrix(rows, dtype=dtype, copy=True)
+            rows = compact_copy(sparse.csr_array(rows), dtype)
         else:
             rows = np.array(dense(rows), dtype, order="C")
         if name == "cosine":
