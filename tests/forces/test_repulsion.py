@@ -43,6 +43,16 @@ def test_stays_accurate_while_the_map_moves(method):
         assert total == pytest.approx(potential.sum(), rel=0.02)
 
 
+def test_a_shape_serves_small_moves_and_is_dropped_after_large_ones():
+    repel, Y = (
+        Repeller(student(1), "barnes_hut", DEFAULT_ANGLE, SERIAL),
+        cloud(5000, 30),
+    )
+    shape = repel._choose(Y)._shape
+    assert repel._choose(Y + cloud(5000, 0.1)[::-1])._shape is shape
+    assert repel._choose(Y[::-1].copy())._shape is not shape
+
+
 def test_the_reported_normalizer_is_precise():
     Y = cloud(3000, 20)
     total = precise_potential(student(1), Y, SERIAL, exact_up_to=0)

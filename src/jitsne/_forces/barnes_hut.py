@@ -121,6 +121,12 @@ class BarnesHut:
         self._shape = shape or shape_tree(sources)
         self._tree = measure_tree(sources, self._shape)
 
+    @property
+    def looseness(self) -> float:
+        """The mean log size of a sample of the cells. An outdated shape raises it."""
+        sizes = self._tree.sizes[:: len(self._tree.sizes) // 1024 + 1]
+        return float(np.log(sizes + np.float32(self._pair.core / 100)).mean())
+
     def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
         tree, order = self._tree, self._shape.order
         if targets is None:

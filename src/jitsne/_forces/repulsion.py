@@ -18,6 +18,8 @@ ALL_PAIRS_UP_TO = {1: 1500, 2: 2500, 3: 4000}
 _OVERSIZED_NODES_PER_POINT = 100  # Here even method="fft" yields to the tree.
 _SMALL_GRID = 256 * 256  # method="fft" takes this at any number of points.
 _CALLS_PER_SHAPE = 4  # Shaping the tree is serial, and a shape ages slowly.
+# Unless the points jump about: then its cells swell, and a walk would open them all.
+_MOST_SLACK = 1.0
 _PRECISE_ANGLE = 0.2  # Z errs by about 0.1%.
 _PLACING_MARGIN = 10.0  # Room around a fitted map for the rows placed in it.
 
@@ -34,7 +36,7 @@ class Repeller:
         self._pair, self._angle, self._threads = pair, angle, threads
         self._method = method
         self._shape: Shape | None = None
-        self._shape_age = 0
+        self._shape_age, self._fresh_looseness = 0, 0.0
         self._spectra: dict[Any, Spectrum] = {}
 
     def __call__(self, points: Floats) -> tuple[Floats, float]:
@@ -67,10 +69,15 @@ class Repeller:
         return Mesh(self._pair, points, grid, self._spectra[key], self._threads)
 
     def _tree(self, points: Floats) -> BarnesHut:
-        if self._shape is None or self._shape_age == _CALLS_PER_SHAPE:
-            self._shape, self._shape_age = shape_tree(points), 0
         self._shape_age += 1
-        return BarnesHut(self._pair, points, self._angle, self._shape)
+        if self._shape is not None and self._shape_age < _CALLS_PER_SHAPE:
+            tree = BarnesHut(self._pair, points, self._angle, self._shape)
+            if tree.looseness < self._fresh_looseness + _MOST_SLACK:
+                return tree
+        self._shape, self._shape_age = shape_tree(points), 0
+        tree = BarnesHut(self._pair, points, self._angle, self._shape)
+        self._fresh_looseness = tree.looseness
+        return tree
 
 
 def _with_total(repulsion: Repulsion) -> tuple[Floats, float]:
