@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from jitsne._affinities import conditional_affinities, row_offsets, symmetrize
 from jitsne._neighbors import Metric, find_neighbors
@@ -39,8 +40,25 @@ def test_matches_the_dense_formula(seed, n, k):
     assert affinities.entropy == pytest.approx(
         np.log(naive.perplexity_of(P.ravel())), 1e-4
     )
-    assert affinities.strong_weight == pytest.approx(strong.sum(), 1e-5)
-    assert strong.data.min() > weak.max()
+    assert weak.max() < 0.75 / k / (2 * n)
+    assert abs(weak - weak.T).max() == 0
+
+
+def test_the_sparsified_edges_are_a_fair_sample():
+    X = clusters(3000)[0]
+    affinities = affinities_of(X, 30, 91)
+    P = sum(matrices(affinities))
+    sample = affinities.edges.weights * 0
+    weights = affinities.sparsified(SERIAL).weights
+    sample[: len(weights)] = weights
+    edges = affinities.edges._replace(weights=sample)
+    S = matrices(affinities._replace(edges=edges))[0]
+    assert S.nnz < P.nnz / 2
+    assert abs(S - S.T).max() == 0
+    # Long edges are the light ones, so this would fall if those were just dropped.
+    lengths = cdist(X, X, "sqeuclidean")
+    assert (S * lengths).sum() == pytest.approx((P * lengths).sum(), 0.01)
+    assert S.sum() == pytest.approx(1, 0.01)
 
 
 def test_renumbered_rows_give_the_same_matrix_on_any_threads():

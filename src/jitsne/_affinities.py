@@ -24,6 +24,10 @@ _MOST_PARTS = 16  # Each part of the symmetrisation keeps a counter for every ro
 # An edge is weak where p_j|i + p_i|j is below this over k: about seven edges in ten,
 # with a seventh of the weight. Below 1, so that tied neighbours are all strong.
 _WEAK_BELOW = 0.75
+# A light edge counts as strong with a chance of its weight over this over k. So the
+# strong edges hold a fair sample of the light ones, which may be all that joins
+# groups of near copies: about a dozen for each row.
+_SAMPLED_AT = 2.25
 
 
 class Edges(NamedTuple):
@@ -81,7 +85,7 @@ class Affinities(NamedTuple):
     edges: Edges
     order: Integers
     entropy: float  # -sum p log p
-    strong_weight: float
+    n_neighbors: int
 
     @property
     def strong(self) -> Edges:
@@ -90,6 +94,20 @@ class Affinities(NamedTuple):
     @property
     def weak(self) -> Edges:
         return self.edges._replace(offsets=self.edges.offsets[len(self.order) :])
+
+    def sparsified(self, threads: Threads) -> Edges:
+        """The strong edges, with the light ones among them standing for the weak."""
+        edges, unit = self.strong, 0.5 / len(self.order) / self.n_neighbors
+        weights = np.zeros(edges.offsets[-1] + EDGE_PADDING, np.float32)
+
+        def reweigh(start: int, stop: int) -> None:
+            p = edges.weights[start:stop]
+            weights[start:stop] = np.where(
+                p < _WEAK_BELOW * unit, _SAMPLED_AT * unit, p
+            )
+
+        threads.map(reweigh, int(edges.offsets[-1]), _EDGES_PER_CHUNK)
+        return edges._replace(weights=weights)
 
 
 def _mingle_duplicates(neighbors: Neighbors) -> None:
@@ -153,8 +171,11 @@ def _find(columns: Integers, weights: Floats, row: int, column: int) -> np.float
 
 
 @inline
-def _is_weak(total: np.float32, k: int) -> bool:
-    return bool(total < np.float32(_WEAK_BELOW / k))
+def _is_weak(total: np.float32, k: int, row: int, other: int) -> bool:
+    """By a hash of the edge, which is the same from both of its ends."""
+    bits = np.uint64(row + other + 1) * np.uint64(row * other + 0x2545F491)
+    chance = np.int32(bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
+    return bool(total * k < min(_WEAK_BELOW, chance * _SAMPLED_AT))
 
 
 @kernel
@@ -176,9 +197,11 @@ def _match_edges(
         n_edges = n_weak = 0
         for edge in range(k):
             if weights[row, edge] > 0:
-                is_weak = _is_weak(weights[row, edge] + reverse[row, edge], k)
+                other = columns[row, edge]
+                total = weights[row, edge] + reverse[row, edge]
+                is_weak = _is_weak(total, k, row, other)
                 n_edges, n_weak = n_edges + 1, n_weak + is_weak
-                incoming[n * is_weak + columns[row, edge]] += reverse[row, edge] == 0
+                incoming[n * is_weak + other] += reverse[row, edge] == 0
         lengths[row], lengths[n + row] = n_edges - n_weak, n_weak
 
 
@@ -201,7 +224,7 @@ def _write_edges(
             if weights[row, edge] > 0:
                 other = columns[row, edge]
                 total = weights[row, edge] + reverse[row, edge]
-                is_weak = _is_weak(total, k)
+                is_weak = _is_weak(total, k, row, other)
                 place = weak if is_weak else strong
                 strong, weak = strong + 1 - is_weak, weak + is_weak
                 out.columns[place], out.weights[place] = other, total * scale
@@ -243,10 +266,9 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     edges = Edges.allocate(lengths)
     in_parts(partial(_write_edges, columns, weights, reverse, edges))
 
-    def sums(start: int, stop: int) -> tuple[float, float]:
+    def entropy(start: int, stop: int) -> float:
         p = edges.weights[start:stop]
-        strong = p[: max(edges.offsets[n] - start, 0)]
-        return -np.sum(p * np.log(p), dtype=float), np.sum(strong, dtype=float)
+        return -float(np.sum(p * np.log(p), dtype=float))
 
-    parts = threads.map(sums, int(edges.offsets[-1]), _EDGES_PER_CHUNK)
-    return Affinities(edges, order, *np.sum(parts, axis=0).tolist())
+    parts = threads.map(entropy, int(edges.offsets[-1]), _EDGES_PER_CHUNK)
+    return Affinities(edges, order, sum(parts), k)

@@ -45,6 +45,7 @@ class _SparseObjective:
         self._new_repeller = partial(Repeller, pair, method, angle, threads)
         self._repel = self._new_repeller()
         self._phase: Phase | None = None
+        self._sparsified: Edges | None = None
         self._calls = 0  # In this phase.
 
     def _normalizer(self, potential: float) -> float:
@@ -78,18 +79,21 @@ class _SparseObjective:
     def __call__(self, points: Floats, phase: Phase) -> Evaluation:
         self._calls = self._calls + 1 if phase is self._phase else 0
         self._phase, reuse, affinities = phase, phase.reuse, self._affinities
+        if reuse.weak_edges:
+            self._sparsified = None
+        elif self._sparsified is None:
+            self._sparsified = affinities.sparsified(self._threads)
         potential = None
         if self._calls % reuse.repulsion == 0:
             self._slow, potential = self._repel(points)
             self._slow *= np.float32(-4 / self._normalizer(potential))
         factor = 4.0 * phase.exaggeration
-        if reuse.weak_edges == 0:
-            factor /= affinities.strong_weight
-        elif potential is not None:
+        if reuse.weak_edges and potential is not None:
             if self._calls % reuse.weak_edges == 0:
                 self._weak = self._attract(affinities.weak, points, factor, points, 0.0)
             self._slow += self._weak
-        gradient = self._attract(affinities.strong, points, factor, self._slow, 1.0)
+        strong = self._sparsified or affinities.strong
+        gradient = self._attract(strong, points, factor, self._slow, 1.0)
 
         def loss() -> float:
             # A repeller of its own, so that asking for the loss changes no map.

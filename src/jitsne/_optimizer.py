@@ -25,7 +25,7 @@ class Reuse(NamedTuple):
     """For how many iterations an objective may keep the slow parts of its gradient."""
 
     repulsion: int = 1
-    weak_edges: int = 1  # A multiple of `repulsion`, or 0 to leave those edges out.
+    weak_edges: int = 1  # A multiple of `repulsion`, or 0 for a sample of them.
 
 
 class Phase(NamedTuple):

@@ -21,6 +21,11 @@ _EARLY_SHARE = 0.24
 # collapsed cluster burst open in disorder.
 _EASING_POWERS = (0.56, 0.28, 0.14)
 _EASING_SHARE = 0.07  # For each.
+# Beyond this many rows, a map would swell before its clusters had untangled. For
+# each tenfold, the early phase gets longer, and more exaggeration and momentum.
+_UNTANGLING_FROM = 100_000
+_UNTANGLING_SHARE = 0.4
+_UNTANGLING_FACTOR = 2.25
 _SETTLING_SHARE = 0.06
 _POLISHING_SHARE = 0.04
 # Scaling grows the map n^this times at most. More lowers the KL further, and the
@@ -82,10 +87,13 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     """What takes t-SNE so long is the growth of the whole map, so grow it directly."""
     n, late = len(initial), settings.exaggeration
     total = _fast_iterations(n, settings.max_iter)
+    tenfolds = max(math.log10(n / _UNTANGLING_FROM), 0)
+    extra = min(int(_UNTANGLING_SHARE * tenfolds * total), settings.max_iter - total)
+    boost = _UNTANGLING_FACTOR**tenfolds
 
     def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
         """With the early exaggeration at a `power` of 1, and the late one at 0."""
-        factor = (settings.early_exaggeration / late) ** power
+        factor = (boost * settings.early_exaggeration / late) ** power
         return Phase(
             round(share * total),
             settings.learning_rate / factor,
@@ -96,7 +104,9 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
             restart=False,
         )._replace(**others)
 
-    early = [phase(_EARLY_SHARE, 1, Reuse(2, 0))]
+    early = [
+        phase(_EARLY_SHARE + extra / total, 1, Reuse(2, 0), momentum=1 - 0.2 / boost)
+    ]
     early += [phase(_EASING_SHARE, power, Reuse(2, 0)) for power in _EASING_POWERS]
     reopen = partial(_reopen, initial, _REOPENED_RADIUS)
     early[1] = early[1]._replace(prepare=reopen, restart=True)
@@ -105,7 +115,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         phase(_SETTLING_SHARE, 0, Reuse(lag, 4)),
         phase(_POLISHING_SHARE, 0, Reuse(1, 4)),
     ]
-    left = total - sum(other.iterations for other in early + settling)
+    left = total + extra - sum(other.iterations for other in early + settling)
     growth = math.expm1(_GROWTH_POWER * math.log(n) / left)
     growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
     return [*early, growing._replace(prepare=reopen, restart=True), *settling]
