@@ -1,12 +1,8 @@
 import os
-import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-# numba's cache doesn't notice an edit to a function that a kernel calls.
-_cache = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-os.environ.setdefault("NUMBA_CACHE_DIR", _cache.name)
 os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile(
@@ -18,10 +14,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def pytest_unconfigure():
-    _cache.cleanup()
 
 
 @pytest.fixture
