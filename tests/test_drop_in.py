@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from jitsne import TSNE
 
 from . import naive
+from .support import clusters
 
 # These reach its private functions or attributes, or don't use the class.
 NOT_OF_THE_PUBLIC_CLASS = (
@@ -60,3 +61,12 @@ def test_the_map_is_no_worse_than_theirs(digits, options):
     P, dof = naive.joint(X, 30, 91), dimensions - 1
     assert naive.kl(P, ours, dof) < 1.03 * naive.kl(P, theirs, dof)
     assert naive.recall(X, ours).mean() > naive.recall(X, theirs).mean() - 0.015
+
+
+def test_the_classic_schedule_is_as_good_on_the_mesh_as_on_the_tree():
+    X, options = clusters(6000)[0], {"learning_rate": 200, "perplexity": 10}
+    mesh, tree = (
+        TSNE(method=method, random_state=0, max_iter=500, **options).fit(X)
+        for method in ("fft", "barnes_hut")
+    )
+    assert mesh.kl_divergence_ < 1.01 * tree.kl_divergence_

@@ -12,7 +12,7 @@ from ._forces.attraction import add_attraction, edge_cross_entropy, edge_stretch
 from ._forces.pair_kernels import Logistic, PairKernel, Student
 from ._forces.repulsion import Repeller, precise_potential
 from ._noise import bounded_normalizer
-from ._optimizer import Evaluation, Phase
+from ._optimizer import Evaluation, Phase, Reuse
 from ._threads import Threads
 from ._types import Floats, axes_of
 
@@ -85,7 +85,9 @@ class _SparseObjective:
             self._sparsified = affinities.sparsified(self._threads)
         potential = None
         if self._calls % reuse.repulsion == 0:
-            self._slow, potential = self._repel(points)
+            # Without reuse the map grows by the gains alone, which a coarse mesh's
+            # ripples keep low.
+            self._slow, potential = self._repel(points, fine=reuse == Reuse())
             self._slow *= np.float32(-4 / self._normalizer(potential))
         factor = 4.0 * phase.exaggeration
         if reuse.weak_edges and potential is not None:

@@ -13,7 +13,7 @@ from ..support import maps
 def mesh_over(Y, dof=1, threads=SERIAL, margin=0.0):
     pair = student(dof)
     grid = grid_over(Y, pair, threads, margin)
-    return Mesh(pair, Y, grid, potential_spectrum(pair, grid, threads), threads)
+    return Mesh(Y, grid, potential_spectrum(pair, grid, threads), threads)
 
 
 @given(Y=maps(dimensions=[2], scales=[1e-4, 0.1, 1.0, 10.0]))
@@ -56,3 +56,15 @@ def test_is_the_same_bit_for_bit_on_any_number_of_threads():
     shared = mesh_over(Y, threads=threads).at(None, threads)
     threads.close()
     assert (shared.force == mesh_over(Y).at(None, SERIAL).force).all()
+
+
+def test_a_point_does_not_push_itself():
+    # Without the correction, its place within a cell gives a force of up to 0.03.
+    lattice = 12.0 * np.indices((30, 30)).reshape(2, -1).T
+    Y = (lattice + np.random.default_rng(0).random((900, 2))).astype(np.float32)
+    grid = grid_over(Y, student(1), SERIAL)._replace(spacing=0.5)
+    mesh = Mesh(Y, grid, potential_spectrum(student(1), grid, SERIAL), SERIAL)
+    force, potential = mesh.at(None, SERIAL)
+    true_force, true_potential = naive.repulsion(Y)
+    np.testing.assert_allclose(force, true_force, atol=2e-3)
+    np.testing.assert_allclose(potential, true_potential, atol=2e-3)

@@ -14,7 +14,7 @@ from scipy import fft
 
 from .._jit import inline, kernel
 from .._threads import Threads
-from .._types import Floats
+from .._types import Doubles, Floats
 from .all_pairs import Repulsion
 from .pair_kernels import PairKernel
 
@@ -22,13 +22,16 @@ SPACING = 0.5  # In units of the kernel's core. The force errs by about 3%.
 # With more nodes a point than this, the tree is faster. A point's force then comes
 # from a few close pairs, whose errors don't average out, so it needs a finer grid.
 NODES_PER_POINT = 5
-_SPARSE_MAP_SPACING = 0.35
+_FINE_SPACING = 1 / 3
 _FEWEST_NODES = 16  # A small map gets a finer grid, with this many across at least.
 _FINEST_SPACING = 2.0**-20  # Float64 still resolves the kernel's curvature here.
 _BORDER = 2  # Nodes beyond the points, for the splines' reach.
 _WRAP_MARGIN = 16  # Lets the ringing from the periodic kernel's seam die out.
 _POINTS_PER_CHUNK = 16384
 _NODES_PER_CHUNK = 1 << 16
+# A spline's overlap with itself 0 to 3 nodes to either side, as coefficients of
+# 1, q^2 and q^3, where q = t (1 - t).
+_OVERLAPS = np.array([[9, 8, 1, 0], [-9, 12, -3, 0], [-10, 15, -6, 1]]) / 18
 
 Weights = tuple[np.float32, np.float32, np.float32, np.float32]
 
@@ -66,7 +69,11 @@ def _bounds(points: Floats, start: int, stop: int) -> tuple[float, ...]:
 
 
 def grid_over(
-    points: Floats, pair: PairKernel, threads: Threads, margin: float = 0.0
+    points: Floats,
+    pair: PairKernel,
+    threads: Threads,
+    margin: float = 0.0,
+    fine: bool = False,
 ) -> Grid:
     """A grid that covers the points and `margin` around them. Allocates nothing."""
     chunks = threads.run(_bounds, len(points), 8 * _POINTS_PER_CHUNK, points)
@@ -74,7 +81,7 @@ def grid_over(
     left, bottom = min(lefts) - margin, min(bottoms) - margin
     width, height = max(rights) + margin - left, max(tops) + margin - bottom
     is_sparse = width * height > NODES_PER_POINT * len(points) * SPACING**2 * pair.core
-    spacing = (_SPARSE_MAP_SPACING if is_sparse else SPACING) * math.sqrt(pair.core)
+    spacing = (_FINE_SPACING if fine or is_sparse else SPACING) * math.sqrt(pair.core)
     while spacing * _FEWEST_NODES > max(width, height) and spacing > _FINEST_SPACING:
         spacing /= 2
     rows, columns = (int(side / spacing) + 2 * _BORDER + 2 for side in (width, height))
@@ -116,6 +123,24 @@ def _spline_slope(t: np.float32) -> Weights:
     )
 
 
+@inline
+def _own_terms(own: Floats, t: np.float32, u: np.float32) -> tuple[np.float32, ...]:
+    """The potential that a point reads from its own spline, and its two slopes."""
+    one, three_halves = np.float32(1), np.float32(1.5)
+    p, q = t * (one - t), u * (one - u)
+    a = own[0, 0] + q * q * (own[0, 1] + q * own[0, 2])
+    b = own[1, 0] + q * q * (own[1, 1] + q * own[1, 2])
+    c = own[2, 0] + q * q * (own[2, 1] + q * own[2, 2])
+    d = own[0, 1] + p * p * (own[1, 1] + p * own[2, 1])
+    e = own[0, 2] + p * p * (own[1, 2] + p * own[2, 2])
+    # Half of the derivative: the point that reads moves, and its source doesn't.
+    return (
+        a + p * p * (b + p * c),
+        p * (one - t - t) * (b + three_halves * p * c),
+        q * (one - u - u) * (d + three_halves * q * e),
+    )
+
+
 @kernel
 def _spread(grid: Grid, points: Floats, density: Floats, start: int, stop: int) -> None:
     """Add each point's spline to the rows `start:stop` of `density`.
@@ -141,19 +166,24 @@ def _interpolate(
     grid: Grid,
     potential: Floats,
     constant: float,
+    own: Floats,
     targets: Floats,
     out: Repulsion,
     start: int,
     stop: int,
 ) -> None:
-    """Read the spline of `potential`, plus `constant`, and minus half its slope."""
+    """Read the spline of `potential`, plus `constant`, and minus half its slope.
+
+    A point's push on itself is taken off. It would pin the point to the grid.
+    """
     scale = 1 / grid.spacing
     for point in range(np.uint64(start), np.uint64(stop)):
         row, t = _locate((targets[point, 0] - grid.x) * scale, grid.rows)
         column, u = _locate((targets[point, 1] - grid.y) * scale, grid.columns)
         across, along = _spline(t), _spline(u)
         across_slope, along_slope = _spline_slope(t), _spline_slope(u)
-        value = x_slope = y_slope = np.float32(0)
+        value, x_slope, y_slope = _own_terms(own, t, u)
+        value, x_slope, y_slope = -value, -x_slope, -y_slope
         for i in range(4):
             line = line_slope = np.float32(0)
             for j in range(4):
@@ -176,6 +206,7 @@ class Spectrum(NamedTuple):
 
     values: Floats  # (padded columns / 2 + 1, padded rows)
     floor: float
+    own: Floats  # (3, 3): a point's own potential, in the terms of `_OVERLAPS`.
 
 
 def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectrum:
@@ -197,7 +228,16 @@ def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectr
 
     threads.map(transform_rows, len(x), _NODES_PER_CHUNK // len(y))
     threads.map(transform_columns, len(y), _NODES_PER_CHUNK // len(x))
-    return Spectrum(values, floor)
+    across, along = (_OVERLAPS @ _near_cosines(len(side)) for side in (x, y))
+    own = across @ values[:, : len(x)].T @ along.T
+    return Spectrum(values, floor, own.astype(np.float32))
+
+
+def _near_cosines(length: int) -> Doubles:
+    """The first four rows of the inverse of the cosine transform."""
+    cosines = np.cos(np.outer(np.arange(4), np.linspace(0, np.pi, length)))
+    cosines[:, [0, -1]] /= 2
+    return cosines / (length - 1)
 
 
 def _density(grid: Grid, sources: Floats, threads: Threads) -> Floats:
@@ -239,24 +279,18 @@ class Mesh:
     """Repulsion from a grid. A target beyond the grid is read at its edge."""
 
     def __init__(
-        self,
-        pair: PairKernel,
-        sources: Floats,
-        grid: Grid,
-        spectrum: Spectrum,
-        threads: Threads,
+        self, sources: Floats, grid: Grid, spectrum: Spectrum, threads: Threads
     ):
         self._sources, self._grid = sources, grid
         self._potential = _density(grid, sources, threads)
         _convolve(grid, self._potential, spectrum.values, threads)
-        self._floor = spectrum.floor * len(sources)
-        self._own_potential = float(pair.terms(np.array(0.0))[1])
+        self._floor, self._own = spectrum.floor, spectrum.own
 
     def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
-        constant = self._floor
+        constant, own = self._floor * len(self._sources), np.zeros_like(self._own)
         if targets is None:
-            targets, constant = self._sources, constant - self._own_potential
+            targets, constant, own = self._sources, constant - self._floor, self._own
         out = Repulsion.empty(targets)
-        arguments = self._grid, self._potential, constant, targets, out
+        arguments = self._grid, self._potential, constant, own, targets, out
         threads.run(_interpolate, len(targets), _POINTS_PER_CHUNK // 2, *arguments)
         return out

@@ -39,21 +39,21 @@ class Repeller:
         self._shape_age, self._fresh_looseness = 0, 0.0
         self._spectra: dict[Any, Spectrum] = {}
 
-    def __call__(self, points: Floats) -> tuple[Floats, float]:
+    def __call__(self, points: Floats, fine: bool = False) -> tuple[Floats, float]:
         """The force on each point, and the sum of all potentials."""
-        field = self._choose(points)
+        field = self._choose(points, fine)
         force, total = _with_total(field.at(None, self._threads))
         # The mesh errs on each point's own potential, which swamps a small sum.
         if isinstance(field, Mesh) and total < len(points) / 2:
             return _with_total(self._tree(points).at(None, self._threads))
         return force, total
 
-    def _choose(self, points: Floats) -> Field:
+    def _choose(self, points: Floats, fine: bool = False) -> Field:
         n, dimensions = points.shape
         if self._method == "auto" and n <= ALL_PAIRS_UP_TO[dimensions]:
             return AllPairs(self._pair, points)
         if self._method != "barnes_hut" and dimensions == 2:
-            grid = grid_over(points, self._pair, self._threads)
+            grid = grid_over(points, self._pair, self._threads, fine=fine)
             limit = NODES_PER_POINT * n
             if self._method == "fft":
                 limit = max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
@@ -66,7 +66,7 @@ class Repeller:
         if key not in self._spectra:
             self._spectra = {key: potential_spectrum(self._pair, grid, self._threads)}
         self._shape = None
-        return Mesh(self._pair, points, grid, self._spectra[key], self._threads)
+        return Mesh(points, grid, self._spectra[key], self._threads)
 
     def _tree(self, points: Floats) -> BarnesHut:
         self._shape_age += 1
@@ -107,7 +107,7 @@ def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
         grid = grid_over(points, pair, threads, _PLACING_MARGIN)
         if _grid_size(grid) <= _OVERSIZED_NODES_PER_POINT * n:
             spectrum = potential_spectrum(pair, grid, threads)
-            return Mesh(pair, points, grid, spectrum, threads)
+            return Mesh(points, grid, spectrum, threads)
     return BarnesHut(pair, points, DEFAULT_ANGLE)
 
 
