@@ -46,7 +46,7 @@ def compare(X, digits, maps):
 
 def methods(X, digits):
     X, digits = X[:SNE_ROWS], digits[:SNE_ROWS]
-    sne = TSNE(objective="sne", method="exact", max_iter=500, random_state=0)
+    sne = TSNE(objective="sne", method="exact", max_iter=250, random_state=0)
     maps = {
         "PCA": PCA(2, random_state=0).fit_transform(X),
         "SNE": sne.fit_transform(X),

@@ -12,6 +12,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 ROOT = Path(__file__).parents[1]
+# Given no address, Dask's scheduler would still serve HTTP on a fixed port.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 seeds = st.integers(0, 2**32 - 1)
 
 

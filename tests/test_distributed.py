@@ -10,7 +10,7 @@ from scipy import sparse
 from jitsne import TSNE
 from jitsne.distributed import embed
 
-from .support import assert_separates, clusters
+from .support import LOOPBACK, assert_separates, clusters
 
 X, LABELS = clusters(3000)
 OPTIONS = {"sample_size": 500, "max_iter": 250, "random_state": 0}
@@ -30,7 +30,7 @@ def wanted():
 @pytest.fixture(scope="module")
 def cluster(wanted):
     """Starts after `wanted`, so that the workers find the kernels compiled."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
+    options = LOOPBACK | {"set_as_default": False}
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
         yield client
 

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 
 from jitsne import _estimator, losses
 
-from .support import ROOT, assert_separates, clusters, run_python, run_script
+from .support import LOOPBACK, ROOT, assert_separates, clusters, run_python, run_script
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CLUSTER_PAGE = ROOT / "docs" / "cluster.md"
@@ -35,7 +35,7 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
 def test_the_cluster_page_maps_one_store_to_another(tmp_path):
     X, labels = clusters(600)
     dask.array.from_array(X, chunks=(200, -1)).to_zarr(tmp_path / "rows.zarr")
-    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=1, **LOOPBACK) as cluster:
         address = cluster.scheduler_address
         run_script(code_of(CLUSTER_PAGE), cwd=tmp_path, DASK_SCHEDULER_ADDRESS=address)
     assert_separates(dask.array.from_zarr(tmp_path / "map.zarr").compute(), labels)

@@ -16,7 +16,8 @@ DEFAULT_ANGLE = 0.5
 # The largest maps on which all pairs beat the tree, by dimension.
 ALL_PAIRS_UP_TO = {1: 1500, 2: 2500, 3: 4000}
 _OVERSIZED_NODES_PER_POINT = 100  # Here even method="fft" yields to the tree.
-_SMALL_GRID = 256 * 256  # method="fft" takes this at any number of points.
+_SMALL_GRID = 256 * 256  # method="fft" always takes a grid of this size.
+_FEWEST_ON_MESH = 10  # Fewer points feel so little net force that its error would rule.
 _CALLS_PER_SHAPE = 4  # Shaping the tree is serial, and a shape ages slowly.
 # Unless the points jump about: then its cells swell, and a walk would open them all.
 _MOST_SLACK = 1.0
@@ -52,7 +53,7 @@ class Repeller:
         n, dimensions = points.shape
         if self._method == "auto" and n <= ALL_PAIRS_UP_TO[dimensions]:
             return AllPairs(self._pair, points)
-        if self._method != "barnes_hut" and dimensions == 2:
+        if self._method != "barnes_hut" and dimensions == 2 and n >= _FEWEST_ON_MESH:
             grid = grid_over(points, self._pair, self._threads, fine=fine)
             limit = NODES_PER_POINT * n
             if self._method == "fft":
