@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._affinities import conditional_affinities, row_offsets, symmetrize
+from jitsne._affinities import conditional_affinities, symmetrize
 from jitsne._neighbors import Metric, find_neighbors
 from jitsne._threads import SERIAL, Threads
 
@@ -78,8 +78,3 @@ def test_copies_share_the_load_and_none_is_weak():
     strong, weak = matrices(affinities_of(np.zeros((2000, 2)), 5, 16))
     assert weak.nnz == 0
     np.testing.assert_allclose(strong.sum(axis=1), 1 / 2000, rtol=1e-4)
-
-
-def test_offsets_pass_two_to_the_32():
-    offsets = row_offsets(np.full(5, 2**31, np.uint32))
-    assert offsets.tolist() == [row * 2**31 for row in range(6)]

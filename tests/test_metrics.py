@@ -75,3 +75,8 @@ def test_a_collapsed_map_is_not_called_trustworthy():
     collapsed = np.zeros_like(Y)
     assert metrics.trustworthiness(X, collapsed) < 0.6
     assert metrics.global_correlation(X, collapsed) == 0
+
+
+def test_a_random_map_of_tied_rows_is_not_trustworthy():
+    tied = np.eye(50)[np.random.default_rng(0).integers(50, size=250)]
+    assert metrics.trustworthiness(tied, Y) == pytest.approx(0.5, abs=0.03)

@@ -81,3 +81,21 @@ def test_bad_input_is_refused_before_a_figure_opens():
     with pytest.raises(ValueError, match="1 to 3 dimensions"):
         plot.scatter(np.c_[Y, Y])
     assert not pyplot.get_fignums()
+
+
+def test_styles_for_each_point_stay_with_their_points():
+    widths = abs(Y[:, 1])
+    markers = plot.scatter(Y, c=Y[:, 0], linewidths=widths).collections[0]
+    x, y = markers.get_offsets().T
+    np.testing.assert_array_equal(markers.get_array(), x)
+    np.testing.assert_array_equal(markers.get_linewidths(), abs(y))
+
+
+def test_ordered_labels_keep_their_order_along_a_colour_map_on_shared_axes():
+    levels = ["low", "mid", "high"]
+    labels = pd.Series(pd.Categorical(levels * 40, levels, ordered=True))
+    axes = pyplot.subplots(1, 2, sharex=True, sharey=True)[1]
+    ax = plot.side_by_side({"a": Y, "b": Y}, labels, axes=axes, cmap="gray")[1]
+    assert legend_of(ax) == levels
+    reds = [key.get_color()[0] for key in ax.get_legend().legend_handles]
+    assert reds == pytest.approx([0, 0.5, 1], abs=0.01)

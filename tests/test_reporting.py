@@ -32,6 +32,7 @@ class Recorder:
             return False
         now = fitted_estimator
         if now.n_iter_ % self._every == 0:
+            assert now.kl_divergence_ == now.loss_
             self.seen.append((now.n_iter_, now.loss_, now.embedding_))
         return now.n_iter_ == self._stop_at
 

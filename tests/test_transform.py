@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist, chebyshev
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from jitsne import TSNE, metrics
@@ -120,3 +121,20 @@ def test_bad_rows_are_refused():
         fitted(NEW).transform(NEW[:, :3])
     with pytest.raises(ValueError, match="X contains NaN"):
         fitted(NEW).transform(NEW * np.nan)
+
+
+def test_a_training_row_is_known_by_its_rounded_distances():
+    X = clusters(200)[0].astype(np.float32)
+    tsne = fitted(
+        pairwise_distances(X, metric="cosine"), metric="precomputed", init="random"
+    )
+    again = pairwise_distances(X.copy(), X, metric="cosine")
+    np.testing.assert_array_equal(tsne.transform(again), tsne.embedding_)
+
+
+def test_later_changes_to_the_arguments_of_a_metric_move_no_row():
+    variances = np.ones(8)
+    tsne = fitted(clusters(100)[0], metric="seuclidean", metric_params={"V": variances})
+    wanted = tsne.transform(NEW)
+    variances[:3] = 1e6
+    np.testing.assert_array_equal(tsne.transform(NEW), wanted)

@@ -10,13 +10,18 @@ from sklearn.datasets import load_digits
 
 from . import TSNE
 
+
+def _number_or_auto(text: str) -> float | str:
+    return text if text == "auto" else float(text)
+
+
 # The estimator's parameters that have a flag: their type, and their help.
 _FLAGS: dict[str, tuple[Any, str]] = {
     "n_components": (int, "dimensions of the map"),
-    "perplexity": (float, "effective number of neighbours of each row"),
+    "perplexity": (_number_or_auto, "effective neighbours of each row, or auto"),
     "max_iter": (int, "more iterations buy a better map"),
-    "metric": (str, "distance between rows, such as cosine or precomputed"),
-    "init": (str, "pca or random"),
+    "metric": (str, "distance between rows, such as cosine"),
+    "init": (str, "pca, or random, which --metric precomputed needs"),
     "method": (str, "auto, barnes_hut, fft or exact"),
     "objective": (str, "kl, bce or sne"),
     "exaggeration": (float, "more gives tighter clusters"),

@@ -41,9 +41,13 @@ def _text(label: Any) -> str:
     return str(int(label) if is_whole else label)
 
 
-def _palette(count: int) -> Doubles:
+def _palette(count: int, cmap: Any) -> Doubles:
     from matplotlib import colormaps
 
+    if cmap is not None:
+        cmap = colormaps.get_cmap(cmap)
+        is_short_list = count <= cmap.N <= _MOST_LABELS
+        return cmap(np.arange(count) if is_short_list else np.linspace(0, 1, count))
     if count <= 20:  # The ten strong colours, then their pale twins.
         return colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
     colors = colormaps["hsv"](np.arange(count) * _GOLDEN_RATIO % 1)
@@ -51,10 +55,10 @@ def _palette(count: int) -> Doubles:
     return colors
 
 
-def _by_label(items: list[Any], labels: list[Any]) -> Coloring:
+def _by_label(items: list[Any], labels: list[Any], cmap: Any) -> Coloring:
     codes = {label: code for code, label in enumerate(labels)}
     numbers = np.array([codes.get(item, len(labels)) for item in items])
-    palette = np.vstack([_palette(len(labels)), _GREY])
+    palette = np.vstack([_palette(len(labels), cmap), _GREY])
     counts = np.bincount(numbers, minlength=len(palette))
     shown = np.sort(np.argsort(-counts[:-1], kind="stable")[:_MOST_LABELS])
     key = [(_text(labels[code]), palette[code]) for code in shown]
@@ -65,7 +69,7 @@ def _by_label(items: list[Any], labels: list[Any]) -> Coloring:
     return Coloring(colors=palette[numbers], key=tuple(key))
 
 
-def coloring(color: Any, n: int, categorical: bool | None) -> Coloring:
+def coloring(color: Any, n: int, categorical: bool | None, cmap: Any) -> Coloring:
     """The colours of n points. `categorical=None` tells labels from values."""
     if color is None:
         return Coloring()
@@ -90,7 +94,9 @@ def coloring(color: Any, n: int, categorical: bool | None) -> Coloring:
         labels.sort(key=None if are_numbers else _text)
         if are_digits:
             labels.sort(key=lambda label: len(_text(label)))
-        return _by_label(items, labels)
+        if getattr(getattr(color, "dtype", None), "ordered", False):
+            labels.sort(key=list(color.dtype.categories).index)
+        return _by_label(items, labels, cmap)
     if not are_numbers:
         raise ValueError("color must hold numbers for categorical=False. Omit that.")
     values = [item if isinstance(item, Real) else np.nan for item in items]

@@ -21,7 +21,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._fingerprints import digest
 from ._parameters import CONSTRAINTS, resolve
-from ._pipeline import AnyAffinities, Watcher, embed, find_affinities, initial_map
+from ._pipeline import (
+    AnyAffinities,
+    Embedding,
+    Watcher,
+    embed,
+    find_affinities,
+    initial_map,
+)
 from ._reporting import Reporter
 from ._rescaling import rows_are_all_equal
 from ._settings import Settings
@@ -282,19 +289,14 @@ default="pca"
                 affinities = find_affinities(
                     X, graph, settings.affinities, seed, threads, reporter
                 )
-            watch = self._watcher(task, X, settings)
+            watch = self._watcher(task, X, settings, reporter)
             result = embed(
                 affinities, start, settings, resume, threads, reporter, watch
             )
         kept = {"_affinities_key": key, "_affinities": affinities if key else None}
         del affinities  # Make room for the copy of X.
         rows = None if self.metric == "precomputed" else own_copy(X)
-        fitted = _fitted(
-            rows, settings, result.points, result.iterations - 1, result.loss
-        )
-        fitted["kl_divergence_"] = result.kl_divergence
-        fitted["loss_curve_"] = np.array(reporter.loss_curve)
-        self._set_or_remove(fitted | kept)
+        self._set_or_remove(_fitted(rows, settings, result, reporter) | kept)
         task.call_on_fit_task_end(estimator=self, X=X, reconstruction_attributes={})
 
     def _set_or_remove(self, attributes: dict[str, Any]) -> None:
@@ -331,7 +333,9 @@ default="pca"
         is_kept = same and key == vars(self).get("_affinities_key")
         return key, self._affinities if is_kept else None
 
-    def _watcher(self, task: Any, X: Matrix, settings: Settings) -> Watcher | None:
+    def _watcher(
+        self, task: Any, X: Matrix, settings: Settings, reporter: Reporter
+    ) -> Watcher | None:
         """Tells the callbacks of each iteration. They pay only for what they ask."""
         if not getattr(self, "_skl_callbacks", None):
             return None
@@ -341,7 +345,9 @@ default="pca"
             iteration: int, points: Callable[[], Floats], loss: Callable[[], float]
         ) -> bool:
             def attributes() -> dict[str, Any]:
-                return _fitted(rows, settings, points(), iteration, loss())
+                kl = loss() if self.objective == "kl" else np.nan
+                so_far = Embedding(points(), kl, loss(), iteration + 1)
+                return _fitted(rows, settings, so_far, reporter)
 
             step = task.subcontext(task_name="iteration")
             step.call_on_fit_task_begin(estimator=self, X=X)
@@ -373,13 +379,15 @@ _COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
 def _fitted(
-    rows: Matrix | None, settings: Settings, points: Floats, iteration: int, loss: float
+    rows: Matrix | None, settings: Settings, result: Embedding, reporter: Reporter
 ) -> dict[str, Any]:
     """The attributes of an estimator whose fit ends at this map."""
     return {
-        "embedding_": points,
-        "n_iter_": iteration,
-        "loss_": loss,
+        "embedding_": result.points,
+        "n_iter_": result.iterations - 1,
+        "kl_divergence_": result.kl_divergence,
+        "loss_": result.loss,
+        "loss_curve_": np.reshape(reporter.loss_curve, (-1, 2)),
         "learning_rate_": settings.schedule.learning_rate,
-        "_placer": Placer(FittedMap.of(points, rows, settings)),
+        "_placer": Placer(FittedMap.of(result.points, rows, settings)),
     }

@@ -55,7 +55,8 @@ def _search(
 ) -> float:
     """Add to `out` each row's mean of p_j|i over the perplexities.
 
-    Rows are sorted, and padded with infinity. Returns the sum of their sigmas.
+    Rows are sorted, and padded with infinity. Returns the sum of their sigmas,
+    which as in scikit-learn are 1 / sqrt(beta).
     """
     gaps, weights = scratch[0], scratch[1]
     sigmas = 0.0
@@ -81,7 +82,7 @@ def _search(
                 beyond = (distance - nearest) / rank
                 gaps[j] = beyond * (distance / rank + nearest / rank) / width
             beta = _solve(gaps[:count], math.log(perplexity), weights)
-            sigmas += share * rank * math.sqrt(width / (2 * beta))
+            sigmas += share * rank * math.sqrt(width / beta)
             for j in range(count):
                 out[row, j] += share * weights[j]
     return sigmas

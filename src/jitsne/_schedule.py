@@ -32,6 +32,7 @@ _POLISHING_SHARE = 0.04
 # recall with it.
 _GROWTH_POWER = 1 / 8
 _REOPENED_RADIUS = 0.01  # Small enough that a cloud sorts itself before it swells.
+_NOISE = 0.5  # Beside the trace. Float32 still holds it a hundred units out.
 
 
 def automatic_learning_rate(
@@ -54,7 +55,8 @@ def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
     """Undo the harm of a collapse, which exaggeration causes in a featureless cloud.
 
     Points that float32 has merged would stay merged, so each gets a trace of its
-    initial place back. A map that has shrunk as a whole is scaled up again.
+    initial place back, and a little noise, since copies of a row also start as one.
+    A map that has shrunk as a whole is scaled up again.
     """
     centre, radius = _spread(initial)
     if radius == 0:
@@ -64,7 +66,8 @@ def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
     if radius < least_radius:
         opened = (points - centre).astype(np.float64) * (least_radius / (radius or 1))
         points[:] = np.clip(opened, -1e15, 1e15) if radius > 0 else least_radius * trace
-    points += INITIAL_SPREAD * trace
+    noise = np.random.default_rng(0).random(points.shape, np.float32) - 0.5
+    points += INITIAL_SPREAD * (trace + _NOISE * noise)
 
 
 def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:

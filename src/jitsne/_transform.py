@@ -34,7 +34,7 @@ _STEPS = 40  # A row starts within a few units of its place.
 _RATE = 0.1  # A row's affinities sum to 1, so this is a fifth of the stable limit.
 _ROWS_PER_CHUNK = 2048
 _ROWS_PER_SEARCH = 1 << 18  # Bounds the memory of one call.
-_SAME_ROW = 1e-6  # A precomputed distance this small, against the others, is zero.
+_SAME_ROW = 1e-4  # A precomputed distance this small, against the others, is rounding.
 
 
 class FittedMap(NamedTuple):

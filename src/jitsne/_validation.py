@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import psutil
 from scipy import sparse
+from sklearn import config_context
 from sklearn.utils import check_array
 
 from ._neighbors.precomputed import neighbor_counts
@@ -17,6 +18,7 @@ _DTYPES = [
     np.dtype(code)
     for code in ["d", "f", "e", "?", "b", "B", "h", "H", "i", "I", "l", "L", "q", "Q"]
 ]
+_DATE_TYPES = ("date", "time", "duration")  # Of NumPy, pandas and polars.
 _LARGEST_COORDINATE = 1e15  # Its square must fit in float32.
 # Measured at the peak of a fit.
 _BYTES_PER_NEIGHBOR = 26
@@ -42,6 +44,12 @@ def _naming(name: str) -> Iterator[None]:
         ) from error
 
 
+def _has_dates(X: Any) -> bool:
+    is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
+    dtypes = set(X.dtypes) if is_frame else [getattr(X, "dtype", "")]
+    return any(str(dtype).lower().startswith(_DATE_TYPES) for dtype in dtypes)
+
+
 def checked_rows(
     X: Any, name: str = "X", check: Callable[..., Any] | None = None, min_rows: int = 1
 ) -> Matrix:
@@ -53,12 +61,18 @@ def checked_rows(
         )
     if np.ma.is_masked(X):
         raise ValueError(f"{name} has masked values. Drop or fill them.")
+    if _has_dates(X):  # They would pass as huge integers, and so would missing ones.
+        raise NotNumericError(
+            f"{name} must be a table of numbers, but has dates or times. Drop those "
+            "columns, or turn them into numbers of a fitting scale."
+        )
     if isinstance(X, np.matrix):  # What `todense` returns.
         X = np.asarray(X)
     if sparse.issparse(X) and X.format == "coo":
         X = X.copy()  # Converting it may sort it in place.
     options = {"accept_sparse": "csr", "dtype": _DTYPES, "ensure_min_samples": min_rows}
-    with _naming(name):
+    # The kernels can't take a NaN, whatever scikit-learn has been told to assume.
+    with _naming(name), config_context(assume_finite=False):
         X = check(X, **options) if check else check_array(X, input_name=name, **options)
     if not sparse.issparse(X):
         return X

@@ -23,7 +23,7 @@ from ._parameters import resolve_perplexities
 from ._rescaling import dense
 from ._settings import neighbors_for
 from ._threads import Threads, start_threads
-from ._types import Integers, Matrix
+from ._types import Doubles, Integers, Matrix
 from ._validation import check_memory, check_precomputed, checked_init, checked_rows
 
 __all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
@@ -128,13 +128,13 @@ def trustworthiness(
         mapped = _exact_neighbors(Y, _EUCLIDEAN, rows, k, threads)
         distances_from = distance_rows(X, resolved)
 
-        def penalty(start: int, stop: int) -> int:
-            block, total = distances_from(rows[start:stop]), 0
+        def penalty(start: int, stop: int) -> float:
+            block, total = distances_from(rows[start:stop]), 0.0
             for row, near, distances in zip(
                 rows[start:stop], mapped[start:stop], block, strict=True
             ):
                 distances[row] = np.inf
-                ranks = [np.count_nonzero(distances < d) + 1 for d in distances[near]]
+                ranks = [_rank(d, distances) for d in distances[near]]
                 total += sum(max(rank - k, 0) for rank in ranks)
             return total
 
@@ -240,6 +240,13 @@ def _checked(
             raise TypeError("This measure needs every distance. Pass X dense.")
         check_precomputed(X, 0, is_exact=False)
     return X, Y, Metric.named(metric, metric_params).completed(X, estimate=True)
+
+
+def _rank(value: float, values: Doubles) -> float:
+    """From 1. Ties share their mean rank."""
+    return (
+        np.count_nonzero(values < value) + np.count_nonzero(values <= value) + 1
+    ) / 2
 
 
 def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:

@@ -65,7 +65,9 @@ def scatter(
     matplotlib.axes.Axes
     """
     points = _checked_map(Y)
-    colors = coloring(color, len(points), categorical)
+    color = style.pop("c", color)  # matplotlib's name for it.
+    cmap = style.pop("cmap", None)
+    colors = coloring(color, len(points), categorical, cmap)
     n, dimensions = points.shape
     if ax is None:
         ax = _new_axes([dimensions])[0]
@@ -82,11 +84,11 @@ def scatter(
         "alpha": np.clip(_INK / n / _SMALLEST_MARKER, 0.2, 0.85),
         "linewidths": 0,
         "rasterized": n > 5000,
-        **colors.arguments(order, style.pop("cmap", None)),
+        **colors.arguments(order, cmap),
     }
-    for name in style.keys() & {"s", "alpha"}:
-        if np.ndim(style[name]):  # One for each point.
-            style[name] = np.asarray(style[name])[order]
+    for name, value in style.items():
+        if not isinstance(value, tuple) and np.shape(value)[:1] == (n,):
+            style[name] = np.asarray(value)[order]  # One for each point.
     markers = ax.scatter(*columns, **(defaults | style))
     _hide_scales(ax, dimensions)
     if title is not None:
@@ -183,7 +185,8 @@ def _hide_scales(ax: Axes, dimensions: int) -> None:
     """The units of a map mean nothing, but are the same along each axis."""
     ax.set(**{f"{axis}ticks": [] for axis in ("xyz" if dimensions == 3 else "xy")})
     if dimensions > 1:
-        ax.set_aspect("equal", adjustable="datalim")
+        is_shared = len(ax.get_shared_x_axes().get_siblings(ax)) > 1
+        ax.set_aspect("equal", adjustable="box" if is_shared else "datalim")
 
 
 def _draw_key(ax: Axes, markers: Any, colors: Coloring) -> None:

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 from sklearn.neighbors import kneighbors_graph
 
 from jitsne import TSNE, _estimator
@@ -45,6 +46,11 @@ REFUSED = {
         {},
         "X must be a table of numbers",
     ),
+    "only dates": (X.astype(int).astype("M8[D]"), {}, "has dates or times"),
+    "durations": (pd.DataFrame(X).astype("m8[ns]"), {}, "has dates or times"),
+    "polars dates": (pl.DataFrame(X).with_columns(a=pl.date(2020, 1, 1)), {}, "dates"),
+    "variance too small": (X * 1e-200, {"metric": "seuclidean"}, "Rescale X"),
+    "variance too large": (X * 1e200, {"metric": "seuclidean"}, "Rescale X"),
     "ragged": ([[1, 2], [3]], {}, "X must be a table of numbers"),
     "complex": (X + 1j, {}, "Complex data"),
     "NaN in init": (X, {"init": spoilt(X[:, :2], np.nan)}, "init contains NaN"),
@@ -80,6 +86,12 @@ def test_is_refused_with_the_cause(kind):
     with pytest.raises(ValueError, match=message):
         tsne.fit(data)
     assert not hasattr(tsne, "n_features_in_")
+
+
+@pytest.mark.parametrize("kind", ["NaN", "NaN in init", "NaN distance"])
+def test_nan_is_refused_where_scikit_learn_assumes_there_is_none(kind):
+    with config_context(assume_finite=True):
+        test_is_refused_with_the_cause(kind)
 
 
 def test_a_sparse_matrix_with_an_index_out_of_range_is_refused():

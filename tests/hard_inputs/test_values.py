@@ -40,6 +40,16 @@ def test_ties_and_duplicates_separate(path, kind):
     assert_separates(Y, labels, whole=kind != "binary")
 
 
+def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
+    X = path.clusters()[0]
+
+    def recall(init):
+        Y = path.map(np.where(np.arange(path.n)[:, None] % 2, 0, X), init=init)
+        return metrics.neighbor_recall(X[::2], Y[::2], sample_size=1000)
+
+    assert recall("pca") > recall("random") - 0.05
+
+
 @pytest.mark.parametrize("kind", LITTLE_VARIANCE)
 def test_input_of_low_rank_separates(path, kind):
     X, labels = path.clusters()
@@ -60,6 +70,19 @@ def test_scale_and_offset_leave_the_quality(path):
         Y = path.map(change(X))
         assert_separates(Y, labels)
         assert metrics.neighbor_recall(X, Y, sample_size=2000) > usual - 0.03, kind
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(1e9, np.float64), (1e4, np.float32)])
+def test_nearly_parallel_rows_separate_under_cosine(offset, dtype):
+    X, labels = clusters(600)
+    PATHS["pairs"].assert_separates((X + offset).astype(dtype), labels, metric="cosine")
+
+
+def test_the_rest_separates_beside_an_outlier_under_a_high_power():
+    X, labels = clusters(300)
+    X[0] = 1e200
+    Y = PATHS["pairs"].map(X, metric="minkowski", metric_params={"p": 3})
+    assert_separates(Y[1:], labels[1:])
 
 
 @pytest.mark.parametrize("place", [np.s_[0], np.s_[0, 5]], ids=["row", "value"])

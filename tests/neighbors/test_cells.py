@@ -59,3 +59,10 @@ def test_exact_search_probes_nothing(threads):
     X = made("clusters", 21_000, np.random.default_rng(0))
     search = build_search(X, Metric("euclidean", {}), 31, True, threads)
     assert recall(X, search.nearest(None, 31, threads)) == 1
+
+
+def test_copies_of_one_row_do_not_lower_the_recall_of_the_others():
+    X = np.random.default_rng(0).normal(size=(2000, 10))
+    padded = np.vstack([X, np.full((18_000, 10), 9.0)])
+    found = CellSearch(padded, "euclidean", SERIAL, 30).nearest(X, 31, SERIAL)
+    assert recall(X, found._replace(indices=found.indices[:, 1:])) > 0.95

@@ -6,12 +6,13 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
+from jitsne import neighbor_graph
 from jitsne._neighbors import Metric, build_search, find_neighbors
 from jitsne._neighbors.sparse_scan import SparseSearch
 from jitsne._threads import SERIAL
 
 from .. import naive
-from ..support import run_script, seeds
+from ..support import clusters, run_script, seeds
 
 
 def search(X, k, metric="euclidean", method="auto", **arguments):
@@ -118,3 +119,12 @@ def test_pynndescent_is_not_imported_unless_it_is_used():
         print({"pynndescent", "matplotlib", "dask"} & set(sys.modules))
     """
     assert run_script(script).strip() == "set()"
+
+
+def test_sparse_rows_keep_their_neighbours_beside_a_large_column():
+    X = np.c_[clusters(300)[0], np.arange(300) % 2 * 5e4, np.zeros((300, 500))]
+    X[:24] = X[1]
+    found = neighbor_graph(sparse.csr_array(X), 10).data
+    np.testing.assert_allclose(
+        found, naive.nearest(cdist(X, X), 10)[1].ravel(), atol=0.01
+    )

@@ -111,7 +111,11 @@ def find_neighbors(
     ):
         return _descend_and_complete(X, metric, k, seed, threads)
     if metric.name == "cosine" and X.shape[0] <= ONE_CALL_ROWS and _has_no_empty_row(X):
-        return PairwiseSearch(X, metric).nearest(None, k, threads, report)
+        found = PairwiseSearch(X, metric).nearest(None, k, threads, report)
+        # scikit-learn's 1 - cos rounds away the angles of nearly parallel rows.
+        precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps
+        if np.median(found.distances[:, 0]) > 100 * precision:
+            return found
     search = build_search(X, metric, k, method == "exact", threads)
     return search.nearest(None, k, threads, report)
 

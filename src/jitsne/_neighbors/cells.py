@@ -117,12 +117,16 @@ class CellSearch:
 
         def cell_ranks(start: int, stop: int) -> Integers:
             points = self._read(audited[start:stop])
-            neighbors = scan_all(self._tiles, points, k + 1)[0][:, 1:]
+            neighbors, squared = scan_all(self._tiles, points, k + 1)
             ranks = scan_all(self._centres, points, n_cells)[0].argsort(axis=1)
-            return np.take_along_axis(ranks, cells[neighbors], axis=1)
+            ranks = np.take_along_axis(ranks, cells[neighbors[:, 1:]], axis=1)
+            # Rows among their own copies would hide the misses of the others.
+            return ranks[squared[:, -1] > 0]
 
         chunk = min(32, self._chunk(k, probes=None))
         ranks = np.concatenate(threads.map(cell_ranks, len(audited), chunk))
+        if not len(ranks):
+            return 1
         return int(np.quantile(ranks, recall_goal(len(cells)), method="higher")) + 1
 
     def _chunk(self, k: int, probes: int | None) -> int:

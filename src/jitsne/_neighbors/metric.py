@@ -1,5 +1,6 @@
 """A metric and its arguments, in one spelling."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ class Metric(NamedTuple):
         arguments = dict(arguments or {})
         if callable(metric):
             return cls(metric, arguments)
+        arguments = copy.deepcopy(arguments)  # `transform` uses them later.
         name = _SYNONYMS.get(metric, metric)
         if metric == "wminkowski" and "w" in arguments:
             arguments["w"] = np.abs(arguments["w"]) ** arguments.get("p", 2)
@@ -76,6 +78,14 @@ class Metric(NamedTuple):
         """With the variances that it lacks taken from X, if `estimate` allows."""
         if self.name not in ("mahalanobis", "seuclidean") or self.arguments:
             return self
+        with np.errstate(over="ignore", invalid="ignore"):
+            variances = np.var(dense(X), axis=0, ddof=1, dtype=np.float64)
+        varies = (dense(X) != dense(X[:1])).any(axis=0)
+        if not ((variances > 1e-300) & (variances < 1e300))[varies].all():
+            raise ValueError(
+                f"metric={self.name!r} needs the variance of each column, and one is "
+                "beyond float64. Rescale X, or drop its outliers."
+            )
         if self.name == "mahalanobis":
             if not estimate:
                 raise ValueError(
@@ -84,5 +94,4 @@ class Metric(NamedTuple):
                 )
             covariance = np.atleast_2d(np.cov(dense(X).T))
             return Metric(self.name, {"VI": np.linalg.pinv(covariance, hermitian=True)})
-        variances = np.var(dense(X), axis=0, ddof=1, dtype=np.float64)
-        return Metric(self.name, {"V": np.where(variances > 0, variances, 1.0)})
+        return Metric(self.name, {"V": np.where(varies, variances, 1.0)})

@@ -20,6 +20,8 @@ from .precomputed import DenseDistances
 ONE_CALL_ROWS = 1000
 _PAIRS_PER_BLOCK = 1 << 20
 _VALUES_PER_BLOCK = 1 << 26  # Pairs x features. About 0.1 s.
+_VALUES_PER_CALL = 4 * _VALUES_PER_BLOCK
+_FARTHEST = 1e30  # Its tenth power is finite.
 _TREE_FEATURES = 15  # In more dimensions a ball tree spares few calls of a callable.
 
 
@@ -53,7 +55,10 @@ class PairwiseSearch:
             rows = np.array(dense(rows), dtype, order="C")
         if name == "cosine":
             return scale_each_row(rows)
-        rows *= self._scale
+        if name in NORM_METRICS:
+            values = rows.data if self._is_sparse else rows
+            with np.errstate(over="ignore"):
+                np.clip(values * self._scale, -_FARTHEST, _FARTHEST, out=values)
         return rows
 
     def _distances(self, rows: Matrix, others: Matrix | None) -> Doubles:
@@ -83,7 +88,15 @@ class PairwiseSearch:
         report: Report | None = None,
     ) -> Neighbors:
         n, unit = self._X.shape[0], 1 / self._scale
-        if queries is None and n <= ONE_CALL_ROWS:
+        name = self._metric.name
+        row_work = max(self._X.size, 1) * (
+            self._X.shape[1] if name == "mahalanobis" else 1
+        )
+        # An interrupt would wait for SciPy's loops, which are slow.
+        is_quick = (
+            name == "cosine" or callable(name) or n * row_work <= _VALUES_PER_CALL
+        )
+        if queries is None and n <= ONE_CALL_ROWS and is_quick:
             matrix = DenseDistances(self._distances(self._X, None))
             return matrix.nearest(None, k, threads, report)._replace(unit=unit)
         source = self._X if queries is None else self._prepare(queries)
@@ -99,9 +112,9 @@ class PairwiseSearch:
             np.arange(source.shape[0]),
             k,
             among_themselves=queries is None,
-            chunk=min(_PAIRS_PER_BLOCK // n, _VALUES_PER_BLOCK // max(self._X.size, 1)),
+            chunk=min(_PAIRS_PER_BLOCK // n, _VALUES_PER_BLOCK // row_work),
             # A callable holds the GIL, and may not expect other threads.
-            threads=SERIAL if callable(self._metric.name) else threads,
+            threads=SERIAL if callable(name) else threads,
             report=report,
             dtype=np.float64,
             unit=unit,

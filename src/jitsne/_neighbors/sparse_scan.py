@@ -11,15 +11,16 @@ from .._jit import kernel
 from .._rescaling import block_rows
 from .._simd import LANES, bits_below, item, load, lowest_bit, zeros
 from .._threads import Report, Threads
-from .._types import Floats, Integers, Matrix
+from .._types import Doubles, Floats, Integers, Matrix
 from .geometry import Geometry
-from .graph import Block, Neighbors, collect
+from .graph import Block, Neighbors, collect, smallest
 from .shortlists import Shortlists, offer
 
 _PANEL = (0, 1, 2, 3)
 _PANEL_QUERIES = len(_PANEL) * LANES
 _VALUES_PER_CALL = 1 << 25  # About 0.1 s, which an interrupt waits for.
 _ROUNDING = 1e-6  # Of |x|^2 + |y|^2 - 2 x.y, relative to its first two terms.
+_RESOLVED = 100 * _ROUNDING  # Neighbours nearer than this are ranked again in float64.
 
 
 @kernel
@@ -52,9 +53,9 @@ def _scan(
             offer(lists, query, 0.0 if is_noise else distance, row)
 
 
-def _squared_norms(points: Matrix) -> Floats:
+def _squared_norms(points: Matrix) -> Doubles:
     squares = points.astype(np.float64).power(2)
-    return (squares @ np.ones(points.shape[1])).astype(np.float32)
+    return squares @ np.ones(points.shape[1])
 
 
 class SparseSearch:
@@ -63,7 +64,7 @@ class SparseSearch:
     def __init__(self, X: Matrix, metric: str, threads: Threads):
         self._geometry = Geometry(X, metric, keep_sparse=True)
 
-        def convert(start: int, stop: int) -> tuple[Matrix, Floats]:
+        def convert(start: int, stop: int) -> tuple[Matrix, Doubles]:
             points = self._geometry.points(X[start:stop])
             return points, _squared_norms(points)
 
@@ -74,6 +75,7 @@ class SparseSearch:
             points.indptr.astype(np.int64),
             points.indices.astype(np.int32, copy=False).view(np.uint32),
             points.data,
+            self._norms.astype(np.float32),
         )
 
     def _search_panel(self, queries: Matrix, k: int) -> Block:
@@ -90,9 +92,22 @@ class SparseSearch:
         step = max(_VALUES_PER_CALL * n // (self._points.nnz + 1), 1)
         for start in range(0, n, step):
             span = start, min(start + step, n)
-            _scan(*self._csr, self._norms, slots, panel, norms, lists, *span)
-        indices, squared = lists.best()
-        return indices[:n_queries], self._geometry.distances(squared[:n_queries])
+            _scan(*self._csr, slots, panel, norms, lists, *span)
+        indices, squared = (part[:n_queries] for part in lists.best())
+        blurred = np.flatnonzero(squared[:, -1] < _RESOLVED * norms[:n_queries])
+        if len(blurred):  # They need no second search if they found only copies.
+            gaps = self._points[indices[blurred].ravel()] != queries[blurred.repeat(k)]
+            blurred = blurred[np.diff(gaps.indptr[::k]) > 0]
+        if len(blurred):
+            indices[blurred], squared[blurred] = self._search_finely(
+                queries[blurred], k
+            )
+        return indices, self._geometry.distances(squared)
+
+    def _search_finely(self, queries: Matrix, k: int) -> Block:
+        dots = (self._points @ queries.astype(np.float64).T).T.toarray()
+        norms = _squared_norms(queries)[:, None] + self._norms
+        return smallest(np.maximum(norms - 2 * dots, 0), k)
 
     def nearest(
         self,
