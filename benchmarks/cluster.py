@@ -59,7 +59,7 @@ def measure_rates(mnist: Mnist, n: int, sample_size: int) -> None:
                 threads_per_worker=1,
                 memory_limit=f"{MEMORY_LIMIT_MB}MB",
                 host="127.0.0.1",
-                dashboard_address=None,
+                dashboard_address="127.0.0.1:0",
             ):
                 X = dask.array.from_zarr(Path(folder, "rows"))
                 start = time.perf_counter()
