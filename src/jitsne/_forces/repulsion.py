@@ -44,7 +44,7 @@ class Repeller:
         """The force on each point, and the sum of all potentials."""
         field = self._choose(points, fine)
         force, total = _with_total(field.at(None, self._threads))
-        # The mesh errs on each point's own potential, which swamps a small sum.
+        # The mesh's ripples reach far, and swamp a small sum.
         if isinstance(field, Mesh) and total < len(points) / 2:
             return _with_total(self._tree(points).at(None, self._threads))
         return force, total

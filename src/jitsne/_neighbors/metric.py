@@ -78,20 +78,21 @@ class Metric(NamedTuple):
         """With the variances that it lacks taken from X, if `estimate` allows."""
         if self.name not in ("mahalanobis", "seuclidean") or self.arguments:
             return self
+        if self.name == "mahalanobis" and not estimate:
+            raise ValueError(
+                "Must provide either V or VI for Mahalanobis distance, as in "
+                "metric_params={'V': np.cov(X.T)}."
+            )
+        rows = dense(X)
         with np.errstate(over="ignore", invalid="ignore"):
-            variances = np.var(dense(X), axis=0, ddof=1, dtype=np.float64)
-        varies = (dense(X) != dense(X[:1])).any(axis=0)
+            variances = np.var(rows, axis=0, ddof=1, dtype=np.float64)
+        varies = (rows != rows[:1]).any(axis=0)
         if not ((variances > 1e-300) & (variances < 1e300))[varies].all():
             raise ValueError(
                 f"metric={self.name!r} needs the variance of each column, and one is "
                 "beyond float64. Rescale X, or drop its outliers."
             )
         if self.name == "mahalanobis":
-            if not estimate:
-                raise ValueError(
-                    "Must provide either V or VI for Mahalanobis distance, as in "
-                    "metric_params={'V': np.cov(X.T)}."
-                )
-            covariance = np.atleast_2d(np.cov(dense(X).T))
+            covariance = np.atleast_2d(np.cov(rows.T))
             return Metric(self.name, {"VI": np.linalg.pinv(covariance, hermitian=True)})
         return Metric(self.name, {"V": np.where(varies, variances, 1.0)})
