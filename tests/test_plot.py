@@ -85,10 +85,13 @@ def test_bad_input_is_refused_before_a_figure_opens():
 
 def test_styles_for_each_point_stay_with_their_points():
     widths = abs(Y[:, 1])
-    markers = plot.scatter(Y, c=Y[:, 0], linewidths=widths).collections[0]
+    markers = plot.scatter(
+        Y, c=Y[:, 0], linewidths=widths, s=tuple(widths)
+    ).collections[0]
     x, y = markers.get_offsets().T
     np.testing.assert_array_equal(markers.get_array(), x)
     np.testing.assert_array_equal(markers.get_linewidths(), abs(y))
+    np.testing.assert_array_equal(markers.get_sizes(), abs(y))
 
 
 def test_ordered_labels_keep_their_order_along_a_colour_map_on_shared_axes():

@@ -22,6 +22,16 @@ except ModuleNotFoundError as error:
 __all__ = ["loss_curve", "scatter", "side_by_side"]
 
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+_TAKE_A_TUPLE = (
+    "color",
+    "colors",
+    "ec",
+    "fc",
+    "marker",
+    "linestyle",
+    "linestyles",
+    "ls",
+)
 _PANEL_INCHES = 4.5
 _LEGEND_ROWS = 20
 _INK = 40_000  # Square points shared by all markers: about a third of a panel.
@@ -87,7 +97,8 @@ def scatter(
         **colors.arguments(order, cmap),
     }
     for name, value in style.items():
-        if not isinstance(value, tuple) and np.shape(value)[:1] == (n,):
+        is_one_style = isinstance(value, tuple) and name.endswith(_TAKE_A_TUPLE)
+        if not is_one_style and np.shape(value)[:1] == (n,):
             style[name] = np.asarray(value)[order]  # One for each point.
     markers = ax.scatter(*columns, **(defaults | style))
     _hide_scales(ax, dimensions)
