@@ -4,13 +4,15 @@ import pickle
 import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 from jitsne import TSNE
 
-from .support import ROOT, clusters, run_script
+from .support import ROOT, assert_separates, clusters, run_script
 
 X, NEW = clusters(90)[0], clusters(12, seed=1)[0]
-STORED = sorted((ROOT / "tests" / "data").glob("format-*.pickle"))
+DATA = ROOT / "tests" / "data"
+STORED = sorted(DATA.glob("format-*/*.pickle"))
 
 
 def fitted(**options):
@@ -52,14 +54,44 @@ def test_a_newer_format_is_refused_by_name():
 
 def test_there_is_a_stored_example_of_each_format():
     newest = fitted().__getstate__()["_format_version"]
-    assert {path.stem for path in STORED} == {f"format-{i + 1}" for i in range(newest)}
+    folders = {path.parent.name for path in STORED}
+    assert folders == {f"format-{i + 1}" for i in range(newest)}
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-def test_what_a_release_stored_opens_whole(path):
-    """Each file holds models, each with its rows, new rows and their places."""
-    for tsne, rows, new, places in pickle.loads(path.read_bytes()):
+@pytest.mark.parametrize("path", STORED, ids=lambda p: f"{p.parent.name}/{p.stem}")
+class TestWhatAReleaseStored:
+    @pytest.fixture
+    def stored(self, path):
+        return pickle.loads(path.read_bytes())
+
+    def test_opens_and_transforms(self, stored):
+        tsne, rows = stored["tsne"], stored["arguments"]["X"]
         assert tsne.get_params().keys() == TSNE().get_params().keys()
+        places = tsne.transform(stored["new"])
+        np.testing.assert_allclose(places, stored["places"], atol=0.05)
+        if tsne.metric != "precomputed":
+            np.testing.assert_array_equal(tsne.transform(rows), tsne.embedding_)
+
+    def test_clones(self, stored):
+        Y = clone(stored["tsne"]).fit_transform(**stored["arguments"])
+        assert_separates(Y, np.arange(len(Y)) % 3)
+
+    def test_refits(self, stored):
+        tsne = stored["tsne"]
+        loss = tsne.loss_
+        limit = 1.01 if tsne.warm_start else 1.3
+        assert tsne.fit(**stored["arguments"]).loss_ < limit * loss
+
+    def test_is_stored_again(self, stored):
+        tsne, new = stored["tsne"], stored["new"]
+        again = pickle.loads(pickle.dumps(tsne))
+        np.testing.assert_array_equal(again.transform(new), tsne.transform(new))
+
+
+def test_estimators_stored_together_open_whole():
+    """The file holds models, each with its rows, new rows and their places."""
+    examples = pickle.loads((DATA / "format-1.pickle").read_bytes())
+    for tsne, rows, new, places in examples:
         np.testing.assert_array_equal(tsne.transform(rows), tsne.embedding_)
         np.testing.assert_allclose(tsne.transform(new), places, atol=0.05)
         loss = tsne.loss_
