@@ -6,7 +6,7 @@ import numpy as np
 
 from jitsne import TSNE, metrics, plot
 from jitsne._neighbors import Metric, build_search
-from jitsne._threads import start_threads
+from jitsne._runtime.threads import start_threads
 
 from . import data, tools
 from .quality import held_out_accuracy

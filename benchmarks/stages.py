@@ -7,11 +7,11 @@ import numpy as np
 
 from jitsne import TSNE
 from jitsne._affinities import conditional_affinities, symmetrize
+from jitsne._estimator.parameters import resolve
 from jitsne._neighbors import find_neighbors
-from jitsne._parameters import resolve
 from jitsne._pipeline import embed, initial_map
 from jitsne._reporting import Reporter
-from jitsne._threads import Threads
+from jitsne._runtime.threads import Threads
 
 STAGES = ("initial map", "neighbours", "affinities", "optimiser")
 

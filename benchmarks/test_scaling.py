@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jitsne import TSNE
-from jitsne._threads import start_threads
+from jitsne._runtime.threads import start_threads
 
 from . import tools
 from .quality import Quality

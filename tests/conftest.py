@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def threads():
-    from jitsne._threads import start_threads
+    from jitsne._runtime.threads import start_threads
 
     with start_threads(2) as pool:
         yield pool

@@ -10,8 +10,8 @@ from types import ModuleType
 
 from . import losses, metrics
 from ._estimator import TSNE
+from ._estimator.patch import patch_sklearn, unpatch_sklearn
 from ._graph import neighbor_graph
-from ._patch import patch_sklearn, unpatch_sklearn
 
 __all__ = [
     "TSNE",

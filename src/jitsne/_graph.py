@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, validate_params
 
+from ._estimator.parameters import CONSTRAINTS
+from ._input.checks import check_memory, check_precomputed, checked_rows
 from ._neighbors import Metric, find_neighbors
-from ._parameters import CONSTRAINTS
-from ._threads import start_threads
-from ._validation import check_memory, check_precomputed, checked_rows
+from ._runtime.threads import start_threads
 
 _SHARED = ("metric", "metric_params", "neighbors", "random_state", "n_jobs")
 

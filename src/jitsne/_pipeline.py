@@ -6,18 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ._affinities import Affinities, Conditionals, conditional_affinities, symmetrize
-from ._exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
-from ._forces.pair_kernels import Logistic, student
-from ._initialization import pca_map, random_map
 from ._neighbors import SparseDistances, find_neighbors
-from ._noise import fixed_normalizer
 from ._objectives import CrossEntropy, KLDivergence, MapObjective
-from ._optimizer import State, optimize
+from ._objectives.exact import (
+    ExactCrossEntropy,
+    ExactKLDivergence,
+    ExactSNE,
+    joint_probabilities,
+)
+from ._objectives.forces.pair_kernels import Logistic, student
+from ._objectives.formulas import fixed_normalizer
+from ._optimize.initial_maps import pca_map, random_map
+from ._optimize.loop import State, optimize
+from ._optimize.schedules import plan
 from ._reporting import Reporter
-from ._schedule import plan
+from ._runtime.threads import Threads
+from ._runtime.types import Floats, Matrix
 from ._settings import AffinitySettings, ObjectiveSettings, Settings
-from ._threads import Threads
-from ._types import Floats, Matrix
 
 # The exact path keeps its affinities as conditionals, since SNE needs them so.
 AnyAffinities = Affinities | Conditionals

@@ -6,8 +6,8 @@ import time
 
 from tqdm import tqdm
 
-from ._optimizer import Phase, State
-from ._threads import Report
+from ._optimize.loop import Phase, State
+from ._runtime.threads import Report
 
 _QUIET_SECONDS = 3.0  # By default, a fit that ends sooner shows no bar.
 # The share of the bar at which each stage starts and ends, as in a large fit.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ._neighbors import Metric
-from ._types import Floats
+from ._runtime.types import Floats
 
 
 class AffinitySettings(NamedTuple):

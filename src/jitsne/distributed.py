@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
 from ._estimator import TSNE
-from ._types import Floats, Integers, Matrix
-from ._validation import checked_rows
+from ._input.checks import checked_rows
+from ._runtime.types import Floats, Integers, Matrix
 
 try:
     import dask

@@ -14,17 +14,17 @@ from scipy.stats import spearmanr
 from sklearn.utils import check_random_state, check_scalar
 
 from ._affinities import conditional_affinities, symmetrize
-from ._forces.pair_kernels import student
-from ._forces.repulsion import DEFAULT_ANGLE
+from ._estimator.parameters import resolve_perplexities
+from ._input.checks import check_memory, check_precomputed, checked_init, checked_rows
+from ._input.rescaling import dense
 from ._neighbors import Metric, Neighbors, build_search, distance_rows, find_neighbors
 from ._neighbors.graph import without_self
 from ._objectives import KLDivergence
-from ._parameters import resolve_perplexities
-from ._rescaling import dense
+from ._objectives.forces.pair_kernels import student
+from ._objectives.forces.repeller import DEFAULT_ANGLE
+from ._runtime.threads import Threads, start_threads
+from ._runtime.types import Doubles, Integers, Matrix
 from ._settings import neighbors_for
-from ._threads import Threads, start_threads
-from ._types import Doubles, Integers, Matrix
-from ._validation import check_memory, check_precomputed, checked_init, checked_rows
 
 __all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
 

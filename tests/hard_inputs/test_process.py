@@ -15,7 +15,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import jitsne
-from jitsne import _threads
+from jitsne._runtime import threads
 
 from ..support import clusters, run_script
 from .paths import PATHS
@@ -123,7 +123,7 @@ def test_fits_where_no_folder_is_writable(tmp_path):
 def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
     share, monkeypatch
 ):
-    path, drain = PATHS["cells"], _threads._Job.drain
+    path, drain = PATHS["cells"], threads._Job.drain
     X, started, chunks = path.clusters()[0], [], 10_000
 
     def counting(job, report=None):
@@ -140,7 +140,7 @@ def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
 
     tsne = path.estimator(max_iter=20_000)
     with monkeypatch.context() as patch:
-        patch.setattr(_threads._Job, "drain", counting)
+        patch.setattr(threads._Job, "drain", counting)
         with pytest.raises(KeyboardInterrupt):
             tsne.fit(X)
     assert len(started) < share * chunks + 100

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from jitsne._neighbors import Metric, build_search
 from jitsne._neighbors.cells import CellSearch
-from jitsne._threads import SERIAL
+from jitsne._runtime.threads import SERIAL
 
 from ..support import clusters, seeds
 

@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances
 from jitsne import neighbor_graph
 from jitsne._neighbors import Metric, build_search, find_neighbors
 from jitsne._neighbors.sparse_scan import SparseSearch
-from jitsne._threads import SERIAL
+from jitsne._runtime.threads import SERIAL
 
 from .. import naive
 from ..support import clusters, run_script, seeds

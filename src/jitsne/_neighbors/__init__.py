@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from .._threads import Report, Threads
-from .._types import Doubles, Integers, Matrix
+from .._input.metric import Metric
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Doubles, Integers, Matrix
 from .cells import CellSearch
 from .descent import can_descend, descend
 from .geometry import EUCLIDEAN_METRICS, Geometry
 from .graph import Neighbors, Search, without_self
-from .metric import Metric
 from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
 from .sparse_scan import SparseSearch

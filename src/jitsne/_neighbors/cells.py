@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._threads import SERIAL, Report, Threads
-from .._types import Floats, Integers, Matrix
+from .._runtime.threads import SERIAL, Report, Threads
+from .._runtime.types import Floats, Integers, Matrix
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
 from .tiles import Tiles, pack, scan_all, scan_cells

@@ -11,12 +11,12 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from .._rescaling import Frame, compact_copy, dense
-from .._threads import Threads
-from .._types import Matrix
+from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
+from .._input.rescaling import Frame, compact_copy, dense
+from .._runtime.threads import Threads
+from .._runtime.types import Matrix
 from .geometry import EUCLIDEAN_METRICS, Geometry
 from .graph import Neighbors
-from .metric import BOOLEAN_METRICS, NORM_METRICS, Metric
 
 _SPARSE_METRICS = {"euclidean", "sqeuclidean", "cosine", "manhattan"}
 # numba's fallback threading layer aborts the process if two threads enter it.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from .._rescaling import Frame, dense, inverse_power_of_two, largest_per_row
-from .._types import Doubles, Floats, Integers, Matrix
+from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
+from .._runtime.types import Doubles, Floats, Integers, Matrix
 
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from .._threads import Report, Threads
-from .._types import Doubles, Integers, Matrix
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Doubles, Integers, Matrix
 
 Block = tuple[Integers, Any]  # The indices and distances of some rows.
 

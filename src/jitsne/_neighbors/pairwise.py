@@ -7,12 +7,12 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import BallTree
 
-from .._rescaling import Frame, compact_copy, dense
-from .._threads import SERIAL, Report, Threads
-from .._types import Doubles, Integers, Matrix
+from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
+from .._input.rescaling import Frame, compact_copy, dense
+from .._runtime.threads import SERIAL, Report, Threads
+from .._runtime.types import Doubles, Integers, Matrix
 from .geometry import scale_each_row
 from .graph import Block, Neighbors, collect, smallest
-from .metric import BOOLEAN_METRICS, NORM_METRICS, Metric
 from .precomputed import DenseDistances
 
 # Up to here the whole matrix comes from one call, so the map is that of

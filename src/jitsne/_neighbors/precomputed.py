@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._threads import Report, Threads
-from .._types import Integers, Matrix
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Integers, Matrix
 from .graph import Block, Neighbors, collect, smallest
 
 _VALUES_PER_BLOCK = 1 << 19

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import inline, kernel
-from .._types import Floats, Integers
+from .._runtime.jit import inline, kernel
+from .._runtime.types import Floats, Integers
 from .graph import Block
 
 _EMPTY = int(np.float32(np.inf).view(np.uint32)) << 32

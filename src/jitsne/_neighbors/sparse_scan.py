@@ -7,11 +7,11 @@ Each stored value of the data then costs one vector multiply-add for all of them
 import numpy as np
 from scipy import sparse
 
-from .._jit import kernel
-from .._rescaling import block_rows
-from .._simd import LANES, bits_below, item, load, lowest_bit, zeros
-from .._threads import Report, Threads
-from .._types import Doubles, Floats, Integers, Matrix
+from .._input.rescaling import block_rows
+from .._runtime.jit import kernel
+from .._runtime.simd import LANES, bits_below, item, load, lowest_bit, zeros
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Doubles, Floats, Integers, Matrix
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect, smallest
 from .shortlists import Shortlists, offer

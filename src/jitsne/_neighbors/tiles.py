@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import inline, kernel
-from .._simd import (
+from .._runtime.jit import inline, kernel
+from .._runtime.simd import (
     LANES,
     Vector,
     bits_below,
@@ -19,8 +19,8 @@ from .._simd import (
     lowest_bit,
     zeros,
 )
-from .._threads import Threads
-from .._types import Floats, Integers
+from .._runtime.threads import Threads
+from .._runtime.types import Floats, Integers
 from .graph import Block
 from .shortlists import Shortlists, offer
 

@@ -1,0 +1,393 @@
+"""The scikit-learn estimator: parameters and fitted attributes, and no numerics."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    _fit_context,
+)
+from sklearn.callback import CallbackSupportMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._input.checks import (
+    check_distances,
+    checked_graph,
+    checked_init,
+    checked_rows,
+    require_neighbors,
+)
+from .._input.fingerprints import digest
+from .._input.rescaling import rows_are_all_equal
+from .._pipeline import (
+    AnyAffinities,
+    Embedding,
+    Watcher,
+    embed,
+    find_affinities,
+    initial_map,
+)
+from .._placement import FittedMap, Placer, own_copy
+from .._reporting import Reporter
+from .._runtime.threads import Threads, start_threads
+from .._runtime.types import Floats, Matrix
+from .._settings import Settings
+from .parameters import CONSTRAINTS, resolve
+from .storage import from_state, to_state
+
+
+class TSNE(
+    CallbackSupportMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+):
+    """t-distributed stochastic neighbour embedding: a map that keeps neighbours near.
+
+    A drop-in for `sklearn.manifold.TSNE`, whose parameters are the first 15.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        Dimensions of the map. More than 3 need ``method="exact"``.
+    perplexity : float, list of float or "auto", default=30.0
+        The effective number of neighbours of each row, less than the number of
+        rows. A list averages the affinities of several scales. "auto" is 30, or a
+        third of the other rows where that is less.
+    early_exaggeration : float, default=12.0
+        Factor on the attraction in the early phase, where clusters form.
+    learning_rate : float or "auto", default="auto"
+        Step size. A number selects the classic schedule, unless `schedule` is given.
+    max_iter : int, default=1000
+        At least 250. On large input the fast schedule runs about a third of it.
+    n_iter_without_progress : int, default=300
+        A late phase ends after so many iterations without a lower loss.
+    min_grad_norm : float, default=1e-7
+        A phase ends at a gradient this small. Both are checked every 50 iterations.
+    metric : str or callable, default="euclidean"
+        A metric of `sklearn.metrics.pairwise_distances`, or "precomputed" if X is
+        a matrix or a sparse graph of distances. Distances are squared.
+    metric_params : dict, optional
+        Keyword arguments of the metric.
+    init : {"pca", "random"} or ndarray of shape (n_samples, n_components), \
+default="pca"
+        The initial map. "pca" can't serve precomputed distances.
+    verbose : int, default=0
+        1 prints the stages, and 2 the loss at each check too.
+    random_state : int, RandomState or None, default=None
+        One seed gives one map on one machine, whatever `n_jobs` is.
+    method : {"auto", "barnes_hut", "fft", "exact"}, default="auto"
+        How repulsion is summed. "auto" takes the fastest of all pairs, the tree
+        and the mesh as the map grows. "fft" is the mesh, for 2-D maps. "exact" has
+        dense affinities and costs O(n^2) in time and memory.
+    angle : float, default=0.5
+        The tree's accuracy, from exact at 0 to coarse at 1. Another value than the
+        default makes "auto" use the tree.
+    n_jobs : int, optional
+        Threads for the whole fit. None is every core that the process may use, up
+        to ``OMP_NUM_THREADS``; -1 is every core, and -2 all but one.
+    schedule : {"auto", "fast", "classic"}, default="auto"
+        "classic" is scikit-learn's. "fast" grows the map directly, and is what
+        "auto" means while ``learning_rate="auto"``.
+    neighbors : {"auto", "exact", "pynndescent"}, default="auto"
+        The neighbour search. "auto" is approximate on large input.
+    objective : {"kl", "bce", "sne"}, default="kl"
+        t-SNE's KL divergence, the binary cross-entropy of neighbours against noise,
+        or the original SNE, which needs ``method="exact"``.
+    compactness : float, default=0.0
+        For "bce": from t-SNE-like maps at 0 to compact, UMAP-like ones at 1.
+    exaggeration : float, default=1.0
+        Factor on the attraction after the early phase. More gives tighter clusters.
+    dof : float, optional
+        Degrees of freedom of the map's kernel. Fewer give heavier tails and finer
+        clusters. The default is ``max(n_components - 1, 1)``.
+    warm_start : bool, default=False
+        Continue from `embedding_`, with no early phase. The affinities are kept,
+        and computed again if X or one of their parameters has changed.
+    progress : bool or "auto", default="auto"
+        Show a progress bar. "auto" does so in a terminal or notebook, once a fit
+        has run for three seconds, unless `verbose` is set.
+
+    Attributes
+    ----------
+    embedding_ : float32 ndarray of shape (n_samples, n_components)
+        The map.
+    kl_divergence_ : float
+        t-SNE's KL divergence of that map, without exaggeration, for any objective.
+    loss_ : float
+        The value of the objective on that map, without exaggeration.
+    loss_curve_ : ndarray of shape (n_checks, 2)
+        The iteration and the loss, at each check and at the end of each phase.
+    n_iter_ : int
+        The last iteration of this fit, counted from zero.
+    learning_rate_ : float
+        The learning rate of the late phase.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> TSNE(random_state=0).fit_transform(load_iris().data).shape
+    (150, 2)
+    """
+
+    _parameter_constraints = CONSTRAINTS
+    embedding_: NDArray[np.float32]
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        perplexity: float | Sequence[float] | str = 30.0,
+        early_exaggeration: float = 12.0,
+        learning_rate: float | str = "auto",
+        max_iter: int = 1000,
+        n_iter_without_progress: int = 300,
+        min_grad_norm: float = 1e-7,
+        metric: str | Callable[..., float] = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        init: str | NDArray[Any] = "pca",
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        method: str = "auto",
+        angle: float = 0.5,
+        n_jobs: int | None = None,
+        schedule: str = "auto",
+        neighbors: str = "auto",
+        objective: str = "kl",
+        compactness: float = 0.0,
+        exaggeration: float = 1.0,
+        dof: float | None = None,
+        warm_start: bool = False,
+        progress: bool | str = "auto",
+    ):
+        self.n_components = n_components
+        self.perplexity = perplexity
+        self.early_exaggeration = early_exaggeration
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.n_iter_without_progress = n_iter_without_progress
+        self.min_grad_norm = min_grad_norm
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.verbose = verbose
+        self.random_state = random_state
+        self.method = method
+        self.angle = angle
+        self.n_jobs = n_jobs
+        self.schedule = schedule
+        self.neighbors = neighbors
+        self.objective = objective
+        self.compactness = compactness
+        self.exaggeration = exaggeration
+        self.dof = dof
+        self.warm_start = warm_start
+        self.progress = progress
+
+    @_fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
+        """Map the rows of X. A fit that fails leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or with ``metric="precomputed"`` their distances.
+        y : None
+            Ignored.
+        graph : sparse matrix of shape (n_samples, n_samples), optional
+            Distances to each row's neighbours, in place of the search. A row's
+            perplexity is capped at its number of neighbours. See `neighbor_graph`.
+
+        Returns
+        -------
+        self
+        """
+        columns = {key: vars(self).get(key) for key in _COLUMN_ATTRIBUTES}
+        try:
+            self._fit(X, graph)
+        except BaseException:
+            self._set_or_remove(columns)
+            raise
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, *, graph: Any = None
+    ) -> NDArray[np.float32]:
+        """Map the rows of X, and return the map.
+
+        Parameters
+        ----------
+        X, y, graph
+            As in `fit`.
+
+        Returns
+        -------
+        float32 ndarray of shape (n_samples, n_components)
+        """
+        return self.fit(X, graph=graph).embedding_
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """Place new rows in the fitted map, which doesn't move.
+
+        A row's place doesn't depend on the other rows of the call. A row equal to
+        a training row gets the place of the first such row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The rows, or with ``metric="precomputed"`` their distances to the
+            training rows.
+
+        Returns
+        -------
+        float32 ndarray of shape (n_new, n_components)
+        """
+        check_is_fitted(self, "embedding_")
+        X = checked_rows(X, check=partial(validate_data, self, reset=False))
+        if self._placer.fitted.rows is None:
+            check_distances(X, "X")
+            if sparse.issparse(X):
+                require_neighbors(X, "X", among_themselves=False)
+        with start_threads(self.n_jobs) as threads:
+            return self._placer.place(X, threads)
+
+    def _fit(self, X: Any, graph: Any) -> None:
+        X = checked_rows(X, check=partial(validate_data, self), min_rows=2)
+        n, graph_width = X.shape[0], None
+        if graph is not None:
+            graph, graph_width = checked_graph(graph, n, self.method == "exact")
+        settings = resolve(self, X, graph_width)
+        resume = bool(self.warm_start) and hasattr(self, "embedding_")
+        if resume:
+            settings = settings._replace(init=self._map_to_resume(n))
+        if graph is None and rows_are_all_equal(X):
+            warnings.warn(
+                "All rows of X are equal, so the map shows nothing.", stacklevel=4
+            )
+        rng = check_random_state(self.random_state)
+        reporter = Reporter(n, self.verbose, self.progress)
+        with closing(reporter), start_threads(self.n_jobs) as threads:
+            task = self._init_callback_context(max_subtasks=None)
+            task.call_on_fit_task_begin(estimator=self, X=X)
+            start = initial_map(X, settings, rng, threads)
+            key, affinities = self._kept_affinities(X, graph, settings, threads)
+            if affinities is None:
+                seed = int(rng.randint(2**31 - 1))
+                affinities = find_affinities(
+                    X, graph, settings.affinities, seed, threads, reporter
+                )
+            watch = self._watcher(task, X, settings, reporter)
+            result = embed(
+                affinities, start, settings, resume, threads, reporter, watch
+            )
+        kept = {"_affinities_key": key, "_affinities": affinities if key else None}
+        del affinities  # Make room for the copy of X.
+        rows = None if self.metric == "precomputed" else own_copy(X)
+        self._set_or_remove(_fitted(rows, settings, result, reporter) | kept)
+        task.call_on_fit_task_end(estimator=self, X=X, reconstruction_attributes={})
+
+    def _set_or_remove(self, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            if value is None:
+                self.__dict__.pop(name, None)
+            else:
+                setattr(self, name, value)
+
+    def _map_to_resume(self, n: int) -> Floats:
+        shape = n, self.n_components
+        if self.embedding_.shape != shape:
+            raise ValueError(
+                f"warm_start can't continue a map of shape {self.embedding_.shape} as "
+                f"one of {shape}. Set warm_start=False, or add rows with transform."
+            )
+        return checked_init(self.embedding_, shape)
+
+    def _kept_affinities(
+        self, X: Matrix, graph: Matrix | None, settings: Settings, threads: Threads
+    ) -> tuple[str | None, AnyAffinities | None]:
+        """With `warm_start`, the key of these affinities, and them if they are kept."""
+        if not self.warm_start:
+            return None, None
+        wanted = settings.affinities
+        if callable(wanted.metric.name):  # A lambda has no pickle to hash.
+            same = (
+                hasattr(self, "_placer") and self._placer.fitted.metric is self.metric
+            )
+            wanted = wanted._replace(metric=wanted.metric._replace(name=None))
+        else:
+            same = True
+        key = digest(X if graph is None else graph, (wanted, graph is None), threads)
+        is_kept = same and key == vars(self).get("_affinities_key")
+        return key, self._affinities if is_kept else None
+
+    def _watcher(
+        self, task: Any, X: Matrix, settings: Settings, reporter: Reporter
+    ) -> Watcher | None:
+        """Tells the callbacks of each iteration. They pay only for what they ask."""
+        if not getattr(self, "_skl_callbacks", None):
+            return None
+        rows = None if self.metric == "precomputed" else X
+
+        def watch(
+            iteration: int, points: Callable[[], Floats], loss: Callable[[], float]
+        ) -> bool:
+            def attributes() -> dict[str, Any]:
+                kl = loss() if self.objective == "kl" else np.nan
+                so_far = Embedding(points(), kl, loss(), iteration + 1)
+                return _fitted(rows, settings, so_far, reporter)
+
+            step = task.subcontext(task_name="iteration")
+            step.call_on_fit_task_begin(estimator=self, X=X)
+            return step.call_on_fit_task_end(
+                estimator=self, X=X, reconstruction_attributes=attributes
+            )
+
+        return watch
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(self.__dict__)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(from_state(state))
+
+
+_COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+
+
+def _fitted(
+    rows: Matrix | None, settings: Settings, result: Embedding, reporter: Reporter
+) -> dict[str, Any]:
+    """The attributes of an estimator whose fit ends at this map."""
+    return {
+        "embedding_": result.points,
+        "n_iter_": result.iterations - 1,
+        "kl_divergence_": result.kl_divergence,
+        "loss_": result.loss,
+        "loss_curve_": np.reshape(reporter.loss_curve, (-1, 2)),
+        "learning_rate_": settings.schedule.learning_rate,
+        "_placer": Placer(FittedMap.of(result.points, rows, settings)),
+    }

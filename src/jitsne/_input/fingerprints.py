@@ -1,0 +1,48 @@
+"""Hashes that tell equal rows, whatever their dtype and container."""
+
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy import sparse
+
+from .._runtime.threads import Threads
+from .._runtime.types import Integers, Matrix
+from .rescaling import block_rows
+
+
+def _scramble(bits: Any) -> Any:
+    """The finaliser of SplitMix64: a bijection of uint64 that keeps 0 at 0."""
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
+    return bits ^ (bits >> 31)
+
+
+def _terms(values: Any, columns: Any) -> Any:
+    """What each value adds to its row's hash. A zero adds nothing."""
+    doubles = np.add(values, 0.0, dtype=np.float64)  # Not -0.0.
+    bits = _scramble(doubles.view(np.uint64))
+    if values.dtype in (np.int64, np.uint64):  # Keep what float64 rounds off.
+        with np.errstate(invalid="ignore"):
+            bits += (values - doubles.astype(values.dtype)).view(np.uint64)
+    return _scramble(bits * (_scramble(columns.astype(np.uint64) + 1) | 1))
+
+
+def row_fingerprints(X: Matrix, threads: Threads) -> Integers:
+    """A 64-bit hash of each row's values."""
+
+    def fingerprints(start: int, stop: int) -> Integers:
+        rows = X[start:stop]
+        if not sparse.issparse(rows):
+            return _terms(rows, np.arange(X.shape[1])).sum(axis=1)
+        running = np.zeros(rows.nnz + 1, np.uint64)
+        np.cumsum(_terms(rows.data, rows.indices), out=running[1:])
+        return np.diff(running[rows.indptr])
+
+    return np.concatenate(threads.map(fingerprints, X.shape[0], block_rows(X) // 8))
+
+
+def digest(X: Matrix, others: Any, threads: Threads) -> str:
+    """A hash of a matrix, with its stored zeros, and of some picklable settings."""
+    pattern = X.indptr if sparse.issparse(X) else None
+    return str(joblib.hash((row_fingerprints(X, threads), X.shape, pattern, others)))

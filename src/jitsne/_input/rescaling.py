@@ -1,0 +1,113 @@
+"""Brings rows of any dtype, offset and scale into the comfortable range of float32."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._runtime.types import Doubles, Matrix
+
+_SAMPLE_ROWS = 1024
+_BLOCK_VALUES = 1 << 18
+_FARTHEST = 1e15  # Ten million squares of this still add up in float32.
+
+
+def block_rows(X: Matrix) -> int:
+    """How many rows make a block whose temporary copies stay in the cache."""
+    width = X.nnz // X.shape[0] if sparse.issparse(X) else X.shape[1]
+    return max(_BLOCK_VALUES // max(width, 1), 1)
+
+
+def even_sample(X: Matrix, most_rows: int) -> Matrix:
+    """At most `most_rows` rows, evenly spread."""
+    return X[:: -(-X.shape[0] // most_rows)]
+
+
+def dense(rows: Matrix) -> Any:
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def compact_copy(rows: Matrix, dtype: type) -> Matrix:
+    """A CSR copy with 32-bit indices if they serve. Other libraries take no more."""
+    parts = rows.data.astype(dtype), rows.indices.copy(), rows.indptr.copy()
+    return sparse.csr_matrix(parts, shape=rows.shape)
+
+
+def largest_per_row(rows: Matrix) -> Doubles:
+    """The largest magnitude in each row."""
+    return dense(abs(rows).max(axis=1)).ravel()
+
+
+def inverse_power_of_two(magnitudes: Any) -> Any:
+    """The power of two that takes each magnitude near 1. Using it rounds nothing."""
+    return np.ldexp(1.0, -np.maximum(np.frexp(magnitudes)[1], -1020))
+
+
+def _median_row(sample: Matrix) -> Any:
+    """Each column's middle value, in its own dtype, so that no integer is rounded."""
+    middle = (sample.shape[0] - 1) // 2
+    if not sparse.issparse(sample):
+        return np.partition(sample, middle, axis=0)[middle]
+    full = np.bincount(sample.indices, minlength=sample.shape[1]) > middle
+    median = np.zeros(sample.shape[1], sample.dtype)
+    median[full] = _median_row(sample[:, full].toarray())
+    return median
+
+
+def _subtract(rows: Matrix, centre: Any) -> Matrix:
+    """`rows - centre`, as a new float64 matrix that is sparse if `rows` is."""
+    if sparse.issparse(rows):
+        rows = sparse.csr_array(rows, dtype=np.float64, copy=True)
+        if not centre.any():
+            return rows
+        ones = sparse.csr_array(np.ones((rows.shape[0], 1)))
+        return rows - ones @ sparse.csr_array(centre[None].astype(np.float64))
+    if rows.dtype == centre.dtype and rows.dtype in (np.int64, np.uint64):
+        # Float64 would round these before the difference, so take it by halves.
+        high = np.subtract(rows >> 32, centre >> 32, dtype=np.float64, order="C")
+        low = np.subtract(rows & 0xFFFFFFFF, centre & 0xFFFFFFFF, dtype=np.float64)
+        return high * 2.0**32 + low
+    with np.errstate(over="ignore"):
+        return np.subtract(rows, centre, dtype=np.float64, order="C")
+
+
+class Frame(NamedTuple):
+    """An origin and a unit, from medians, so that no outlier flattens the rest."""
+
+    centre: Any
+    scale: float
+
+    @classmethod
+    def around(
+        cls, X: Matrix, convert: Callable[[Matrix], Matrix] = lambda rows: rows
+    ) -> "Frame":
+        """The frame of `convert(X)`, from a sample of the rows."""
+        sample = convert(even_sample(X, _SAMPLE_ROWS))
+        centre = _median_row(sample)
+        spreads = largest_per_row(_subtract(sample, centre))
+        step, start = block_rows(X), 0
+        while not spreads.any() and start < X.shape[0]:  # The sample is all one row.
+            block = convert(X[start : start + step])
+            spreads, start = largest_per_row(_subtract(block, centre)), start + step
+        spreads = np.sort(spreads[spreads > 0])
+        typical = min(spreads[(len(spreads) - 1) // 2], 1e308) if len(spreads) else 1.0
+        return cls(centre, float(inverse_power_of_two(typical)))
+
+    def apply(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
+        """`(rows - centre) * scale`, sparse if `rows` is."""
+        rows = _subtract(rows, self.centre)
+        values = rows.data if sparse.issparse(rows) else rows
+        with np.errstate(over="ignore", under="ignore"):
+            values *= self.scale
+            np.clip(values, -_FARTHEST, _FARTHEST, out=values)
+            return rows.astype(dtype, copy=False)
+
+
+def rows_are_all_equal(X: Matrix) -> bool:
+    """Whether every row is the first. Stops at the first block that differs."""
+    first, step = dense(X[:1])[0], block_rows(X)
+    return not any(
+        largest_per_row(_subtract(X[start : start + step], first)).any()
+        for start in range(0, X.shape[0], step)
+    )

@@ -1,0 +1,135 @@
+"""How two points of the map act on each other, by their squared distance d2.
+
+With w the similarity of a pair, a pair kernel has three terms:
+
+    pull       the attraction on an edge of unit weight, per unit of separation
+    potential  what the pair adds to the repulsive part of the loss
+    push       -d potential / d d2, the repulsion per unit of separation
+
+Each class gives them in NumPy, for the exact path and the mesh. Compiled code
+calls `vector_terms`, whose formula numba picks by the kernel's class. (A kernel
+that took a function as its argument would never be found in numba's cache.)
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numba.extending import overload
+
+from ..._runtime.jit import INLINE_FLAGS
+from ..._runtime.simd import Vector, sqrt
+from ..._runtime.types import Doubles
+from .vector_math import exp, log1p, log_of_one_plus
+
+Terms: TypeAlias = tuple[Any, Any, Any]
+
+
+class Student(NamedTuple):
+    """w = (1 + d2 / dof) ^ -((dof + 1) / 2)."""
+
+    dof: float
+
+    @property
+    def core(self) -> float:
+        """The squared distance within which the kernel is nearly flat."""
+        return min(self.dof, 1.0)
+
+    @property
+    def power(self) -> float:
+        return (self.dof + 1) / 2
+
+    def log_similarity(self, d2: Doubles) -> Doubles:
+        return -self.power * np.log1p(d2 / self.dof)
+
+    def terms(self, d2: Doubles) -> Terms:
+        pull = self.power / (self.dof + d2)
+        similarity = pull if self.dof == 1 else np.exp(self.log_similarity(d2))
+        return pull, similarity, similarity * pull
+
+
+class _StudentOne(Student):
+    """One degree of freedom, which needs no power."""
+
+
+class _StudentTwo(Student):
+    """Two degrees of freedom, which need only a square root."""
+
+
+def student(dof: float) -> Student:
+    """The Student kernel, in the class that compiles to the cheapest formula."""
+    return {1.0: _StudentOne, 2.0: _StudentTwo}.get(dof, Student)(float(dof))
+
+
+class Gaussian(NamedTuple):
+    """w = exp(-d2), the kernel of the original SNE."""
+
+    core: float = 1.0
+
+    def terms(self, d2: Doubles) -> Terms:
+        similarity = np.exp(-d2)
+        return np.ones_like(d2), similarity, similarity
+
+
+class Logistic(NamedTuple):
+    """A Student kernel whose log w is a classifier's logit.
+
+    An edge costs softplus(-log w), and the potential is softplus(log w).
+    """
+
+    base: Student
+
+    @property
+    def core(self) -> float:
+        return self.base.core
+
+    def terms(self, d2: Doubles) -> Terms:
+        pull, similarity, push = self.base.terms(d2)
+        return pull / (1 + similarity), np.log1p(similarity), push / (1 + similarity)
+
+
+PairKernel: TypeAlias = Student | Gaussian | Logistic
+
+
+def vector_terms(kernel: PairKernel, d2: Vector) -> Terms:
+    """`kernel.terms(d2)` in compiled code, which drops the terms left unused."""
+    raise TypeError("vector_terms can only be called from a kernel")
+
+
+def _student_one_terms(kernel: Any, d2: Vector) -> Terms:
+    similarity = 1 / (1 + d2)
+    return similarity, similarity, similarity * similarity
+
+
+def _student_two_terms(kernel: Any, d2: Vector) -> Terms:
+    base = 2 / (2 + d2)
+    similarity = base * sqrt(base)
+    return 0.75 * base, similarity, 0.75 * base * similarity
+
+
+def _student_terms(kernel: Any, d2: Vector) -> Terms:
+    power = (kernel.dof + 1) / 2
+    pull = power / (kernel.dof + d2)
+    similarity = exp(-power * log_of_one_plus(d2 * (1 / kernel.dof)))
+    return pull, similarity, similarity * pull
+
+
+def _gaussian_terms(kernel: Any, d2: Vector) -> Terms:
+    similarity = exp(0 - d2)
+    return 1.0, similarity, similarity
+
+
+def _logistic_terms(kernel: Any, d2: Vector) -> Terms:
+    pull, similarity, push = vector_terms(kernel.base, d2)
+    noise_share = 1 / (1 + similarity)
+    return pull * noise_share, log1p(similarity), push * noise_share
+
+
+@overload(vector_terms, jit_options=INLINE_FLAGS)
+def _choose_formula(kernel: Any, d2: Vector) -> Any:
+    return {
+        _StudentOne: _student_one_terms,
+        _StudentTwo: _student_two_terms,
+        Student: _student_terms,
+        Gaussian: _gaussian_terms,
+        Logistic: _logistic_terms,
+    }[kernel.instance_class]

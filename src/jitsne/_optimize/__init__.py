@@ -1,0 +1,1 @@
+"""The descent loop, its schedules and the maps that it starts from."""

@@ -1,0 +1,140 @@
+"""Schedules, as lists of phases. Rates are for the gradient with its factor 4."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._runtime.types import Floats
+from .._settings import ScheduleSettings
+from .initial_maps import INITIAL_SPREAD
+from .loop import Phase, Reuse
+
+_CLASSIC_EARLY_ITERATIONS = 250
+SNE_LEARNING_RATE = 0.1  # Its forces grow with distance, and don't shrink with n.
+
+# The fast schedule was tuned with benchmarks/schedules.py, and checked on MNIST.
+_ALL_ITERATIONS_UP_TO = 5000  # Rows. Here a thousand iterations take under a second.
+_EARLY_SHARE = 0.24
+# Exaggeration falls from 12 through 4, 2 and 1.4. Dropped at once, it lets a
+# collapsed cluster burst open in disorder.
+_EASING_POWERS = (0.56, 0.28, 0.14)
+_EASING_SHARE = 0.07  # For each.
+# Beyond this many rows, a map would swell before its clusters had untangled. For
+# each tenfold, the early phase gets longer, and more exaggeration and momentum.
+_UNTANGLING_FROM = 100_000
+_UNTANGLING_SHARE = 0.4
+_UNTANGLING_FACTOR = 2.25
+_SETTLING_SHARE = 0.06
+_POLISHING_SHARE = 0.04
+# Scaling grows the map n^this times at most. More lowers the KL further, and the
+# recall with it.
+_GROWTH_POWER = 1 / 8
+_REOPENED_RADIUS = 0.01  # Small enough that a cloud sorts itself before it swells.
+_NOISE = 0.5  # Beside the trace. Float32 still holds it a hundred units out.
+
+
+def automatic_learning_rate(
+    n: int, fast: bool, early_exaggeration: float, exaggeration: float
+) -> float:
+    """The largest stable step is n / exaggeration (Belkina and others, 2019)."""
+    if fast:
+        return n / exaggeration / 4
+    return max(n / early_exaggeration / 4, 50.0)
+
+
+def _spread(points: Floats) -> tuple[Floats, float]:
+    """The centre and a radius of a map, which ignore a few far points."""
+    sample = points[:: len(points) // 4096 + 1]
+    centre = np.median(sample, axis=0)
+    return centre, float(np.quantile(np.abs(sample - centre).max(axis=1), 0.7))
+
+
+def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
+    """Undo the harm of a collapse, which exaggeration causes in a featureless cloud.
+
+    Points that float32 has merged would stay merged, so each gets a trace of its
+    initial place back, and a little noise, since copies of a row also start as one.
+    A map that has shrunk as a whole is scaled up again.
+    """
+    centre, radius = _spread(initial)
+    if radius == 0:
+        return
+    trace = np.clip((initial - centre).astype(np.float64) / radius, -10, 10)
+    centre, radius = _spread(points)
+    if radius < least_radius:
+        opened = (points - centre).astype(np.float64) * (least_radius / (radius or 1))
+        points[:] = np.clip(opened, -1e15, 1e15) if radius > 0 else least_radius * trace
+    noise = np.random.default_rng(0).random(points.shape, np.float32) - 0.5
+    points += INITIAL_SPREAD * (trace + _NOISE * noise)
+
+
+def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
+    rate, early = settings.learning_rate, _CLASSIC_EARLY_ITERATIONS
+    reopen = partial(_reopen, initial, INITIAL_SPREAD)
+    late = settings.max_iter - early
+    return [
+        Phase(early, rate, 0.5, settings.early_exaggeration, is_early=True),
+        Phase(late, rate, 0.8, settings.exaggeration, prepare=reopen),
+    ]
+
+
+def _fast_iterations(n: int, max_iter: int) -> int:
+    """All of `max_iter` on small input, and a third of it, near enough, on large."""
+    least = max(max_iter // 3, min(max_iter, 200 + max_iter * 2 // 15))
+    return min(max(least, max_iter * _ALL_ITERATIONS_UP_TO // n), max_iter)
+
+
+def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
+    """What takes t-SNE so long is the growth of the whole map, so grow it directly."""
+    n, late = len(initial), settings.exaggeration
+    total = _fast_iterations(n, settings.max_iter)
+    tenfolds = max(math.log10(n / _UNTANGLING_FROM), 0)
+    extra = min(int(_UNTANGLING_SHARE * tenfolds * total), settings.max_iter - total)
+    boost = _UNTANGLING_FACTOR**tenfolds
+
+    def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
+        """With the early exaggeration at a `power` of 1, and the late one at 0."""
+        factor = (boost * settings.early_exaggeration / late) ** power
+        return Phase(
+            round(share * total),
+            settings.learning_rate / factor,
+            momentum=0.8,
+            exaggeration=late * factor,
+            is_early=power > 0,
+            reuse=reuse if n > _ALL_ITERATIONS_UP_TO else Reuse(),
+            restart=False,
+        )._replace(**others)
+
+    early = [
+        phase(_EARLY_SHARE + extra / total, 1, Reuse(2, 0), momentum=1 - 0.2 / boost)
+    ]
+    early += [phase(_EASING_SHARE, power, Reuse(2, 0)) for power in _EASING_POWERS]
+    reopen = partial(_reopen, initial, _REOPENED_RADIUS)
+    early[1] = early[1]._replace(prepare=reopen, restart=True)
+    lag = 2 if settings.has_soft_repulsion else 1
+    settling = [
+        phase(_SETTLING_SHARE, 0, Reuse(lag, 4)),
+        phase(_POLISHING_SHARE, 0, Reuse(1, 4)),
+    ]
+    left = total + extra - sum(other.iterations for other in early + settling)
+    growth = math.expm1(_GROWTH_POWER * math.log(n) / left)
+    growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
+    return [*early, growing._replace(prepare=reopen, restart=True), *settling]
+
+
+def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:
+    """The phases of a fit. One that resumes a finished map has no early phase."""
+    phases = [
+        phase._replace(min_gradient_norm=settings.min_gradient_norm)
+        for phase in (_fast if settings.fast else _classic)(settings, initial.copy())
+    ]
+    early = [phase for phase in phases if phase.is_early]
+    # The reported loss has no exaggeration, so it judges only the phases without.
+    patience = settings.patience if settings.exaggeration == 1 else math.inf
+    late = [phase._replace(patience=patience) for phase in phases[len(early) :]]
+    if not resume:
+        return early + late
+    iterations = sum(phase.iterations for phase in [*early, late[0]])
+    return [late[0]._replace(iterations=iterations, prepare=None), *late[1:]]

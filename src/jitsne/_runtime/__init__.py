@@ -1,0 +1,1 @@
+"""What every stage runs on: compiling, vectors, threads, progress and types."""

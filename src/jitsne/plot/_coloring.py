@@ -1,0 +1,103 @@
+"""From the labels or values that a user has to the colours of a scatter plot."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._runtime.types import Doubles, Integers
+
+_MOST_LABELS = 40
+_GREY = (0.8, 0.8, 0.8, 1.0)
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # Steps of it keep consecutive hues far apart.
+
+
+class Coloring(NamedTuple):
+    """Values for a colour map, or a colour for each point and a key, or neither."""
+
+    values: Doubles | None = None
+    colors: Doubles | None = None
+    key: tuple[tuple[str, Any], ...] = ()
+
+    def arguments(self, order: Integers, cmap: Any) -> dict[str, Any]:
+        """For `Axes.scatter`, with the points in this order."""
+        from matplotlib import colormaps
+
+        if self.values is not None:
+            cmap = colormaps.get_cmap(cmap).with_extremes(bad=_GREY)
+            return {"c": self.values[order], "cmap": cmap, "plotnonfinite": True}
+        return {} if self.colors is None else {"c": self.colors[order]}
+
+
+def _is_missing(label: Any) -> bool:
+    # pandas' NA equals nothing, and refuses to be a bool.
+    return label is None or str(label == label) != "True"
+
+
+def _text(label: Any) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    is_whole = isinstance(label, float) and label.is_integer()
+    return str(int(label) if is_whole else label)
+
+
+def _palette(count: int, cmap: Any) -> Doubles:
+    from matplotlib import colormaps
+
+    if cmap is not None:
+        cmap = colormaps.get_cmap(cmap)
+        is_short_list = count <= cmap.N <= _MOST_LABELS
+        return cmap(np.arange(count) if is_short_list else np.linspace(0, 1, count))
+    if count <= 20:  # The ten strong colours, then their pale twins.
+        return colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
+    colors = colormaps["hsv"](np.arange(count) * _GOLDEN_RATIO % 1)
+    colors[:, :3] *= np.resize([0.95, 0.75, 0.55], count)[:, None]
+    return colors
+
+
+def _by_label(items: list[Any], labels: list[Any], cmap: Any) -> Coloring:
+    codes = {label: code for code, label in enumerate(labels)}
+    numbers = np.array([codes.get(item, len(labels)) for item in items])
+    palette = np.vstack([_palette(len(labels), cmap), _GREY])
+    counts = np.bincount(numbers, minlength=len(palette))
+    shown = np.sort(np.argsort(-counts[:-1], kind="stable")[:_MOST_LABELS])
+    key = [(_text(labels[code]), palette[code]) for code in shown]
+    if len(labels) > len(shown):
+        key.append((f"and {len(labels) - len(shown):,} more", "none"))
+    if counts[-1]:
+        key.append(("missing", _GREY))
+    return Coloring(colors=palette[numbers], key=tuple(key))
+
+
+def coloring(color: Any, n: int, categorical: bool | None, cmap: Any) -> Coloring:
+    """The colours of n points. `categorical=None` tells labels from values."""
+    if color is None:
+        return Coloring()
+    is_dated = getattr(getattr(color, "dtype", None), "kind", "") in ("M", "m")
+    array = np.asarray(color).astype(str) if is_dated else np.asarray(color, object)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(
+            f"color has the shape {array.shape}, but the map has {n} points. Pass one "
+            "label or value for each."
+        )
+    items = array.ravel().tolist()
+    labels = [label for label in dict.fromkeys(items) if not _is_missing(label)]
+    are_numbers = all(isinstance(label, Real) for label in labels)
+    if categorical is None:
+        is_category = str(getattr(color, "dtype", "")) == "category"
+        are_few = len(labels) <= _MOST_LABELS
+        categorical = is_category or not are_numbers
+        categorical |= are_numbers and are_few and all(x % 1 == 0 for x in labels)
+    if categorical:
+        # Shorter first puts numbers that are held as text in their order.
+        are_digits = all(_text(label).isdecimal() for label in labels)
+        labels.sort(key=None if are_numbers else _text)
+        if are_digits:
+            labels.sort(key=lambda label: len(_text(label)))
+        if getattr(getattr(color, "dtype", None), "ordered", False):
+            labels.sort(key=list(color.dtype.categories).index)
+        return _by_label(items, labels, cmap)
+    if not are_numbers:
+        raise ValueError("color must hold numbers for categorical=False. Omit that.")
+    values = [item if isinstance(item, Real) else np.nan for item in items]
+    return Coloring(values=np.array(values, np.float64))

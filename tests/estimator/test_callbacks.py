@@ -1,0 +1,82 @@
+"""The progress bar and callbacks. scikit-learn's own tests cover `verbose`."""
+
+import sys
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+
+from jitsne import TSNE, _reporting
+
+from .. import naive
+from ..support import clusters
+
+X = clusters(200)[0]
+
+
+class Recorder:
+    def __init__(self, stop_at=None, every=20):
+        self.seen, self._stop_at, self._every = [], stop_at, every
+
+    def setup(self, estimator, context):
+        pass
+
+    def teardown(self, estimator, context):
+        pass
+
+    def on_fit_task_begin(self, estimator, context):
+        pass
+
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+        if context.task_name != "iteration":
+            return False
+        now = fitted_estimator
+        if now.n_iter_ % self._every == 0:
+            assert now.kl_divergence_ == now.loss_
+            self.seen.append((now.n_iter_, now.loss_, now.embedding_))
+        return now.n_iter_ == self._stop_at
+
+
+def test_a_callback_sees_the_iteration_the_loss_and_the_map():
+    recorder, P = Recorder(), naive.joint(X, 30, 91)
+    TSNE(max_iter=250).set_callbacks(recorder).fit(X)
+    assert [iteration for iteration, _, _ in recorder.seen] == list(range(0, 250, 20))
+    for _, loss, Y in recorder.seen:
+        assert loss == pytest.approx(naive.kl(P, Y), rel=1e-4)
+
+
+def test_a_callback_can_stop_the_fit():
+    recorder = Recorder(stop_at=40)
+    tsne = TSNE().set_callbacks(recorder)
+    make_pipeline(tsne).fit(X)
+    assert tsne.n_iter_ == tsne.loss_curve_[-1, 0] == 40
+    np.testing.assert_array_equal(tsne.embedding_, recorder.seen[-1][2])
+
+
+def test_watching_changes_no_map():
+    rows, options = clusters(5500)[0], {"perplexity": 5, "max_iter": 250}
+    watched = TSNE(random_state=0, verbose=2, **options).set_callbacks(Recorder())
+    wanted = TSNE(random_state=0, **options).fit_transform(rows)
+    np.testing.assert_array_equal(watched.fit_transform(rows), wanted)
+
+
+@pytest.mark.parametrize(
+    ("progress", "is_terminal", "quiet_seconds", "is_shown"),
+    [
+        (True, False, 1e3, True),
+        (False, True, 0, False),
+        ("auto", True, 0, True),
+        ("auto", False, 0, False),
+        ("auto", True, 1e3, False),
+    ],
+)
+def test_the_bar_shows_when_asked_or_on_a_long_fit_in_a_terminal(
+    progress, is_terminal, quiet_seconds, is_shown, capsys, monkeypatch
+):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(_reporting, "_QUIET_SECONDS", quiet_seconds)
+    TSNE(max_iter=250, progress=progress).fit(X)
+    output, errors = capsys.readouterr()
+    assert output == ""
+    assert "optimising 100%" in errors if is_shown else errors == ""

@@ -1,0 +1,98 @@
+import io
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from jitsne import TSNE
+
+from ..support import ROOT, assert_separates, clusters, run_script
+
+X, NEW = clusters(90)[0], clusters(12, seed=1)[0]
+DATA = ROOT / "tests" / "data"
+STORED = sorted(DATA.glob("format-*/*.pickle"))
+
+
+def fitted(**options):
+    return TSNE(perplexity=8, max_iter=250, random_state=0, **options).fit(X)
+
+
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_a_pickle_names_no_class_of_ours_but_the_estimator(method):
+    class Listing(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(module.split(".")[0] if "numpy" in module else name)
+            return super().find_class(module, name)
+
+    tsne, named = fitted(method=method, warm_start=True), set()
+    tsne.transform(NEW)
+    Listing(io.BytesIO(pickle.dumps(tsne))).load()
+    assert named == {"TSNE", "numpy"}
+
+
+def test_behaves_the_same_in_a_new_process_even_memory_mapped(tmp_path):
+    tsne = fitted(warm_start=True)
+    joblib.dump((tsne, X, NEW), tmp_path / "model")
+    script = """
+        import joblib
+        tsne, X, new = joblib.load("model", mmap_mode="r")
+        joblib.dump((tsne.transform(new), tsne.fit_transform(X)), "results")
+    """
+    run_script(script, cwd=tmp_path)
+    placed, continued = joblib.load(tmp_path / "results")
+    np.testing.assert_array_equal(placed, tsne.transform(NEW))
+    np.testing.assert_array_equal(continued, tsne.fit_transform(X))
+
+
+def test_a_newer_format_is_refused_by_name():
+    state = fitted().__getstate__() | {"_format_version": 99}
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade jitsne"):
+        TSNE.__new__(TSNE).__setstate__(state)
+
+
+def test_there_is_a_stored_example_of_each_format():
+    newest = fitted().__getstate__()["_format_version"]
+    folders = {path.parent.name for path in STORED}
+    assert folders == {f"format-{i + 1}" for i in range(newest)}
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda p: f"{p.parent.name}/{p.stem}")
+class TestWhatAReleaseStored:
+    @pytest.fixture
+    def stored(self, path):
+        return pickle.loads(path.read_bytes())
+
+    def test_opens_and_transforms(self, stored):
+        tsne, rows = stored["tsne"], stored["arguments"]["X"]
+        assert tsne.get_params().keys() == TSNE().get_params().keys()
+        places = tsne.transform(stored["new"])
+        np.testing.assert_allclose(places, stored["places"], atol=0.05)
+        if tsne.metric != "precomputed":
+            np.testing.assert_array_equal(tsne.transform(rows), tsne.embedding_)
+
+    def test_clones(self, stored):
+        Y = clone(stored["tsne"]).fit_transform(**stored["arguments"])
+        assert_separates(Y, np.arange(len(Y)) % 3)
+
+    def test_refits(self, stored):
+        tsne = stored["tsne"]
+        loss = tsne.loss_
+        limit = 1.01 if tsne.warm_start else 1.3
+        assert tsne.fit(**stored["arguments"]).loss_ < limit * loss
+
+    def test_is_stored_again(self, stored):
+        tsne, new = stored["tsne"], stored["new"]
+        again = pickle.loads(pickle.dumps(tsne))
+        np.testing.assert_array_equal(again.transform(new), tsne.transform(new))
+
+
+def test_estimators_stored_together_open_whole():
+    """The file holds models, each with its rows, new rows and their places."""
+    examples = pickle.loads((DATA / "format-1.pickle").read_bytes())
+    for tsne, rows, new, places in examples:
+        np.testing.assert_array_equal(tsne.transform(rows), tsne.embedding_)
+        np.testing.assert_allclose(tsne.transform(new), places, atol=0.05)
+        loss = tsne.loss_
+        assert tsne.fit(rows).loss_ < 1.05 * loss

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from jitsne import TSNE, _estimator, neighbor_graph
+
+from ..support import clusters
+
+X = clusters(300)[0]
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    calls, find = [], _estimator.find_affinities
+    monkeypatch.setattr(
+        _estimator, "find_affinities", lambda *given: calls.append(1) or find(*given)
+    )
+    return calls
+
+
+def started(**options):
+    return TSNE(warm_start=True, max_iter=300, random_state=0, **options).fit(X)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"schedule": "classic"}, {"method": "exact"}], ids=str
+)
+def test_continues_the_map_without_an_early_phase_or_a_search(options, searches):
+    tsne = started(**options)
+    first, kl = tsne.embedding_, tsne.kl_divergence_
+    tsne.fit(X.copy())
+    assert tsne.kl_divergence_ < kl
+    assert tsne.loss_curve_[:, 1].max() < 1.2 * kl
+    assert np.corrcoef(pdist(first), pdist(tsne.embedding_))[0, 1] > 0.95
+    assert len(searches) == 1
+
+
+def test_searches_again_only_after_a_change_that_matters(searches):
+    tsne, changed = started(), X.copy()
+    tsne.set_params(exaggeration=2, n_jobs=1, objective="bce").fit(changed)
+    assert len(searches) == 1
+    changed[17, 3] += 1e-9
+    tsne.fit(changed)
+    tsne.set_params(perplexity=29.9).fit(changed)
+    tsne.set_params(metric="cosine").fit(changed)
+    tsne.fit(changed, graph=neighbor_graph(X))
+    tsne.set_params(metric=lambda a, b: abs(a[0] - b[0])).fit(changed)
+    tsne.set_params(metric=lambda a, b: abs(a[1] - b[1])).fit(changed)
+    assert len(searches) == 7
+
+
+def test_affinities_are_kept_only_for_a_warm_start():
+    tsne = started()
+    assert hasattr(tsne, "_affinities")
+    assert not hasattr(tsne.set_params(warm_start=False).fit(X), "_affinities")
+
+
+def test_other_rows_are_refused_with_the_remedy():
+    with pytest.raises(ValueError, match="add rows with transform"):
+        started().fit(X[:200])

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from jitsne._objectives.forces.all_pairs import AllPairs
+from jitsne._objectives.forces.barnes_hut import BarnesHut
+from jitsne._objectives.forces.mesh import Mesh
+from jitsne._objectives.forces.pair_kernels import student
+from jitsne._objectives.forces.repeller import (
+    DEFAULT_ANGLE,
+    Repeller,
+    precise_potential,
+)
+from jitsne._runtime.threads import SERIAL
+
+from ... import naive
+
+
+def cloud(n, spread, dimensions=2):
+    return np.random.default_rng(0).normal(0, spread, (n, dimensions)).astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("method", "Y", "field"),
+    [
+        ("auto", cloud(500, 1), AllPairs),
+        ("auto", cloud(10_000, 1), Mesh),
+        ("auto", cloud(10_000, 100), BarnesHut),
+        ("auto", cloud(10_000, 1, dimensions=3), BarnesHut),
+        ("barnes_hut", cloud(500, 1), BarnesHut),
+        ("fft", cloud(500, 10), Mesh),
+        ("fft", np.vstack([cloud(10_000, 1), np.float32([[1e6, 1e6]])]), BarnesHut),
+        ("fft", np.vstack([cloud(10_000, 1), np.float32([[1e6, 0]])]), BarnesHut),
+    ],
+)
+def test_the_choice_follows_the_sizes(method, Y, field):
+    assert type(Repeller(student(1), method, DEFAULT_ANGLE, SERIAL)._choose(Y)) is field
+
+
+@pytest.mark.parametrize("method", ["auto", "barnes_hut", "fft"])
+def test_stays_accurate_while_the_map_moves(method):
+    repel, Y = Repeller(student(1), method, DEFAULT_ANGLE, SERIAL), cloud(800, 1)
+    for step in range(8):
+        Y = 1.5 * Y + np.roll(cloud(800, 0.3), step, axis=0)
+        force, total = repel(Y)
+        true_force, potential = naive.repulsion(Y)
+        assert naive.relative_error(force, true_force) < 0.06
+        assert total == pytest.approx(potential.sum(), rel=0.02)
+
+
+def test_a_shape_serves_small_moves_and_is_dropped_after_large_ones():
+    repel, Y = (
+        Repeller(student(1), "barnes_hut", DEFAULT_ANGLE, SERIAL),
+        cloud(5000, 30),
+    )
+    shape = repel._choose(Y)._shape
+    assert repel._choose(Y + cloud(5000, 0.1)[::-1])._shape is shape
+    assert repel._choose(Y[::-1].copy())._shape is not shape
+
+
+def test_the_reported_normalizer_is_precise():
+    Y = cloud(3000, 20)
+    total = precise_potential(student(1), Y, SERIAL, exact_up_to=0)
+    assert total == pytest.approx(naive.repulsion(Y)[1].sum(), rel=2e-3)

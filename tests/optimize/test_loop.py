@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from jitsne._optimize.loop import MAX_STEP, Evaluation, Phase, optimize
+from jitsne._runtime.threads import SERIAL
+
+TARGET = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32)
+
+
+def bowl(points, phase):
+    gap = points - TARGET
+    return Evaluation(gap, lambda: float((gap**2).sum() / 2))
+
+
+def test_steps_follow_the_rule_of_momentum_and_gains():
+    points = np.zeros_like(TARGET)
+    optimize(bowl, points, [Phase(12, 0.3, 0.5)], SERIAL)
+    wanted, velocity, gains = np.zeros((30, 2)), np.zeros((30, 2)), np.ones((30, 2))
+    for _ in range(12):
+        gradient = wanted - TARGET
+        gains = np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8)
+        velocity = 0.5 * velocity - 0.3 * gains * gradient
+        wanted += velocity
+    np.testing.assert_allclose(points, wanted, atol=1e-5)
+
+
+def test_no_learning_rate_throws_a_point_beyond_the_longest_step():
+    points = np.zeros_like(TARGET)
+    optimize(bowl, points, [Phase(1, 1e300, 0.5)], SERIAL)
+    np.testing.assert_allclose(np.linalg.norm(points, axis=1), MAX_STEP, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("start", "grows"), [(0.1, True), (2.0, False)])
+def test_the_map_grows_only_while_the_loss_gains(start, grows):
+    points = TARGET * np.float32(start)
+    optimize(bowl, points, [Phase(11, 0.0, 0.0, growth=0.01)], SERIAL)
+    np.testing.assert_allclose(points, TARGET * start * 1.01 ** (10 * grows), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("phase", "iterations"),
+    [
+        (Phase(400, 0.3, 0.5, min_gradient_norm=1e-3), 50),
+        (Phase(400, 0.0, 0.5, patience=60), 150),
+        (Phase(400, 0.0, 0.5), 400),
+    ],
+)
+def test_stopping_is_checked_every_fifty_iterations(phase, iterations):
+    assert optimize(bowl, np.zeros_like(TARGET), [phase], SERIAL) == iterations
