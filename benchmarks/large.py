@@ -5,7 +5,8 @@ import time
 import numpy as np
 
 from jitsne import TSNE, metrics, plot
-from jitsne._neighbors import Metric, build_search
+from jitsne._input import checked_input
+from jitsne._neighbors import build_search
 from jitsne._runtime.threads import start_threads
 
 from . import data, tools
@@ -40,7 +41,7 @@ def search_recall(X, found, threads) -> float:
     """The share of a sample's exact neighbours that the search found."""
     rows = np.random.default_rng(1).choice(len(X), SAMPLED_ROWS, replace=False)
     k = found.indices.shape[1]
-    search = build_search(X, Metric("euclidean", {}), k, True, threads)
+    search = build_search(checked_input(X), k, True, threads)
     exact = search.nearest(X[rows], k + 1, threads).indices[:, 1:]
     return float((exact[:, :, None] == found.indices[rows, None]).any(axis=2).mean())
 

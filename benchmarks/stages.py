@@ -8,6 +8,7 @@ import numpy as np
 from jitsne import TSNE
 from jitsne._affinities import conditional_affinities, symmetrize
 from jitsne._estimator.parameters import resolve
+from jitsne._input import checked_input
 from jitsne._neighbors import find_neighbors
 from jitsne._pipeline import embed, initial_map
 from jitsne._reporting import Reporter
@@ -18,14 +19,18 @@ STAGES = ("initial map", "neighbours", "affinities", "optimiser")
 
 def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]:
     """Each stage uses the results of those before it, so call them in order."""
-    settings, results = resolve(TSNE(**parameters), X, None), {}
-    perplexities, k, metric, search, _ = settings.affinities
+    tsne, results = TSNE(**parameters), {}
+    data = checked_input(X, tsne.metric, tsne.metric_params)
+    settings = resolve(tsne, data)
+    perplexities, k, search, _ = settings.affinities
 
     def start():
-        results["start"] = initial_map(X, settings, np.random.RandomState(0), threads)
+        results["start"] = initial_map(
+            data, settings, np.random.RandomState(0), threads
+        )
 
     def neighbors():
-        results["neighbors"] = find_neighbors(X, metric, k, search, 0, threads)
+        results["neighbors"] = find_neighbors(data, k, search, 0, threads)
         return results["neighbors"]
 
     def affinities():
@@ -34,7 +39,7 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
 
     def optimiser():
         reporter = Reporter(X.shape[0])
-        return embed(results["P"], results["start"], settings, False, threads, reporter)
+        return embed(results["P"], results["start"], settings, threads, reporter)
 
     return dict(zip(STAGES, (start, neighbors, affinities, optimiser), strict=True))
 

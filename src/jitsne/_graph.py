@@ -9,8 +9,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, validate_params
 
 from ._estimator.parameters import CONSTRAINTS
-from ._input.checks import check_memory, check_precomputed, checked_rows
-from ._neighbors import Metric, find_neighbors
+from ._input import checked_input
+from ._neighbors import find_neighbors
+from ._pipeline import search_seed
 from ._runtime.threads import start_threads
 
 _SHARED = ("metric", "metric_params", "neighbors", "random_state", "n_jobs")
@@ -50,12 +51,9 @@ def neighbor_graph(
     scipy.sparse.csr_matrix of shape (n_samples, n_samples)
         Each row's distances to its neighbours, nearest first, without itself.
     """
-    X = checked_rows(X, min_rows=2)
-    k = min(int(n_neighbors), X.shape[0] - 1)
-    check_memory(X.shape[0], k, is_exact=False)
-    resolved = Metric.named(metric, metric_params).completed(X, estimate=False)
-    if metric == "precomputed":
-        check_precomputed(X, k, is_exact=False)
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    data = checked_input(X, metric, metric_params)
+    k = min(int(n_neighbors), data.most_neighbors)
+    data.check_search(k)
+    seed = search_seed(check_random_state(random_state))
     with start_threads(n_jobs) as threads:
-        return find_neighbors(X, resolved, k, neighbors, seed, threads).to_graph()
+        return find_neighbors(data, k, neighbors, seed, threads).to_graph()

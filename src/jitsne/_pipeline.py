@@ -1,111 +1,117 @@
-"""X -> neighbours -> affinities -> initial map -> optimize(objective, schedule)."""
+"""input -> neighbours -> affinities -> initial map -> optimise.
+
+`fit_map` is the whole fit. The measures and `neighbor_graph` run its first stages.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ._affinities import Affinities, Conditionals, conditional_affinities, symmetrize
-from ._neighbors import SparseDistances, find_neighbors
-from ._objectives import CrossEntropy, KLDivergence, MapObjective
-from ._objectives.exact import (
-    ExactCrossEntropy,
-    ExactKLDivergence,
-    ExactSNE,
-    joint_probabilities,
+from ._affinities import (
+    AffinitySettings,
+    AnyAffinities,
+    conditional_affinities,
+    symmetrize,
 )
-from ._objectives.forces.pair_kernels import Logistic, student
-from ._objectives.formulas import fixed_normalizer
+from ._input import Input
+from ._neighbors import find_neighbors
+from ._objectives import ObjectiveSettings, fitting_objective
 from ._optimize.initial_maps import pca_map, random_map
-from ._optimize.loop import State, optimize
-from ._optimize.schedules import plan
+from ._optimize.loop import LossCurve, State, optimize
+from ._optimize.schedules import ScheduleSettings, plan
 from ._reporting import Reporter
 from ._runtime.threads import Threads
-from ._runtime.types import Floats, Matrix
-from ._settings import AffinitySettings, ObjectiveSettings, Settings
+from ._runtime.types import Floats
 
-# The exact path keeps its affinities as conditionals, since SNE needs them so.
-AnyAffinities = Affinities | Conditionals
-# Gets the iteration, and functions for the map and the loss. True stops the fit.
-Watcher = Callable[[int, Callable[[], Floats], Callable[[], float]], bool]
+
+class Settings(NamedTuple):
+    """The estimator's parameters, resolved for one input."""
+
+    n_components: int
+    init: str | Floats
+    affinities: AffinitySettings
+    objective: ObjectiveSettings
+    schedule: ScheduleSettings
+    resume: bool = False  # True continues `init`, a finished map, with no early phase.
 
 
 class Embedding(NamedTuple):
+    """A map in the input's order, and how it came about."""
+
     points: Floats
     kl_divergence: float
     loss: float
     iterations: int
+    loss_curve: LossCurve
+
+
+# Called after each iteration, with a function that makes the map so far. It returns
+# True to stop the fit.
+Watcher = Callable[[Callable[[], Embedding]], bool]
+
+
+def fit_map(
+    data: Input,
+    settings: Settings,
+    rng: np.random.RandomState,
+    threads: Threads,
+    reporter: Reporter,
+    watch: Watcher | None = None,
+    affinities: AnyAffinities | None = None,
+) -> tuple[Embedding, AnyAffinities]:
+    """The map and its affinities. Passing those of the same input skips the search."""
+    start = initial_map(data, settings, rng, threads)
+    if affinities is None:
+        seed = search_seed(rng)
+        affinities = find_affinities(data, settings.affinities, seed, threads, reporter)
+    return embed(affinities, start, settings, threads, reporter, watch), affinities
 
 
 def initial_map(
-    X: Matrix, settings: Settings, rng: np.random.RandomState, threads: Threads
+    data: Input, settings: Settings, rng: np.random.RandomState, threads: Threads
 ) -> Floats:
     if not isinstance(settings.init, str):
         return settings.init
     if settings.init == "pca":
-        return pca_map(X, settings.n_components, rng, threads)
-    return random_map(X.shape[0], settings.n_components, rng)
+        return pca_map(data.features, settings.n_components, rng, threads)
+    return random_map(data.n_rows, settings.n_components, rng)
+
+
+def search_seed(rng: np.random.RandomState) -> int:
+    return int(rng.randint(2**31 - 1))
 
 
 def find_affinities(
-    X: Matrix,
-    graph: Matrix | None,
+    data: Input,
     settings: AffinitySettings,
     seed: int,
     threads: Threads,
     reporter: Reporter,
 ) -> AnyAffinities:
-    k = settings.n_neighbors
+    perplexities, k, search, is_dense = settings
     report = reporter.begin_neighbors(k)
-    if graph is None:
-        metric, search = settings.metric, settings.search
-        neighbors = find_neighbors(X, metric, k, search, seed, threads, report)
-    else:
-        neighbors = SparseDistances(graph).nearest(None, k, threads, report)
+    neighbors = find_neighbors(data.searched, k, search, seed, threads, report)
     report = reporter.begin_affinities()
-    conditionals = conditional_affinities(
-        neighbors, settings.perplexities, threads, report
-    )
-    del neighbors  # Symmetrising is the peak of memory.
+    conditionals = conditional_affinities(neighbors, perplexities, threads, report)
+    del neighbors  # The fit needs the most memory while it symmetrises.
     reporter.end_affinities(conditionals.mean_sigma)
-    return conditionals if settings.dense else symmetrize(conditionals, threads)
-
-
-def build_objectives(
-    affinities: AnyAffinities, settings: ObjectiveSettings, threads: Threads
-) -> tuple[MapObjective, MapObjective]:
-    """The objective to minimise, and t-SNE's KL divergence, which may be the same."""
-    pair = student(settings.dof)
-    z_bar = fixed_normalizer(len(affinities.order), settings.compactness)
-    divergence: MapObjective
-    cross_entropy: MapObjective
-    if isinstance(affinities, Conditionals):
-        conditional = affinities.to_dense()
-        P = joint_probabilities(conditional)
-        divergence = ExactKLDivergence(P, pair, threads)
-        if settings.name == "sne":
-            return ExactSNE(conditional, threads), divergence
-        cross_entropy = ExactCrossEntropy(z_bar, P, Logistic(pair), threads)
-    else:
-        repulsion = settings.method, settings.angle, threads
-        divergence = KLDivergence(affinities, pair, *repulsion)
-        cross_entropy = CrossEntropy(z_bar, affinities, Logistic(pair), *repulsion)
-    return cross_entropy if settings.name == "bce" else divergence, divergence
+    return conditionals if is_dense else symmetrize(conditionals, threads)
 
 
 def embed(
     affinities: AnyAffinities,
     start: Floats,
     settings: Settings,
-    resume: bool,
     threads: Threads,
     reporter: Reporter,
     watch: Watcher | None = None,
 ) -> Embedding:
     """Optimise a copy of `start`."""
-    objective, divergence = build_objectives(affinities, settings.objective, threads)
+    objective = fitting_objective(affinities, settings.objective, threads)
+    is_kl = settings.objective.name == "kl"
     points = start[affinities.order]
-    phases = plan(settings.schedule, points, resume)
+    phases = plan(settings.schedule, points, settings.resume)
     reporter.begin_optimization(phases)
 
     def in_input_order() -> Floats:
@@ -114,11 +120,30 @@ def embed(
         return restored
 
     def observe(state: State) -> bool:
-        reporter.iteration(state)
-        return watch is not None and watch(state.iteration, in_input_order, state.loss)
+        def so_far() -> Embedding:
+            loss, done = state.loss(), state.iteration + 1
+            kl = loss if is_kl else np.nan
+            return Embedding(in_input_order(), kl, loss, done, state.loss_curve)
 
-    iterations = optimize(objective, points, phases, threads, observe)
-    kl = divergence.precise_loss(points)
-    loss = kl if objective is divergence else objective.precise_loss(points)
-    reporter.end_optimization(iterations, kl, loss)
-    return Embedding(in_input_order(), kl, loss, iterations)
+        reporter.iteration(state)
+        return watch is not None and watch(so_far)
+
+    iterations, curve = optimize(objective, points, phases, threads, observe)
+    result, loss = in_input_order(), objective.loss(points)
+    kl = loss if is_kl else kl_of(result, affinities, settings.objective, threads)
+    reporter.end_optimization(iterations, kl)
+    # The curve ends at the final loss, which is more precise than that of a check.
+    last = iterations - 1
+    curve = (*(check for check in curve if check[0] < last), (last, loss))
+    return Embedding(result, kl, loss, iterations, curve)
+
+
+def kl_of(
+    points: Floats,
+    affinities: AnyAffinities,
+    settings: ObjectiveSettings,
+    threads: Threads,
+) -> float:
+    """t-SNE's loss for a map in the input's order, whichever objective made it."""
+    divergence = fitting_objective(affinities, settings._replace(name="kl"), threads)
+    return divergence.loss(points[affinities.order])

@@ -5,36 +5,47 @@ Nothing here depends on the batch: the search and the field come from the fit
 alone, and each row has its own normaliser and the same number of steps.
 """
 
-import math
 import threading
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ._affinities import Edges
+from ._affinities import Edges, neighbors_for
 from ._affinities.perplexity import conditional_probabilities
+from ._input import Input, Metric, Rows
 from ._input.fingerprints import row_fingerprints
-from ._neighbors import Metric, Neighbors, Search, build_search
-from ._objectives.forces.all_pairs import Field
-from ._objectives.forces.attraction import add_attraction
-from ._objectives.forces.pair_kernels import Gaussian, Logistic, PairKernel, student
-from ._objectives.forces.repeller import frozen_field
-from ._objectives.formulas import fixed_normalizer
-from ._optimize.loop import Evaluation, Phase, optimize
+from ._neighbors import Neighbors, Search, build_search
+from ._objectives import Field, choose_formula, frozen_field, placing_objective
+from ._optimize.loop import optimize
+from ._optimize.phase import Phase
+from ._pipeline import Settings
 from ._runtime.threads import SERIAL, Threads
-from ._runtime.types import Floats, Integers, Matrix, axes_of
-from ._settings import Settings, neighbors_for
+from ._runtime.types import Floats, Integers, Matrix
 
-# A new row has no neighbours pulling back, and a narrow Gaussian holds it in the
-# right cluster more often than the fit's own.
+# The perplexity of a new row, which no neighbour pulls back. With a higher one it is
+# drawn between clusters more often, and with a lower one a single neighbour decides.
 PLACING_PERPLEXITY = 5.0
-_STARTS = 8  # A row starts at the best placed of this many nearest neighbours.
-_STEPS = 40  # A row starts within a few units of its place.
-_RATE = 0.1  # A row's affinities sum to 1, so this is a fifth of the stable limit.
+# A row starts at the best placed of this many nearest neighbours. With fewer it may
+# start at a stray one, and more cost time and rarely win.
+_STARTS = 8
+# The steps of descent. A row starts within a few units of its place, so more steps
+# cost time and change little, while fewer leave it short of that place.
+_STEPS = 40
+# The learning rate. A row's affinities sum to 1, so it is a fifth of the rate at which
+# a row starts to oscillate. A lower one would need more steps.
+_RATE = 0.1
+# The rows that one thread places at a time. Smaller chunks spend their time in
+# Python, and larger ones leave cores idle.
 _ROWS_PER_CHUNK = 2048
-_ROWS_PER_SEARCH = 1 << 18  # Bounds the memory of one call.
-_SAME_ROW = 1e-4  # A precomputed distance this small, against the others, is rounding.
+# The rows whose neighbours are held at once. More cost memory, and fewer make the
+# threads wait for each other more often.
+_ROWS_PER_SEARCH = 1 << 18
+# A precomputed distance below this share of a row's median one is taken for rounding,
+# and the two rows for equal. A lower share would miss rows that float32 has parted
+# from themselves, and a higher one would merge rows that differ.
+_SAME_ROW = 1e-4
 
 
 class FittedMap(NamedTuple):
@@ -52,34 +63,36 @@ class FittedMap(NamedTuple):
     exaggeration: float
 
     @classmethod
-    def of(cls, points: Floats, rows: Matrix | None, settings: Settings) -> "FittedMap":
+    def of(cls, points: Floats, data: Input, settings: Settings) -> "FittedMap":
+        """It shares the rows of `data`, until `with_own_rows` copies them."""
         affinities, objective = settings.affinities, settings.objective
         return cls(
             points.copy(),
-            rows,
-            affinities.metric.name,
-            affinities.metric.arguments,
+            data.features,
+            data.metric.name,
+            data.metric.arguments,
             exact_search=affinities.search == "exact",
             perplexity=min(*affinities.perplexities, PLACING_PERPLEXITY),
             objective=objective.name,
             dof=objective.dof,
-            z_bar=fixed_normalizer(len(points), objective.compactness),
+            z_bar=objective.z_bar,
             exaggeration=settings.schedule.exaggeration,
         )
 
-    @property
-    def pair(self) -> PairKernel:
-        if self.objective == "sne":
-            return Gaussian()
-        pair = student(self.dof)
-        return Logistic(pair) if self.objective == "bce" else pair
+    def with_own_rows(self) -> "FittedMap":
+        """The same map, safe from what the caller does to X later."""
+        if self.rows is None:
+            return self
+        is_sparse = sparse.issparse(self.rows)
+        rows = self.rows.copy() if is_sparse else np.array(self.rows, order="C")
+        return self._replace(rows=rows)
 
 
 class _Index(NamedTuple):
     field: Field
     search: Search | None
-    fingerprints: Integers  # Sorted and distinct.
-    first_rows: Integers  # The first training row with each.
+    fingerprints: Integers  # Those of the training rows, sorted and distinct.
+    first_rows: Integers  # The first training row that has each fingerprint.
 
 
 class Placer:
@@ -87,33 +100,35 @@ class Placer:
 
     def __init__(self, fitted: FittedMap):
         self.fitted = fitted
-        self._metric = Metric(fitted.metric, fitted.metric_arguments)
+        self.metric = Metric(fitted.metric, fitted.metric_arguments)
+        self._formula = choose_formula(fitted.objective, fitted.dof, fitted.z_bar)
         self._k = neighbors_for(fitted.perplexity, len(fitted.points))
         self._lock = threading.Lock()
         self._index: _Index | None = None
 
     def _build_index(self, threads: Threads) -> _Index:
         fitted = self.fitted
-        field = frozen_field(fitted.pair, fitted.points, threads)
+        field = frozen_field(self._formula, fitted.points, threads)
         if fitted.rows is None:
             return _Index(field, None, np.empty(0, np.uint64), np.empty(0, np.int64))
-        exact = fitted.exact_search
-        search = build_search(fitted.rows, self._metric, self._k, exact, threads)
+        rows = Rows(fitted.rows, self.metric)
+        search = build_search(rows, self._k, fitted.exact_search, threads)
         fingerprints = row_fingerprints(fitted.rows, threads)
         return _Index(field, search, *np.unique(fingerprints, return_index=True))
 
-    def place(self, X: Matrix, threads: Threads) -> Floats:
+    def place(self, new: Input, threads: Threads) -> Floats:
         with self._lock:
             index = self._index = self._index or self._build_index(threads)
-        parts = [
-            self._place_batch(X[start : start + _ROWS_PER_SEARCH], index, threads)
-            for start in range(0, X.shape[0], _ROWS_PER_SEARCH)
-        ]
-        return np.concatenate(parts)
+        batches = (
+            replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
+            for start in range(0, new.n_rows, _ROWS_PER_SEARCH)
+        )
+        return np.concatenate([self._place_batch(b, index, threads) for b in batches])
 
-    def _place_batch(self, X: Matrix, index: _Index, threads: Threads) -> Floats:
+    def _place_batch(self, batch: Input, index: _Index, threads: Threads) -> Floats:
+        X = batch.values
         if index.search is None:
-            search = build_search(X, self._metric, self._k, True, threads)
+            search = build_search(batch, self._k, True, threads)
             neighbors = search.nearest(X, self._k, threads)
             twins = _twins_by_distance(neighbors)
             new = np.flatnonzero(twins < 0)
@@ -138,38 +153,18 @@ class Placer:
         edges = Edges.allocate(np.full(n, k))
         edges.columns[: n * k] = indices.ravel()
         edges.weights[: n * k] = weights.ravel()
-
-        def objective(points: Floats, phase: Phase) -> Evaluation:
-            gradient, potential = field.at(points, SERIAL)
-            if fitted.objective == "bce":
-                gradient *= np.float32(len(fitted.points) / fitted.z_bar)
-            else:
-                gradient /= np.maximum(potential, np.float32(1e-20))[:, None]
-            add_attraction(
-                fitted.pair,
-                axes_of(points),
-                edges,
-                points,
-                fitted.points,
-                2.0 * phase.exaggeration,
-                gradient,
-                -2.0,
-                gradient,
-                0,
-                n,
-            )
-            return Evaluation(gradient, loss=lambda: math.nan)
-
+        objective = placing_objective(self._formula, edges, fitted.points, field)
         points = _most_central(fitted.points[indices], weights)
-        phase = Phase(_STEPS, _RATE / fitted.exaggeration, 0.5, fitted.exaggeration)
+        rate = _RATE / fitted.exaggeration
+        phase = Phase(_STEPS, rate, 0.5, fitted.exaggeration, is_checked=False)
         optimize(objective, points, [phase], SERIAL)
         return points
 
 
 def _most_central(near: Floats, weights: Floats) -> Floats:
-    """Of each row's neighbours (rows, k, axes), the place that suits the others best.
+    """For each row, the place of the neighbour that lies nearest to its other ones.
 
-    Their mean could lie in the void between two clusters.
+    `near` is (rows, k, axes). The neighbours' mean could lie between two clusters.
     """
     starts = near[:, :_STARTS]
     d2 = sum(
@@ -194,8 +189,3 @@ def _twins_by_distance(neighbors: Neighbors) -> Integers:
     is_twin = neighbors.distances <= _SAME_ROW * typical
     first = np.where(is_twin, neighbors.indices, np.iinfo(np.int32).max).min(axis=1)
     return np.where(is_twin.any(axis=1), first, -1)
-
-
-def own_copy(X: Matrix) -> Matrix:
-    """The training rows, safe from what the caller does to X later."""
-    return X.copy() if sparse.issparse(X) else np.array(X, order="C")

@@ -1,61 +1,26 @@
 """What a fit tells the user while it runs: `verbose` lines and a progress bar."""
 
-import sys
-import threading
 import time
 
-from tqdm import tqdm
-
-from ._optimize.loop import Phase, State
+from ._optimize.loop import State
+from ._optimize.phase import Phase
+from ._runtime.progress import Progress
 from ._runtime.threads import Report
-
-_QUIET_SECONDS = 3.0  # By default, a fit that ends sooner shows no bar.
-# The share of the bar at which each stage starts and ends, as in a large fit.
-_STAGES = {
-    "neighbours": (0.0, 0.2),
-    "affinities": (0.2, 0.3),
-    "optimising": (0.3, 1.0),
-}
-
-
-class _Bar(tqdm):
-    """tqdm, without the monitor thread that would outlive the fit."""
-
-    monitor_interval = 0
-
-
-# Its default lock would fix the start method of `multiprocessing` for good.
-_Bar.set_lock(threading.RLock())
-
-
-def _has_audience() -> bool:
-    is_terminal = sys.stderr is not None and sys.stderr.isatty()
-    return is_terminal or "ipykernel" in sys.modules
 
 
 class Reporter:
-    """Hears of each stage of one fit. `loss_curve` keeps the loss at each check."""
+    """Hears of each stage of one fit. Its lines are worded as scikit-learn's are."""
 
     def __init__(self, n: int, verbose: int = 0, progress: bool | str = False):
-        self.loss_curve: list[tuple[int, float]] = []
         self._n, self._verbose = n, verbose
         self._clock = time.perf_counter()
         self._iterations = 1
         self._last_early: list[Phase] = []
         self._advance: Report = lambda share: None
-        self._bar = None
-        if _has_audience() and not verbose if progress == "auto" else progress:
-            self._bar = _Bar(
-                desc="t-SNE: initial map",
-                total=1.0,
-                miniters=0,
-                delay=_QUIET_SECONDS if progress == "auto" else 0,
-                bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
-            )
+        self._progress = Progress(False if verbose and progress == "auto" else progress)
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self._progress.close()
 
     def _say(self, text: str, level: int = 1) -> None:
         if self._verbose >= level:
@@ -65,26 +30,14 @@ class Reporter:
         start, self._clock = self._clock, time.perf_counter()
         return self._clock - start
 
-    def _begin(self, stage: str) -> Report:
-        bar, (start, end) = self._bar, _STAGES[stage]
-        if bar is not None:
-            bar.set_description_str(f"t-SNE: {stage}", refresh=False)
-
-        def advance(share: float) -> None:
-            if bar is not None:
-                bar.update(min(start + share * (end - start), 1.0) - bar.n)
-
-        advance(0.0)
-        return advance
-
     def begin_neighbors(self, k: int) -> Report:
         self._lap()
         self._say(f"Computing {k} nearest neighbors...")
-        return self._begin("neighbours")
+        return self._progress.begin("neighbours")
 
     def begin_affinities(self) -> Report:
         self._say(f"Computed neighbors for {self._n} samples in {self._lap():.3f}s...")
-        return self._begin("affinities")
+        return self._progress.begin("affinities")
 
     def end_affinities(self, mean_sigma: float) -> None:
         n = self._n
@@ -95,15 +48,14 @@ class Reporter:
         self._lap()
         self._iterations = sum(phase.iterations for phase in phases)
         self._last_early = [phase for phase in phases if phase.is_early][-1:]
-        self._advance = self._begin("optimising")
+        self._advance = self._progress.begin("optimising")
 
     def iteration(self, state: State) -> None:
         done, norm = state.iteration + 1, state.gradient_norm
         self._advance(done / self._iterations)
         if norm is None:
             return
-        since = done - (self.loss_curve[-1][0] + 1 if self.loss_curve else 0)
-        self.loss_curve.append((state.iteration, state.loss()))
+        since = state.iteration - [(-1, 0.0), *state.loss_curve][-2][0]
         self._say(
             f"Iteration {done}: error = {state.loss():.7f}, gradient norm = "
             f"{norm:.7f} ({since} iterations in {self._lap():.3f}s)",
@@ -123,8 +75,6 @@ class Reporter:
                 f"{state.loss():f}"
             )
 
-    def end_optimization(self, iterations: int, kl: float, loss: float) -> None:
+    def end_optimization(self, iterations: int, kl: float) -> None:
         self._advance(1.0)
-        self.loss_curve = [row for row in self.loss_curve if row[0] < iterations - 1]
-        self.loss_curve.append((iterations - 1, loss))
         self._say(f"KL divergence after {iterations} iterations: {kl:f}")

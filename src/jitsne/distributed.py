@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
 from ._estimator import TSNE
-from ._input.checks import checked_rows
+from ._input import checked_rows
 from ._runtime.types import Floats, Integers, Matrix
 
 try:

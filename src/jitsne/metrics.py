@@ -8,31 +8,41 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from sklearn.utils import check_random_state, check_scalar
 
-from ._affinities import conditional_affinities, symmetrize
-from ._estimator.parameters import resolve_perplexities
-from ._input.checks import check_memory, check_precomputed, checked_init, checked_rows
+from ._affinities import AffinitySettings
+from ._input import (
+    Graph,
+    Input,
+    Metric,
+    Rows,
+    checked_init,
+    checked_input,
+    checked_rows,
+)
 from ._input.rescaling import dense
-from ._neighbors import Metric, Neighbors, build_search, distance_rows, find_neighbors
+from ._neighbors import build_search, distance_rows, find_neighbors
 from ._neighbors.graph import without_self
-from ._objectives import KLDivergence
-from ._objectives.forces.pair_kernels import student
-from ._objectives.forces.repeller import DEFAULT_ANGLE
+from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
+from ._pipeline import find_affinities, kl_of
+from ._reporting import Reporter
 from ._runtime.threads import Threads, start_threads
-from ._runtime.types import Doubles, Integers, Matrix
-from ._settings import neighbors_for
+from ._runtime.types import Doubles, Integers
 
 __all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
 
 _Metric = str | Callable[..., float]
 _Seed = int | np.random.RandomState | None
 _EUCLIDEAN = Metric("euclidean", {})
-_EXACT_WORK = 5e11  # Rows x values: a few seconds of exact search.
+# The neighbours of all rows are exact up to this product of rows and values, and the
+# normaliser up to this many rows. Each then takes a few seconds. Higher limits would
+# make a measure slower than the fit, and lower ones would give up exactness early.
+_EXACT_WORK = 5e11
 _EXACT_NORMALIZER_ROWS = 100_000
+# The distances that one block of rows holds for ranking. Larger blocks cost memory,
+# and smaller ones spend their time in Python.
 _RANKS_PER_BLOCK = 1 << 21
 
 
@@ -73,19 +83,18 @@ def neighbor_recall(
     -------
     float from 0 to 1, or an ndarray of shape (n_samples,) with `per_point`
     """
-    X, Y, resolved = _checked(X, Y, metric, metric_params)
+    data, Y = _checked(X, Y, metric, metric_params)
     n = len(Y)
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=n - 1)
-    if metric == "precomputed":
-        check_precomputed(X, k, is_exact=False)
+    data.check_search(k)
     rows = _sample(n, None if per_point else sample_size, random_state)
     with start_threads(n_jobs) as threads:
         if per_point:
-            true = _all_neighbors(X, resolved, k, threads).indices
-            mapped = _all_neighbors(Y, _EUCLIDEAN, k, threads).indices
+            true = _all_neighbors(data, k, threads)
+            mapped = _all_neighbors(Rows(Y, _EUCLIDEAN), k, threads)
         else:
-            true = _exact_neighbors(X, resolved, rows, k, threads)
-            mapped = _exact_neighbors(Y, _EUCLIDEAN, rows, k, threads)
+            true = _exact_neighbors(data, rows, k, threads)
+            mapped = _exact_neighbors(Rows(Y, _EUCLIDEAN), rows, k, threads)
     both = np.sort(np.hstack([true, mapped]), axis=1)
     recall = (both[:, 1:] == both[:, :-1]).sum(axis=1) / k
     return recall if per_point else float(recall.mean())
@@ -120,13 +129,13 @@ def trustworthiness(
     -------
     float from 0 to 1
     """
-    X, Y, resolved = _checked(X, Y, metric, metric_params, needs_all_distances=True)
+    data, Y = _checked(X, Y, metric, metric_params, needs_all_distances=True)
     n, most = len(Y), (len(Y) - 1) // 2
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=most)
     rows = _sample(n, sample_size, random_state)
     with start_threads(n_jobs) as threads:
-        mapped = _exact_neighbors(Y, _EUCLIDEAN, rows, k, threads)
-        distances_from = distance_rows(X, resolved)
+        mapped = _exact_neighbors(Rows(Y, _EUCLIDEAN), rows, k, threads)
+        distances_from = distance_rows(data)
 
         def penalty(start: int, stop: int) -> float:
             block, total = distances_from(rows[start:stop]), 0.0
@@ -165,12 +174,11 @@ def global_correlation(
     -------
     float from -1 to 1, and 0 where all distances in X or in Y are equal
     """
-    X, Y, resolved = _checked(X, Y, metric, metric_params, needs_all_distances=True)
+    data, Y = _checked(X, Y, metric, metric_params, needs_all_distances=True)
     check_scalar(sample_size, "sample_size", Integral, min_val=3)
     rows = _sample(len(Y), sample_size, random_state)
-    sample = X[np.ix_(rows, rows)] if metric == "precomputed" else X[rows]
     with start_threads(n_jobs):
-        matrix = distance_rows(sample, resolved)(np.arange(len(rows)))
+        matrix = distance_rows(data.sample(rows))(np.arange(len(rows)))
     true, mapped = matrix[np.triu_indices(len(rows), 1)], pdist(Y[rows])
     if np.ptp(true) == 0 or np.ptp(mapped) == 0:
         return 0.0
@@ -204,23 +212,17 @@ def kl_divergence(
     -------
     float, not negative
     """
-    X, Y, resolved = _checked(X, Y, metric, metric_params)
+    data, Y = _checked(X, Y, metric, metric_params)
     n, dimensions = Y.shape
-    perplexities = resolve_perplexities(perplexity, n)
-    k = neighbors_for(max(perplexities), n - 1)
-    check_memory(n, k, is_exact=False)
-    if metric == "precomputed":
-        check_precomputed(X, k, is_exact=False)
-    dof = max(dimensions - 1, 1) if dof is None else dof
-    pair = student(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
+    settings = AffinitySettings.of(data, perplexity, _search_for(data))
+    dof = default_dof(dimensions) if dof is None else dof
+    dof = float(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
+    repulsion = RepulsionSettings(exact_loss_up_to=_EXACT_NORMALIZER_ROWS)
+    objective = ObjectiveSettings("kl", dof, repulsion=repulsion)
+    points = checked_init(Y, Y.shape, "Y")
     with start_threads(n_jobs) as threads:
-        neighbors = _all_neighbors(X, resolved, k, threads)
-        conditionals = conditional_affinities(neighbors, perplexities, threads)
-        del neighbors
-        affinities = symmetrize(conditionals, threads)
-        points = checked_init(Y, Y.shape, "Y")[affinities.order]
-        divergence = KLDivergence(affinities, pair, "auto", DEFAULT_ANGLE, threads)
-        return divergence.precise_loss(points, _EXACT_NORMALIZER_ROWS)
+        affinities = find_affinities(data, settings, 0, threads, Reporter(n))
+        return kl_of(points, affinities, objective, threads)
 
 
 def _checked(
@@ -229,21 +231,20 @@ def _checked(
     metric: _Metric,
     metric_params: dict[str, Any] | None,
     needs_all_distances: bool = False,
-) -> tuple[Matrix, Any, Metric]:
-    X, Y = checked_rows(X, min_rows=2), dense(checked_rows(Y, "Y"))
-    if X.shape[0] != len(Y):
+) -> tuple[Input, Any]:
+    data = checked_input(X, metric, metric_params, may_estimate=True)
+    Y = dense(checked_rows(Y, "Y"))
+    if data.n_rows != len(Y):
         raise ValueError(
-            f"X has {X.shape[0]} rows and Y has {len(Y)}. Pass the map of these rows."
+            f"X has {data.n_rows} rows and Y has {len(Y)}. Pass the map of these rows."
         )
-    if metric == "precomputed":
-        if needs_all_distances and sparse.issparse(X):
-            raise TypeError("This measure needs every distance. Pass X dense.")
-        check_precomputed(X, 0, is_exact=False)
-    return X, Y, Metric.named(metric, metric_params).completed(X, estimate=True)
+    if needs_all_distances and isinstance(data, Graph):
+        raise TypeError("This measure needs every distance. Pass X dense.")
+    return data, Y
 
 
 def _rank(value: float, values: Doubles) -> float:
-    """From 1. Ties share their mean rank."""
+    """The rank of `value` among `values`, from 1. Ties share their mean rank."""
     return (
         np.count_nonzero(values < value) + np.count_nonzero(values <= value) + 1
     ) / 2
@@ -255,16 +256,17 @@ def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:
     return np.sort(check_random_state(random_state).permutation(n)[:size])
 
 
-def _exact_neighbors(
-    X: Matrix, metric: Metric, rows: Integers, k: int, threads: Threads
-) -> Integers:
-    search = build_search(X, metric, k, True, threads)
-    if len(rows) == X.shape[0]:
+def _exact_neighbors(data: Input, rows: Integers, k: int, threads: Threads) -> Integers:
+    search = build_search(data, k, True, threads)
+    if len(rows) == data.n_rows:
         return search.nearest(None, k, threads).indices
-    found = search.nearest(X[rows], k + 1, threads)
+    found = search.nearest(data.values[rows], k + 1, threads)
     return without_self(rows, found.indices, found.distances)[0]
 
 
-def _all_neighbors(X: Matrix, metric: Metric, k: int, threads: Threads) -> Neighbors:
-    method = "exact" if X.shape[0] * X.size <= _EXACT_WORK else "auto"
-    return find_neighbors(X, metric, k, method, 0, threads)
+def _search_for(data: Input) -> str:
+    return "exact" if data.n_rows * data.values.size <= _EXACT_WORK else "auto"
+
+
+def _all_neighbors(data: Input, k: int, threads: Threads) -> Integers:
+    return find_neighbors(data, k, _search_for(data), 0, threads).indices

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._affinities import conditional_affinities, symmetrize
-from jitsne._neighbors import Metric, find_neighbors
+from jitsne._affinities import Affinities, conditional_affinities, symmetrize
+from jitsne._input import checked_input
+from jitsne._neighbors import find_neighbors
 from jitsne._runtime.threads import SERIAL, Threads
 
 from .. import naive
@@ -16,7 +17,7 @@ from ..support import clusters, seeds
 
 
 def affinities_of(X, perplexity, k, threads=SERIAL):
-    neighbors = find_neighbors(X, Metric("euclidean", {}), k, "exact", 0, threads)
+    neighbors = find_neighbors(checked_input(X), k, "exact", 0, threads)
     return symmetrize(
         conditional_affinities(neighbors, (perplexity,), threads), threads
     )
@@ -35,8 +36,8 @@ def matrices(affinities):
 def test_matches_the_dense_formula(seed, n, k):
     X, k = np.random.default_rng(seed).normal(size=(n, 4)), min(k, n - 1)
     affinities = affinities_of(X, k / 2, k)
-    (strong, weak), P = matrices(affinities), naive.joint(X, k / 2, k)
-    np.testing.assert_allclose((strong + weak).toarray(), P, atol=1e-4 / n)
+    (_, weak), P = matrices(affinities), naive.joint(X, k / 2, k)
+    np.testing.assert_allclose(affinities.to_csr().toarray(), P, atol=1e-4 / n)
     assert affinities.entropy == pytest.approx(
         np.log(naive.perplexity_of(P.ravel())), 1e-4
     )
@@ -78,3 +79,28 @@ def test_copies_share_the_load_and_none_is_weak():
     strong, weak = matrices(affinities_of(np.zeros((2000, 2)), 5, 16))
     assert weak.nnz == 0
     np.testing.assert_allclose(strong.sum(axis=1), 1 / 2000, rtol=1e-4)
+
+
+@pytest.mark.parametrize("n", [200, 6000])
+def test_a_plain_matrix_survives_the_round_trip_in_input_order(n, threads):
+    own = affinities_of(clusters(n)[0], 10, 31)
+    P = own.to_csr()
+    assert abs(P - sum(matrices(own))).max() == 0
+    again = Affinities.from_csr(P, threads)
+    assert (again.order == np.arange(n)).all() == (n == 200)
+    assert abs(again.to_csr() - P).max() < 1e-6 * P.max()
+    assert again.entropy == pytest.approx(own.entropy, rel=1e-6)
+    weak = matrices(again)[1]
+    assert abs(weak - weak.T).max() == 0
+    assert weak.nnz == pytest.approx(matrices(own)[1].nnz, rel=0.1)
+    assert again.sparsified(threads).weights.sum() == pytest.approx(1, 0.02)
+
+
+@given(seeds, st.integers(2, 40))
+def test_any_weights_become_symmetric_and_sum_to_one(seed, n):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(1, 9, (n, n)) * (rng.random((n, n)) < 0.1)
+    weights[0, 1] = 3
+    wanted = (weights + weights.T) * (1 - np.eye(n))
+    found = Affinities.from_csr(sparse.csr_array(weights), SERIAL).to_csr()
+    np.testing.assert_allclose(found.toarray(), wanted / wanted.sum(), rtol=1e-6)

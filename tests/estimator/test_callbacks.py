@@ -1,12 +1,10 @@
-"""The progress bar and callbacks. scikit-learn's own tests cover `verbose`."""
-
-import sys
+"""Callbacks. scikit-learn's own tests cover `verbose`."""
 
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from jitsne import TSNE, _reporting
+from jitsne import TSNE
 
 from .. import naive
 from ..support import clusters
@@ -58,25 +56,3 @@ def test_watching_changes_no_map():
     watched = TSNE(random_state=0, verbose=2, **options).set_callbacks(Recorder())
     wanted = TSNE(random_state=0, **options).fit_transform(rows)
     np.testing.assert_array_equal(watched.fit_transform(rows), wanted)
-
-
-@pytest.mark.parametrize(
-    ("progress", "is_terminal", "quiet_seconds", "is_shown"),
-    [
-        (True, False, 1e3, True),
-        (False, True, 0, False),
-        ("auto", True, 0, True),
-        ("auto", False, 0, False),
-        ("auto", True, 1e3, False),
-    ],
-)
-def test_the_bar_shows_when_asked_or_on_a_long_fit_in_a_terminal(
-    progress, is_terminal, quiet_seconds, is_shown, capsys, monkeypatch
-):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    monkeypatch.setattr(_reporting, "_QUIET_SECONDS", quiet_seconds)
-    TSNE(max_iter=250, progress=progress).fit(X)
-    output, errors = capsys.readouterr()
-    assert output == ""
-    assert "optimising 100%" in errors if is_shown else errors == ""

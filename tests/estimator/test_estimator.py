@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ from scipy.spatial.distance import pdist
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from jitsne import TSNE, metrics
+from jitsne import TSNE, _pipeline, metrics
 
 from .. import naive
 from ..support import assert_separates, clusters, seeds
@@ -114,8 +115,19 @@ def test_a_pipeline_gives_a_frame_with_the_rows_index():
     pd.testing.assert_frame_equal(pipeline.transform(frame[:5]), mapped[:5])
 
 
-def test_a_failed_fit_leaves_the_last_one_whole():
-    tsne = fit()
-    with pytest.raises(ValueError, match="perplexity"):
-        tsne.fit(X[:5, :3])
-    np.testing.assert_array_equal(tsne.transform(X), tsne.embedding_)
+@pytest.mark.parametrize("warm_start", [False, True])
+@pytest.mark.parametrize("stage", ["initial_map", "symmetrize", "embed"])
+def test_a_fit_that_fails_after_any_stage_leaves_the_last_one_whole(
+    stage, warm_start, monkeypatch
+):
+    tsne = fit(pd.DataFrame(X).add_prefix("x"), warm_start=warm_start)
+    before, work = joblib.hash(tsne), getattr(_pipeline, stage)
+
+    def work_and_fail(*arguments):
+        work(*arguments)
+        raise MemoryError
+
+    monkeypatch.setattr(_pipeline, stage, work_and_fail)
+    with pytest.raises(MemoryError):
+        tsne.fit(X[:, :3])
+    assert joblib.hash(tsne) == before

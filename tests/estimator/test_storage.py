@@ -96,3 +96,11 @@ def test_estimators_stored_together_open_whole():
         np.testing.assert_allclose(tsne.transform(new), places, atol=0.05)
         loss = tsne.loss_
         assert tsne.fit(rows).loss_ < 1.05 * loss
+
+
+def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():
+    state = fitted(exaggeration=2).__getstate__()
+    del state["compactness"], state["dof"]
+    tsne = TSNE.__new__(TSNE)
+    tsne.__setstate__(state)
+    assert tsne.get_params() == fitted(exaggeration=2).get_params()

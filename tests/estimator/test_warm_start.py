@@ -1,8 +1,13 @@
+import pickle
+
+import joblib
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import pdist
 
-from jitsne import TSNE, _estimator, neighbor_graph
+from jitsne import TSNE, _pipeline, neighbor_graph
+from jitsne._affinities import edges
 
 from ..support import clusters
 
@@ -11,9 +16,9 @@ X = clusters(300)[0]
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, find = [], _estimator.find_affinities
+    calls, find = [], _pipeline.find_affinities
     monkeypatch.setattr(
-        _estimator, "find_affinities", lambda *given: calls.append(1) or find(*given)
+        _pipeline, "find_affinities", lambda *given: calls.append(1) or find(*given)
     )
     return calls
 
@@ -58,3 +63,32 @@ def test_affinities_are_kept_only_for_a_warm_start():
 def test_other_rows_are_refused_with_the_remedy():
     with pytest.raises(ValueError, match="add rows with transform"):
         started().fit(X[:200])
+
+
+@pytest.mark.parametrize("constant", ["WEAK_BELOW", "SAMPLED_AT"])
+def test_edges_that_were_split_by_other_constants_are_not_kept(constant, monkeypatch):
+    before = started()._affinities_key
+    monkeypatch.setattr(edges, constant, 0.5)
+    assert started()._affinities_key != before
+
+
+def test_moving_a_stored_zero_of_a_graph_is_a_change(searches):
+    def graph_with_zero_at(column, index_type=np.int32):
+        columns = (np.arange(300)[:, None] + [3, 6, column]) % 300
+        parts = columns.ravel().astype(index_type), 3 * np.arange(301, dtype=index_type)
+        return sparse.csr_array((np.tile([1.0, 2, 0], 300), *parts))
+
+    tsne = TSNE(warm_start=True, max_iter=250).fit(X, graph=graph_with_zero_at(9))
+    tsne.fit(X, graph=graph_with_zero_at(9, np.int64))
+    assert len(searches) == 1
+    tsne.fit(X, graph=graph_with_zero_at(12))
+    assert len(searches) == 2
+
+
+@pytest.mark.parametrize("metric", ["euclidean", lambda a, b: abs(a - b).sum()])
+def test_the_key_names_no_class_of_ours(metric, monkeypatch):
+    hashed, hash_of = [], joblib.hash
+    monkeypatch.setattr(joblib, "hash", lambda x: hashed.append(x) or hash_of(x))
+    started(metric=metric)
+    assert hashed
+    assert b"jitsne" not in pickle.dumps(hashed)

@@ -22,26 +22,43 @@ from .paths import PATHS
 
 
 def map_on(name, n_jobs=2):
-    return PATHS[name].map(PATHS[name].clusters()[0], n_jobs=n_jobs)
+    # BLAS shares a product among its threads only if the rows are wide.
+    X = PATHS[name].clusters(n_features=8 if name == "cells" else 784)[0]
+    return PATHS[name].map(X, n_jobs=n_jobs)
 
 
 @pytest.mark.parametrize("name", PATHS)
 def test_one_seed_gives_one_map_on_any_threads(name, monkeypatch):
-    wanted = map_on(name, n_jobs=1)
-    for n_jobs in (None, -2, 64):
-        np.testing.assert_array_equal(map_on(name, n_jobs), wanted)
+    counts, close = [], threads.Threads.close
     monkeypatch.setattr(joblib, "cpu_count", lambda: 5)
-    np.testing.assert_array_equal(map_on(name, 5), wanted)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(
+        threads.Threads, "close", lambda pool: (counts.append(pool.count), close(pool))
+    )
+    with threadpool_limits(1):
+        wanted = map_on(name, n_jobs=1)
+    for n_jobs, blas_threads in [(2, 2), (-3, 1), (None, 4)]:
+        with threadpool_limits(blas_threads):
+            np.testing.assert_array_equal(map_on(name, n_jobs), wanted)
+    assert counts == [1, 2, 3, 5]
 
 
-def test_fits_side_by_side_give_their_own_maps_and_restore_blas():
-    with threadpool_limits(2):
-        before = threadpool_info()
-        with ThreadPoolExecutor(3) as pool:
-            together = list(pool.map(map_on, PATHS))
-        assert threadpool_info() == before
-    for name, Y in zip(PATHS, together, strict=True):
-        np.testing.assert_array_equal(Y, map_on(name))
+@pytest.mark.xfail(reason="threadpoolctl 3.8 gives the BLAS limit to one thread")
+def test_fits_side_by_side_give_their_own_maps_and_leave_blas_alone():
+    def blas_threads():
+        pools = threadpool_info()
+        return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+
+    def limited_by_its_caller():
+        with threadpool_limits(1):
+            return blas_threads()
+
+    wanted, before = [map_on(name) for name in PATHS], blas_threads()
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(map_on, PATHS))
+        assert blas_threads() == before
+        assert pool.submit(limited_by_its_caller).result() <= {1}
+    assert all(map(np.array_equal, together, wanted))
 
 
 @pytest.mark.skipif(

@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.neighbors import kneighbors_graph
 
 from jitsne import TSNE, _estimator
-from jitsne._affinities import Edges, row_offsets
+from jitsne._affinities.edges import Edges, row_offsets
 
 from ..support import clusters
 

@@ -41,13 +41,15 @@ def test_ties_and_duplicates_separate(path, kind):
 
 
 def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
-    X = path.clusters()[0]
-
-    def recall(init):
-        Y = path.map(np.where(np.arange(path.n)[:, None] % 2, 0, X), init=init)
-        return metrics.neighbor_recall(X[::2], Y[::2], sample_size=1000)
-
-    assert recall("pca") > recall("random") - 0.05
+    X, labels = path.clusters()
+    others = X[::2].copy()
+    alone = metrics.neighbor_recall(others, path.map(others), sample_size=1000)
+    X[1::2] = 0
+    for init in ("pca", "random"):
+        Y = path.map(X, init=init)[::2]
+        print(alone, metrics.neighbor_recall(others, Y, sample_size=1000))
+        assert_separates(Y, labels[::2], whole=False)
+        assert metrics.neighbor_recall(others, Y, sample_size=1000) > 0.85 * alone
 
 
 @pytest.mark.parametrize("kind", LITTLE_VARIANCE)

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from jitsne._neighbors import Metric, build_search
+from jitsne._input import checked_input
+from jitsne._neighbors import build_search
 from jitsne._neighbors.cells import CellSearch
 from jitsne._runtime.threads import SERIAL
 
@@ -41,7 +42,7 @@ KINDS = ["clusters", "sorted", "noise", "binary", "copies", "outlier", "heavy ta
 @pytest.mark.parametrize("kind", KINDS)
 def test_holds_its_recall_where_it_is_the_default(kind, metric, threads):
     X = made(kind, 21_000, np.random.default_rng(0))
-    search = build_search(X, Metric(metric, {}), 31, False, threads)
+    search = build_search(checked_input(X, metric), 31, False, threads)
     assert recall(X, search.nearest(None, 31, threads), metric) >= 0.95
     if kind in ("clusters", "sorted", "outlier"):  # It scans a small part of them.
         assert search.probes < 0.15 * len(search._tiles.bounds)
@@ -57,7 +58,7 @@ def test_holds_its_recall_at_any_size(kind, n, k, seed):
 
 def test_exact_search_probes_nothing(threads):
     X = made("clusters", 21_000, np.random.default_rng(0))
-    search = build_search(X, Metric("euclidean", {}), 31, True, threads)
+    search = build_search(checked_input(X), 31, True, threads)
     assert recall(X, search.nearest(None, 31, threads)) == 1
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from jitsne import TSNE, _neighbors, neighbor_graph
-from jitsne._neighbors import Metric
+from jitsne._input import Metric
 
 from .. import naive
 from ..support import assert_separates, clusters

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from jitsne import neighbor_graph
-from jitsne._neighbors import Metric, build_search, find_neighbors
+from jitsne._input import checked_input
+from jitsne._neighbors import build_search, find_neighbors
 from jitsne._neighbors.sparse_scan import SparseSearch
 from jitsne._runtime.threads import SERIAL
 
@@ -16,7 +17,7 @@ from ..support import clusters, run_script, seeds
 
 
 def search(X, k, metric="euclidean", method="auto", **arguments):
-    return find_neighbors(X, Metric.named(metric, arguments), k, method, 0, SERIAL)
+    return find_neighbors(checked_input(X, metric, arguments), k, method, 0, SERIAL)
 
 
 def assert_nearest(found, distances, atol=1e-6):
@@ -51,7 +52,7 @@ def test_euclidean_search_is_exact_at_any_scale(table, scale):
 def test_angular_search_is_exact(table, metric):
     X, k = table
     X[:, 0] += 9  # No row is empty or constant.
-    found = build_search(X, Metric(metric, {}), k, True, SERIAL).nearest(
+    found = build_search(checked_input(X, metric), k, True, SERIAL).nearest(
         None, k, SERIAL
     )
     assert_nearest(found, cdist(X, X, metric))

@@ -3,10 +3,15 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from jitsne import TSNE, metrics
-from jitsne._objectives import CrossEntropy, KLDivergence
+from jitsne._objectives import (
+    Objective,
+    ObjectiveSettings,
+    RepulsionSettings,
+    choose_formula,
+    fitting_objective,
+)
 from jitsne._objectives.exact import ExactCrossEntropy, ExactKLDivergence
-from jitsne._objectives.forces.pair_kernels import Logistic, student
-from jitsne._optimize.loop import Phase, Reuse
+from jitsne._optimize.phase import Phase, Reuse
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
@@ -25,13 +30,11 @@ def map_of(dimensions, seed=0):
 @pytest.mark.parametrize(("dimensions", "dof"), [(1, 1), (2, 1), (3, 2), (2, 0.5)])
 @pytest.mark.parametrize("name", ["kl", "bce"])
 def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
-    affinities, Y, pair = affinities_of(X, 10, 31), map_of(dimensions), student(dof)
-    if name == "kl":
-        fast = KLDivergence(affinities, pair, "barnes_hut", 0.0, SERIAL)
-        exact = ExactKLDivergence(P, pair, SERIAL)
-    else:
-        fast = CrossEntropy(3e4, affinities, Logistic(pair), "barnes_hut", 0.0, SERIAL)
-        exact = ExactCrossEntropy(3e4, P, Logistic(pair), SERIAL)
+    affinities, Y = affinities_of(X, 10, 31), map_of(dimensions)
+    settings = ObjectiveSettings(name, dof, 3e4, RepulsionSettings("barnes_hut", 0.0))
+    fast = fitting_objective(affinities, settings, SERIAL)
+    kind = ExactKLDivergence if name == "kl" else ExactCrossEntropy
+    exact = Objective([kind(choose_formula(name, dof, 3e4), P, SERIAL)])
     for phase in (PLAIN, PLAIN._replace(exaggeration=4)):
         found, wanted = fast(Y, phase), exact(Y, phase)
         assert naive.relative_error(found.gradient, wanted.gradient) < 1e-4
@@ -39,12 +42,15 @@ def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
 
 
 def test_reused_forces_are_refreshed_on_time_and_the_loss_is_never_stale():
-    objective = KLDivergence(affinities_of(X, 10, 31), student(1), "auto", 0.5, SERIAL)
+    objective = fitting_objective(
+        affinities_of(X, 10, 31), ObjectiveSettings("kl", 1), SERIAL
+    )
+    exact = ExactKLDivergence(choose_formula("kl", 1, 1), P, SERIAL)
     phase, is_exact = PLAIN._replace(reuse=Reuse(2, 4)), []
     for step in range(6):
         Y = map_of(2, seed=step)
         gradient, loss = objective(Y, phase)
-        wanted = ExactKLDivergence(P, student(1), SERIAL).gradient(Y.astype(float))
+        wanted = exact.gradient(Y.astype(float))
         is_exact.append(naive.relative_error(gradient, wanted) < 1e-4)
         assert loss() == pytest.approx(naive.kl(P, Y), rel=1e-5)
     assert is_exact == [True, False, False, False, True, False]

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from jitsne._optimize.loop import MAX_STEP, Evaluation, Phase, optimize
+from jitsne._optimize.growth import Growth
+from jitsne._optimize.loop import MAX_STEP, Evaluation, optimize
+from jitsne._optimize.phase import Phase
 from jitsne._runtime.threads import SERIAL
 
 TARGET = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32)
@@ -30,10 +32,15 @@ def test_no_learning_rate_throws_a_point_beyond_the_longest_step():
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), MAX_STEP, rtol=1e-5)
 
 
-@pytest.mark.parametrize(("start", "grows"), [(0.1, True), (2.0, False)])
-def test_the_map_grows_only_while_the_loss_gains(start, grows):
+@pytest.mark.parametrize(
+    ("start", "growth", "grows"),
+    [(0.1, Growth(0.01), True), (2.0, Growth(0.01), False), (0.1, None, False)],
+)
+def test_the_map_grows_only_in_such_a_phase_and_while_the_loss_gains(
+    start, growth, grows
+):
     points = TARGET * np.float32(start)
-    optimize(bowl, points, [Phase(11, 0.0, 0.0, growth=0.01)], SERIAL)
+    optimize(bowl, points, [Phase(11, 0.0, 0.0, growth=growth)], SERIAL)
     np.testing.assert_allclose(points, TARGET * start * 1.01 ** (10 * grows), rtol=1e-5)
 
 
@@ -46,4 +53,18 @@ def test_the_map_grows_only_while_the_loss_gains(start, grows):
     ],
 )
 def test_stopping_is_checked_every_fifty_iterations(phase, iterations):
-    assert optimize(bowl, np.zeros_like(TARGET), [phase], SERIAL) == iterations
+    assert (
+        optimize(bowl, np.zeros_like(TARGET), [phase], SERIAL).iterations == iterations
+    )
+
+
+def test_the_loss_curve_has_each_check_and_the_end_of_each_phase():
+    losses = []
+
+    def observe(state):
+        losses.append(float(((state.points - TARGET) ** 2).sum() / 2))
+
+    phases = [Phase(70, 1e-4, 0.5), Phase(40, 1e-4, 0.5)]
+    curve = optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe).loss_curve
+    assert curve == tuple((at, losses[at]) for at in (49, 69, 99, 109))
+    assert optimize(bowl, np.zeros_like(TARGET), phases, SERIAL).loss_curve == curve

@@ -22,10 +22,8 @@ def test_an_upgrade_of_a_step_in_another_file_is_noticed(tmp_path):
     script = "from jitsne import run; print(run(), len(run.stats.cache_hits))"
 
     def output_with(value):
-        source = (
-            f"from ._runtime.jit import inline\n@inline\ndef step(): return {value}"
-        )
-        (package / "steps.py").write_text(source)
+        source = "from ._runtime.jit import inline\n@inline\ndef step(): return "
+        (package / "steps.py").write_text(f"{source}{value}")
         return run_script(script, cwd=tmp_path).strip()
 
     assert [output_with(value) for value in (1, 1, 22)] == ["1 0", "1 1", "22 0"]

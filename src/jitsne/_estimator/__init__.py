@@ -1,4 +1,7 @@
-"""The scikit-learn estimator: parameters and fitted attributes, and no numerics."""
+"""The scikit-learn estimator: parameters and fitted attributes, and no numerics.
+
+Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -19,29 +21,15 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._input.checks import (
-    check_distances,
-    checked_graph,
-    checked_init,
-    checked_rows,
-    require_neighbors,
-)
-from .._input.fingerprints import digest
+from .._affinities import AnyAffinities
+from .._input import Input, checked_input, checked_queries, holds_distances
 from .._input.rescaling import rows_are_all_equal
-from .._pipeline import (
-    AnyAffinities,
-    Embedding,
-    Watcher,
-    embed,
-    find_affinities,
-    initial_map,
-)
-from .._placement import FittedMap, Placer, own_copy
+from .._pipeline import Embedding, Settings, fit_map
+from .._placement import FittedMap, Placer
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
-from .._runtime.types import Floats, Matrix
-from .._settings import Settings
-from .parameters import CONSTRAINTS, resolve
+from .callbacks import FitTask
+from .parameters import CONSTRAINTS, check_combinations, resolve
 from .storage import from_state, to_state
 
 
@@ -256,48 +244,39 @@ default="pca"
         float32 ndarray of shape (n_new, n_components)
         """
         check_is_fitted(self, "embedding_")
-        X = checked_rows(X, check=partial(validate_data, self, reset=False))
-        if self._placer.fitted.rows is None:
-            check_distances(X, "X")
-            if sparse.issparse(X):
-                require_neighbors(X, "X", among_themselves=False)
+        check = partial(validate_data, self, reset=False)
+        new = checked_queries(X, self._placer.metric, check)
         with start_threads(self.n_jobs) as threads:
-            return self._placer.place(X, threads)
+            return self._placer.place(new, threads)
 
     def _fit(self, X: Any, graph: Any) -> None:
-        X = checked_rows(X, check=partial(validate_data, self), min_rows=2)
-        n, graph_width = X.shape[0], None
-        if graph is not None:
-            graph, graph_width = checked_graph(graph, n, self.method == "exact")
-        settings = resolve(self, X, graph_width)
-        resume = bool(self.warm_start) and hasattr(self, "embedding_")
-        if resume:
-            settings = settings._replace(init=self._map_to_resume(n))
-        if graph is None and rows_are_all_equal(X):
+        check_combinations(self)
+        data = checked_input(
+            X,
+            self.metric,
+            self.metric_params,
+            graph=graph,
+            may_estimate=self.method == "exact",
+            check=partial(validate_data, self),
+        )
+        settings = resolve(self, data)
+        if graph is None and rows_are_all_equal(data.values):
             warnings.warn(
                 "All rows of X are equal, so the map shows nothing.", stacklevel=4
             )
         rng = check_random_state(self.random_state)
-        reporter = Reporter(n, self.verbose, self.progress)
+        reporter = Reporter(data.n_rows, self.verbose, self.progress)
         with closing(reporter), start_threads(self.n_jobs) as threads:
-            task = self._init_callback_context(max_subtasks=None)
-            task.call_on_fit_task_begin(estimator=self, X=X)
-            start = initial_map(X, settings, rng, threads)
-            key, affinities = self._kept_affinities(X, graph, settings, threads)
-            if affinities is None:
-                seed = int(rng.randint(2**31 - 1))
-                affinities = find_affinities(
-                    X, graph, settings.affinities, seed, threads, reporter
-                )
-            watch = self._watcher(task, X, settings, reporter)
-            result = embed(
-                affinities, start, settings, resume, threads, reporter, watch
+            task = FitTask(self, data.values)
+            watch = task.watcher(partial(_fitted, data, settings))
+            key, affinities = self._kept_affinities(data, settings, threads)
+            result, affinities = fit_map(
+                data, settings, rng, threads, reporter, watch, affinities
             )
         kept = {"_affinities_key": key, "_affinities": affinities if key else None}
-        del affinities  # Make room for the copy of X.
-        rows = None if self.metric == "precomputed" else own_copy(X)
-        self._set_or_remove(_fitted(rows, settings, result, reporter) | kept)
-        task.call_on_fit_task_end(estimator=self, X=X, reconstruction_attributes={})
+        del affinities  # This makes room for the copy of X.
+        self._set_or_remove(_fitted(data, settings, result, copy_rows=True) | kept)
+        task.end()
 
     def _set_or_remove(self, attributes: dict[str, Any]) -> None:
         for name, value in attributes.items():
@@ -306,56 +285,17 @@ default="pca"
             else:
                 setattr(self, name, value)
 
-    def _map_to_resume(self, n: int) -> Floats:
-        shape = n, self.n_components
-        if self.embedding_.shape != shape:
-            raise ValueError(
-                f"warm_start can't continue a map of shape {self.embedding_.shape} as "
-                f"one of {shape}. Set warm_start=False, or add rows with transform."
-            )
-        return checked_init(self.embedding_, shape)
-
     def _kept_affinities(
-        self, X: Matrix, graph: Matrix | None, settings: Settings, threads: Threads
+        self, data: Input, settings: Settings, threads: Threads
     ) -> tuple[str | None, AnyAffinities | None]:
-        """With `warm_start`, the key of these affinities, and them if they are kept."""
+        """With `warm_start`, the key of this fit's affinities, and them if kept."""
         if not self.warm_start:
             return None, None
-        wanted = settings.affinities
-        if callable(wanted.metric.name):  # A lambda has no pickle to hash.
-            same = (
-                hasattr(self, "_placer") and self._placer.fitted.metric is self.metric
-            )
-            wanted = wanted._replace(metric=wanted.metric._replace(name=None))
-        else:
-            same = True
-        key = digest(X if graph is None else graph, (wanted, graph is None), threads)
-        is_kept = same and key == vars(self).get("_affinities_key")
-        return key, self._affinities if is_kept else None
-
-    def _watcher(
-        self, task: Any, X: Matrix, settings: Settings, reporter: Reporter
-    ) -> Watcher | None:
-        """Tells the callbacks of each iteration. They pay only for what they ask."""
-        if not getattr(self, "_skl_callbacks", None):
-            return None
-        rows = None if self.metric == "precomputed" else X
-
-        def watch(
-            iteration: int, points: Callable[[], Floats], loss: Callable[[], float]
-        ) -> bool:
-            def attributes() -> dict[str, Any]:
-                kl = loss() if self.objective == "kl" else np.nan
-                so_far = Embedding(points(), kl, loss(), iteration + 1)
-                return _fitted(rows, settings, so_far, reporter)
-
-            step = task.subcontext(task_name="iteration")
-            step.call_on_fit_task_begin(estimator=self, X=X)
-            return step.call_on_fit_task_end(
-                estimator=self, X=X, reconstruction_attributes=attributes
-            )
-
-        return watch
+        key, metric = settings.affinities.key(data, threads), data.searched.metric.name
+        if key != vars(self).get("_affinities_key"):
+            return key, None
+        is_other_callable = callable(metric) and metric is not self._placer.metric.name
+        return key, None if is_other_callable else self._affinities
 
     @property
     def _n_features_out(self) -> int:
@@ -363,7 +303,7 @@ default="pca"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.pairwise = holds_distances(self.metric)
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
@@ -372,22 +312,23 @@ default="pca"
         return to_state(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(from_state(state))
+        self.__dict__.update(from_state(state, TSNE().get_params()))
 
 
 _COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
 def _fitted(
-    rows: Matrix | None, settings: Settings, result: Embedding, reporter: Reporter
+    data: Input, settings: Settings, result: Embedding, copy_rows: bool = False
 ) -> dict[str, Any]:
     """The attributes of an estimator whose fit ends at this map."""
+    fitted = FittedMap.of(result.points, data, settings)
     return {
         "embedding_": result.points,
         "n_iter_": result.iterations - 1,
         "kl_divergence_": result.kl_divergence,
         "loss_": result.loss,
-        "loss_curve_": np.reshape(reporter.loss_curve, (-1, 2)),
+        "loss_curve_": np.reshape(result.loss_curve, (-1, 2)),
         "learning_rate_": settings.schedule.learning_rate,
-        "_placer": Placer(FittedMap.of(result.points, rows, settings)),
+        "_placer": Placer(fitted.with_own_rows() if copy_rows else fitted),
     }

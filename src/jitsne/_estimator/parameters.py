@@ -5,24 +5,29 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import _VALID_METRICS
-from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 
-from .._input.checks import check_memory, check_precomputed, checked_init
-from .._neighbors import Metric
-from .._objectives.forces.repeller import DEFAULT_ANGLE
-from .._optimize.schedules import SNE_LEARNING_RATE, automatic_learning_rate
-from .._runtime.types import Matrix
-from .._settings import (
-    AffinitySettings,
+from .._affinities import AffinitySettings
+from .._input import Input, checked_init, holds_distances
+from .._objectives import (
+    DEFAULT_ANGLE,
     ObjectiveSettings,
-    ScheduleSettings,
-    Settings,
-    neighbors_for,
+    RepulsionSettings,
+    default_dof,
+    fixed_normalizer,
 )
+from .._optimize.schedules import (
+    SNE_LEARNING_RATE,
+    ScheduleSettings,
+    automatic_learning_rate,
+)
+from .._pipeline import Settings
+from .._runtime.types import Floats
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _AUTO = StrOptions({"auto"})
-_LARGEST_EXAGGERATION = 1e6  # Far beyond any use, and safe in float32.
+# It is far beyond any use, and low enough that no force overflows float32.
+_LARGEST_EXAGGERATION = 1e6
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [Interval(Integral, 1, None, closed="left")],
@@ -51,25 +56,9 @@ CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def resolve_perplexities(perplexity: Any, n: int) -> tuple[float, ...]:
-    if isinstance(perplexity, str):
-        return (min(max((n - 1) / 3, 1.0), 30.0),)
-    values = list(perplexity) if np.ndim(perplexity) else [perplexity]
-    if not values or not all(_POSITIVE.is_satisfied_by(value) for value in values):
-        raise InvalidParameterError(
-            "The 'perplexity' parameter of TSNE must be 'auto', a positive number or "
-            f"a list of positive numbers. Got {perplexity!r} instead."
-        )
-    if max(values) >= n:
-        raise ValueError(
-            f"perplexity ({max(values)}) must be less than n_samples ({n}). "
-            "Lower it, or use perplexity='auto'."
-        )
-    return tuple(float(value) for value in values)
-
-
-def _objective(tsne: Any) -> ObjectiveSettings:
-    method, dimensions = tsne.method, tsne.n_components
+def check_combinations(tsne: Any) -> None:
+    """Refuse parameters that can't work together, whatever the input is."""
+    method, dimensions, init = tsne.method, tsne.n_components, tsne.init
     if method != "exact" and dimensions > 3:
         raise ValueError(
             f"'n_components' should be at most 3 for method={method!r}, but is "
@@ -79,11 +68,23 @@ def _objective(tsne: Any) -> ObjectiveSettings:
         raise ValueError('method="fft" makes 2-D maps only. Use method="auto".')
     if tsne.objective == "sne" and method != "exact":
         raise ValueError('objective="sne" has no fast form. Pass method="exact".')
+    if holds_distances(tsne.metric) and isinstance(init, str) and init == "pca":
+        raise ValueError(
+            'The parameter init="pca" cannot be used with metric="precomputed". '
+            'Pass init="random" or an array.'
+        )
+
+
+def _objective(tsne: Any, n: int) -> ObjectiveSettings:
+    method = tsne.method
     if method == "auto" and tsne.angle != DEFAULT_ANGLE:
         method = "barnes_hut"
-    dof = max(dimensions - 1, 1) if tsne.dof is None else tsne.dof
-    compactness, angle = float(tsne.compactness), float(tsne.angle)
-    return ObjectiveSettings(tsne.objective, float(dof), compactness, method, angle)
+    return ObjectiveSettings(
+        tsne.objective,
+        default_dof(tsne.n_components) if tsne.dof is None else float(tsne.dof),
+        fixed_normalizer(n, float(tsne.compactness)),
+        RepulsionSettings(method, float(tsne.angle)),
+    )
 
 
 def _schedule(tsne: Any, n: int) -> ScheduleSettings:
@@ -108,29 +109,24 @@ def _schedule(tsne: Any, n: int) -> ScheduleSettings:
     )
 
 
-def _affinities(tsne: Any, X: Matrix, graph_width: int | None) -> AffinitySettings:
-    n, is_exact = X.shape[0], tsne.method == "exact"
-    perplexities = resolve_perplexities(tsne.perplexity, n)
-    k = n - 1 if is_exact else neighbors_for(max(perplexities), graph_width or n - 1)
-    if graph_width:
-        perplexities = tuple(min(value, graph_width) for value in perplexities)
-    check_memory(n, k, is_exact)
-    metric = Metric.named(tsne.metric, tsne.metric_params).completed(X, is_exact)
-    if metric.name == "precomputed":
-        if isinstance(tsne.init, str) and tsne.init == "pca":
-            raise ValueError(
-                'The parameter init="pca" cannot be used with metric="precomputed". '
-                'Pass init="random" or an array.'
-            )
-        check_precomputed(X, 0 if graph_width else k, is_exact)
-    search = "exact" if is_exact else tsne.neighbors
-    return AffinitySettings(perplexities, k, metric, search, is_exact)
-
-
-def resolve(tsne: Any, X: Matrix, graph_width: int | None) -> Settings:
-    """What the estimator's parameters mean for X, or an error if they can't serve."""
-    n, dimensions, init = X.shape[0], int(tsne.n_components), tsne.init
-    objective, affinities = _objective(tsne), _affinities(tsne, X, graph_width)
+def resolve(tsne: Any, data: Input) -> Settings:
+    """What the estimator's parameters mean for this input, or why they can't serve."""
+    n, dimensions, init = data.n_rows, int(tsne.n_components), tsne.init
+    is_exact = tsne.method == "exact"
+    affinities = AffinitySettings.of(data, tsne.perplexity, tsne.neighbors, is_exact)
     if not isinstance(init, str):
         init = checked_init(init, (n, dimensions))
-    return Settings(dimensions, init, affinities, objective, _schedule(tsne, n))
+    resume = bool(tsne.warm_start) and hasattr(tsne, "embedding_")
+    if resume:
+        init = _map_to_resume(tsne.embedding_, (n, dimensions))
+    objective, schedule = _objective(tsne, n), _schedule(tsne, n)
+    return Settings(dimensions, init, affinities, objective, schedule, resume)
+
+
+def _map_to_resume(points: Floats, shape: tuple[int, int]) -> Floats:
+    if points.shape != shape:
+        raise ValueError(
+            f"warm_start can't continue a map of shape {points.shape} as one of "
+            f"{shape}. Set warm_start=False, or add rows with transform."
+        )
+    return checked_init(points, shape)

@@ -6,7 +6,7 @@ from .._affinities import Affinities, Conditionals, Edges
 from .._placement import FittedMap, Placer
 
 FORMAT_VERSION = 1
-# scikit-learn sets these while a fit runs.
+# scikit-learn sets these attributes while a fit runs, and they are not stored.
 _TRANSIENT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
 
 
@@ -22,8 +22,9 @@ def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def from_state(state: dict[str, Any]) -> dict[str, Any]:
-    attributes = dict(state)
+def from_state(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """The attributes. A parameter that is newer than the state gets its default."""
+    attributes = defaults | state
     version = attributes.pop("_format_version", None)
     if version != FORMAT_VERSION:
         raise ValueError(

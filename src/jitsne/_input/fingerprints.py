@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
+from .records import Graph, Input
 from .rescaling import block_rows
 
 
@@ -20,7 +21,7 @@ def _scramble(bits: Any) -> Any:
 
 def _terms(values: Any, columns: Any) -> Any:
     """What each value adds to its row's hash. A zero adds nothing."""
-    doubles = np.add(values, 0.0, dtype=np.float64)  # Not -0.0.
+    doubles = np.add(values, 0.0, dtype=np.float64)  # This turns -0.0 into 0.0.
     bits = _scramble(doubles.view(np.uint64))
     if values.dtype in (np.int64, np.uint64):  # Keep what float64 rounds off.
         with np.errstate(invalid="ignore"):
@@ -42,7 +43,16 @@ def row_fingerprints(X: Matrix, threads: Threads) -> Integers:
     return np.concatenate(threads.map(fingerprints, X.shape[0], block_rows(X) // 8))
 
 
-def digest(X: Matrix, others: Any, threads: Threads) -> str:
-    """A hash of a matrix, with its stored zeros, and of some picklable settings."""
-    pattern = X.indptr if sparse.issparse(X) else None
-    return str(joblib.hash((row_fingerprints(X, threads), X.shape, pattern, others)))
+def digest(data: Input, settings: tuple[Any, ...], threads: Threads) -> str:
+    """A hash of an input and of some numbers and strings.
+
+    Only plain values are hashed, so that moving or renaming a class changes no
+    digest. A callable metric has no value to hash, and the caller compares it.
+    """
+    X, (metric, arguments) = data.values, data.metric
+    stored_zeros = None
+    if isinstance(data, Graph):  # There a stored zero is a neighbour.
+        stored_zeros = X.indptr.astype(np.int64), X.indices[X.data == 0].tolist()
+    name = None if callable(metric) else metric
+    content = row_fingerprints(X, threads), tuple(map(int, X.shape)), stored_zeros
+    return str(joblib.hash((content, name, arguments, settings)))

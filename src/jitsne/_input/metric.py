@@ -20,11 +20,11 @@ BOOLEAN_METRICS = frozenset(
         "yule",
     ]
 )
-# d(a x + b, a y + b) = a d(x, y) for these.
+# Shifting and scaling the rows only scales these distances, so it changes no map.
 NORM_METRICS = frozenset({"chebyshev", "manhattan", "minkowski"})
 _SYNONYMS = {
     "l2": "euclidean",
-    "nan_euclidean": "euclidean",  # As in scikit-learn's TSNE, NaN is refused.
+    "nan_euclidean": "euclidean",  # NaN is refused, as in scikit-learn's TSNE.
     "sokalmichener": "rogerstanimoto",
     "l1": "manhattan",
     "cityblock": "manhattan",
@@ -32,6 +32,7 @@ _SYNONYMS = {
 }
 _MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 _WEIGHTED = {"braycurtis", "canberra", "correlation", "hamming", "sqeuclidean"}
+# The keys of `metric_params` that each metric takes.
 _ARGUMENTS = {
     **{name: {"w"} for name in _WEIGHTED | BOOLEAN_METRICS},
     "minkowski": {"p", "w"},
@@ -52,7 +53,7 @@ class Metric(NamedTuple):
         arguments = dict(arguments or {})
         if callable(metric):
             return cls(metric, arguments)
-        arguments = copy.deepcopy(arguments)  # `transform` uses them later.
+        arguments = copy.deepcopy(arguments)  # The caller may change them later.
         name = _SYNONYMS.get(metric, metric)
         if metric == "wminkowski" and "w" in arguments:
             arguments["w"] = np.abs(arguments["w"]) ** arguments.get("p", 2)
@@ -63,8 +64,6 @@ class Metric(NamedTuple):
         if name == "mahalanobis" and "V" in arguments:
             inverse = np.linalg.inv(arguments.pop("V")).T
             arguments.setdefault("VI", inverse)
-        if name == "precomputed":
-            arguments = {}
         known = _ARGUMENTS.get(name, set())
         if name in ("euclidean", "manhattan", "chebyshev"):
             arguments.pop("p", None)  # scikit-learn's search takes and ignores it.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from .._input.metric import Metric
+from .._input import Distances, Graph, Input, Metric, Rows
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .cells import CellSearch
@@ -17,21 +17,25 @@ from .precomputed import DenseDistances, SparseDistances
 from .sparse_scan import SparseSearch
 
 __all__ = [
-    "Metric",
     "Neighbors",
     "Search",
-    "SparseDistances",
     "build_search",
     "distance_rows",
     "find_neighbors",
 ]
 
-# Exhaustive search takes a fraction of a second up to both of these.
+# Dense rows are searched exhaustively up to this many rows, and up to this product of
+# rows and values, which takes a fraction of a second. Lower limits would give up
+# exactness for little gain, and with higher ones the search would dominate the fit.
 _EXHAUSTIVE_ROWS = 20_000
-_EXHAUSTIVE_WORK = 2e10  # Rows x values.
-# Rows x stored values, beyond which pynndescent repays its minute of compiling.
+_EXHAUSTIVE_WORK = 2e10
+# The product of rows and stored values beyond which pynndescent replaces the pairwise
+# search and the sparse scan. Below it, pynndescent's minute of compiling would cost
+# more than it saves, and above it the quadratic searches take many minutes.
 _PAIRWISE_WORK = 2e11
 _SPARSE_SCAN_WORK = 1e14
+# A sparse matrix is made dense for a metric that needs it up to this many values,
+# which are 256 MB. More could exhaust the memory, and fewer would refuse small input.
 _SMALL_DENSE_VALUES = 1 << 25
 
 
@@ -62,12 +66,13 @@ def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
         )
 
 
-def build_search(
-    X: Matrix, metric: Metric, k: int, exact: bool, threads: Threads
-) -> Search:
-    """The search for these rows. It is approximate only where it probes cells."""
-    if metric.name == "precomputed":
-        return SparseDistances(X) if sparse.issparse(X) else DenseDistances(X)
+def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
+    """The search for this input. It is approximate only where it probes cells."""
+    X, metric = data.values, data.metric
+    if isinstance(data, Graph):
+        return SparseDistances(X)
+    if isinstance(data, Distances):
+        return DenseDistances(X)
     _refuse_large_dense_copy(X, metric)
     if _scans_sparse_rows(X, metric):
         return SparseSearch(X, metric.name, threads)
@@ -78,9 +83,10 @@ def build_search(
     return CellSearch(X, metric.name, threads, None if exact or is_quick else k)
 
 
-def distance_rows(X: Matrix, metric: Metric) -> Callable[[Integers], Doubles]:
+def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
     """A function from row numbers to values ordered as their distances to all rows."""
-    if metric.name == "precomputed":
+    X, metric = data.values, data.metric
+    if isinstance(data, Distances):
         return lambda rows: X[rows].astype(np.float64)
     _refuse_large_dense_copy(X, metric)
     if not _is_euclidean(metric):
@@ -92,13 +98,12 @@ def _needs_descent(X: Matrix, metric: Metric) -> bool:
     work = X.shape[0] * X.size  # The size of a sparse matrix is its stored values.
     if _is_euclidean(metric):
         return _scans_sparse_rows(X, metric) and work > _SPARSE_SCAN_WORK
-    # Choosing the nearest costs about as much as ten more features.
+    # Ranking a row's distances costs about as much as ten more features would.
     return can_descend(metric) and work + 10 * X.shape[0] ** 2 > _PAIRWISE_WORK
 
 
 def find_neighbors(
-    X: Matrix,
-    metric: Metric,
+    data: Input,
     k: int,
     method: str,
     seed: int,
@@ -106,17 +111,18 @@ def find_neighbors(
     report: Report | None = None,
 ) -> Neighbors:
     """The k nearest other rows of each row, by "auto", "exact" or "pynndescent"."""
-    if metric.name != "precomputed" and (
+    X, metric = data.values, data.metric
+    if isinstance(data, Rows) and (
         method == "pynndescent" or (method == "auto" and _needs_descent(X, metric))
     ):
-        return _descend_and_complete(X, metric, k, seed, threads)
+        return _descend_and_complete(data, k, seed, threads)
     if metric.name == "cosine" and X.shape[0] <= ONE_CALL_ROWS and _has_no_empty_row(X):
         found = PairwiseSearch(X, metric).nearest(None, k, threads, report)
         # scikit-learn's 1 - cos rounds away the angles of nearly parallel rows.
         precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps
         if np.median(found.distances[:, 0]) > 100 * precision:
             return found
-    search = build_search(X, metric, k, method == "exact", threads)
+    search = build_search(data, k, method == "exact", threads)
     return search.nearest(None, k, threads, report)
 
 
@@ -125,9 +131,9 @@ def _has_no_empty_row(X: Matrix) -> bool:
     return bool(np.all((X != 0).sum(axis=1)))
 
 
-def _descend_and_complete(
-    X: Matrix, metric: Metric, k: int, seed: int, threads: Threads
-) -> Neighbors:
+def _descend_and_complete(data: Rows, k: int, seed: int, threads: Threads) -> Neighbors:
+    """Search with pynndescent, and exactly for the rows that it leaves short."""
+    X, metric = data.values, data.metric
     if not can_descend(metric):
         raise ValueError(
             "neighbors='pynndescent' takes no weights in metric_params, and a callable "
@@ -137,7 +143,7 @@ def _descend_and_complete(
     found = descend(X, metric, k, seed, threads)
     short = np.flatnonzero(np.isinf(found.distances[:, -1]))
     if len(short):
-        search = build_search(X, metric, k, True, threads)
+        search = build_search(data, k, True, threads)
         exact = search.nearest(X[short], k + 1, threads)
         distances = exact.distances * (exact.unit / found.unit)
         rows = without_self(short, exact.indices, distances)

@@ -11,14 +11,18 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
-from .._optimize.loop import Evaluation, Phase
+from .._optimize.phase import Phase
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats
 from ..losses import binary_cross_entropy_with_logits
-from .forces.pair_kernels import Logistic, Student
-from .formulas import bounded_normalizer
+from .formulas import CrossEntropy, KLDivergence, PairFormula
+from .terms import Term
 
+# The pairs in one block of rows. The temporary arrays of a larger block fall out of
+# the cache, and a smaller one spends its time in Python.
 _PAIRS_PER_BLOCK = 1 << 16
+# It stands for a sum of similarities that has underflowed to zero.
+_TINY = 1e-300
 
 
 def joint_probabilities(conditional: Doubles) -> Doubles:
@@ -28,7 +32,7 @@ def joint_probabilities(conditional: Doubles) -> Doubles:
     return joint
 
 
-def _squared_distances(Y: Doubles, rows: slice) -> Doubles:
+def _squared_distances(Y: Any, rows: slice) -> Doubles:
     """From these rows to all. A point is infinitely far from itself, so w_ii = 0."""
     d2 = cdist(Y[rows], Y, "sqeuclidean")
     np.fill_diagonal(d2[:, rows], np.inf)
@@ -46,14 +50,13 @@ def _divergence(p: Doubles, log_q: Doubles) -> float:
     return np.sum(p[used] * (np.log(p[used]) - log_q[used]))
 
 
-class _ExactObjective:
+class _ExactObjective(Term):
+    """A whole objective as one term, since its parts share each block's distances."""
+
     def __init__(self, P: Doubles, threads: Threads):
         self._P, self._threads = P, threads
 
     def gradient(self, Y: Doubles, exaggeration: float = 1.0) -> Doubles:
-        raise NotImplementedError
-
-    def loss(self, Y: Doubles) -> float:
         raise NotImplementedError
 
     def _over_blocks(self, task: Callable[[slice], Any]) -> list[Any]:
@@ -62,69 +65,56 @@ class _ExactObjective:
             lambda *ends: task(slice(*ends)), n, _PAIRS_PER_BLOCK // n
         )
 
-    def __call__(self, points: Floats, phase: Phase) -> Evaluation:
+    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
         gradient = self.gradient(points.astype(np.float64), phase.exaggeration)
-        return Evaluation(
-            gradient.astype(np.float32), lambda: self.precise_loss(points)
-        )
-
-    def precise_loss(self, points: Floats) -> float:
-        return self.loss(points.astype(np.float64))
+        return base + gradient.astype(np.float32)
 
 
 class _PairObjective(_ExactObjective):
     """gradient_i = 4 sum_j (exaggeration p_ij pull_ij - push_ij / Z) (y_i - y_j)."""
 
-    def __init__(self, P: Doubles, pair: Student | Logistic, threads: Threads):
+    def __init__(self, formula: PairFormula, P: Doubles, threads: Threads):
         super().__init__(P, threads)
-        self._pair = pair
-
-    def _normalizer(self, potential: float) -> float:
-        return max(potential, 1e-300)
+        self._formula = formula
 
     def gradient(self, Y: Doubles, exaggeration: float = 1.0) -> Doubles:
         attraction, repulsion = np.empty((2, *Y.shape))
 
         def sum_forces(rows: slice) -> float:
-            pull, potential, push = self._pair.terms(_squared_distances(Y, rows))
+            pull, potential, push = self._formula.pair.terms(
+                _squared_distances(Y, rows)
+            )
             attraction[rows] = _springs(self._P[rows] * pull, Y, rows)
             repulsion[rows] = _springs(push, Y, rows)
             return potential.sum()
 
-        Z = self._normalizer(sum(self._over_blocks(sum_forces)))
+        Z = self._formula.normalizer(max(sum(self._over_blocks(sum_forces)), _TINY))
         return 4 * (exaggeration * attraction - repulsion / Z)
 
 
 class ExactKLDivergence(_PairObjective):
     """t-SNE (van der Maaten and Hinton, 2008): sum p log(p / q), with q = w / Z."""
 
-    _pair: Student
+    _formula: KLDivergence
 
-    def loss(self, Y: Doubles) -> float:
+    def loss(self, Y: Floats) -> float:
         def sums(rows: slice) -> tuple[float, float]:
-            log_w = self._pair.log_similarity(_squared_distances(Y, rows))
+            log_w = self._formula.pair.log_similarity(_squared_distances(Y, rows))
             return _divergence(self._P[rows], log_w), np.exp(log_w).sum()
 
         divergence, Z = np.sum(self._over_blocks(sums), axis=0)
-        return max(float(divergence + np.log(self._normalizer(Z))), 0.0)
+        return float(divergence + np.log(max(Z, _TINY)))
 
 
 class ExactCrossEntropy(_PairObjective):
-    """Each pair, with the logit log w, is a neighbour p times and noise 1 / Zbar."""
+    """A pair, of logit log w, counts p as neighbours, and 1 / Zbar as noise."""
 
-    _pair: Logistic
+    _formula: CrossEntropy
 
-    def __init__(self, z_bar: float, P: Doubles, pair: Logistic, threads: Threads):
-        super().__init__(P, pair, threads)
-        self._z_bar = z_bar
-
-    def _normalizer(self, potential: float) -> float:
-        return bounded_normalizer(self._z_bar, potential)
-
-    def loss(self, Y: Doubles) -> float:
+    def loss(self, Y: Floats) -> float:
         def block_loss(rows: slice) -> float:
-            logits = self._pair.base.log_similarity(_squared_distances(Y, rows))
-            counts = self._P[rows] + 1 / self._z_bar
+            logits = self._formula.pair.base.log_similarity(_squared_distances(Y, rows))
+            counts = self._P[rows] + 1 / self._formula.z_bar
             return binary_cross_entropy_with_logits(
                 self._P[rows] / counts, logits, sample_weight=counts, reduction="sum"
             )
@@ -149,9 +139,9 @@ class ExactSNE(_ExactObjective):
         every = slice(None)
         return 2 * (_springs(mismatch, Y, every) + _springs(mismatch.T, Y, every))
 
-    def loss(self, Y: Doubles) -> float:
+    def loss(self, Y: Floats) -> float:
         def block_loss(rows: slice) -> float:
             log_q = log_softmax(-_squared_distances(Y, rows), axis=1)
             return _divergence(self._P[rows], log_q)
 
-        return max(float(sum(self._over_blocks(block_loss))), 0.0)
+        return float(sum(self._over_blocks(block_loss)))

@@ -1,17 +1,122 @@
-"""Zbar, the fixed normaliser of the cross-entropy, which weighs its noise pairs."""
+"""What sets the objectives apart. A fit and `transform` both choose one here.
 
-_TSNE_POWER = 1.3  # A finished t-SNE map has a Z of about n^this.
-# A finished map has a potential of up to 0.85 Zbar, and so its true gradient.
+With the terms of a pair kernel, t-SNE and the cross-entropy share one gradient:
+
+    gradient_i = 4 sum_j (exaggeration p_ij pull_ij - push_ij / Z) (y_i - y_j)
+
+They differ in the pair kernel, and in the normaliser Z.
+"""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._affinities import Edges
+from .._runtime.types import Floats, axes_of
+from .forces.all_pairs import Repulsion
+from .forces.attraction import edge_cross_entropy, edge_stretch
+from .forces.pair_kernels import Gaussian, Logistic, Student, student
+
+# A finished t-SNE map has a Z of about n to this power. With a lower power the
+# cross-entropy's maps would be looser than t-SNE's, and with a higher one tighter.
+_TSNE_POWER = 1.3
+# The cross-entropy's normaliser is raised where the potential exceeds Zbar by this
+# factor. A finished map has up to 0.85 Zbar, so a factor below that would distort its
+# gradient. A much higher one would let the repulsion blow a small map apart.
 _MOST_POTENTIAL = 1.2
 
 
 def fixed_normalizer(n: int, compactness: float) -> float:
-    """From about t-SNE's own Z at 0, to that of five noise pairs an edge at 1."""
+    """Zbar, which weighs the cross-entropy's noise pairs.
+
+    It is about t-SNE's own Z at a compactness of 0, and at 1 it stands for five
+    noise pairs for each edge.
+    """
     umap_like = n * (n - 1) / 5
     tsne_like = min(n**_TSNE_POWER, umap_like)
     return float(tsne_like ** (1 - compactness) * umap_like**compactness)
 
 
-def bounded_normalizer(z_bar: float, potential: float) -> float:
-    """Zbar, or more while the map is so small that Zbar would blow it apart."""
-    return max(z_bar, potential / _MOST_POTENTIAL)
+def _over_own_potential(repulsion: Repulsion) -> Floats:
+    potential = np.maximum(repulsion.potential, np.float32(1e-20))
+    return np.divide(repulsion.force, potential[:, None])
+
+
+class KLDivergence(NamedTuple):
+    """t-SNE: sum p log(p / q), with q = w / Z and Z the sum of w over all pairs."""
+
+    pair: Student
+
+    def normalizer(self, potential: float) -> float:
+        return potential
+
+    def repulsive_loss(self, potential: float) -> float:
+        return math.log(potential)
+
+    def attractive_loss(
+        self, points: Floats, edges: Edges, start: int, stop: int
+    ) -> float:
+        stretch = edge_stretch(
+            self.pair.dof, axes_of(points), points, edges, start, stop
+        )
+        return self.pair.power * stretch
+
+    def constant(self, entropy: float) -> float:
+        """The part of the loss that depends on the affinities alone."""
+        return -entropy
+
+    def placing_force(self, repulsion: Repulsion, n_fitted: int) -> Floats:
+        """The repulsion on new rows, each of which has a normaliser of its own."""
+        return _over_own_potential(repulsion)
+
+
+class CrossEntropy(NamedTuple):
+    """Neighbours against noise: sum p softplus(-s) + softplus(s) / Zbar, s = log w.
+
+    After Damrich, Böhm, Hamprecht and Kobak (2023). Zbar is fixed, where t-SNE's Z
+    follows the map.
+    """
+
+    pair: Logistic
+    z_bar: float
+
+    def normalizer(self, potential: float) -> float:
+        """Zbar, or more while the map is so small that Zbar would blow it apart."""
+        return max(self.z_bar, potential / _MOST_POTENTIAL)
+
+    def repulsive_loss(self, potential: float) -> float:
+        return potential / self.z_bar
+
+    def attractive_loss(
+        self, points: Floats, edges: Edges, start: int, stop: int
+    ) -> float:
+        dof = self.pair.base.dof
+        return edge_cross_entropy(dof, axes_of(points), points, edges, start, stop)
+
+    def constant(self, entropy: float) -> float:
+        return 0.0
+
+    def placing_force(self, repulsion: Repulsion, n_fitted: int) -> Floats:
+        return repulsion.force * np.float32(n_fitted / self.z_bar)
+
+
+class SNE(NamedTuple):
+    """The original SNE, with a normaliser for each row. Only the exact path fits it."""
+
+    pair: Gaussian = Gaussian()
+
+    def placing_force(self, repulsion: Repulsion, n_fitted: int) -> Floats:
+        return _over_own_potential(repulsion)
+
+
+PairFormula: TypeAlias = KLDivergence | CrossEntropy
+Formula: TypeAlias = PairFormula | SNE
+
+
+def choose_formula(objective: str, dof: float, z_bar: float) -> Formula:
+    if objective == "sne":
+        return SNE()
+    if objective == "bce":
+        return CrossEntropy(Logistic(student(dof)), z_bar)
+    return KLDivergence(student(dof))

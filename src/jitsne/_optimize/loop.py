@@ -13,35 +13,21 @@ import numpy as np
 from .._runtime.jit import kernel
 from .._runtime.threads import Threads
 from .._runtime.types import Axes, Floats, axes_of
+from .phase import Phase
 
+# The iterations between two checks of the loss and the gradient, as in scikit-learn.
+# A check costs about one iteration, and rarer ones would stop a finished fit later.
 CHECK_EVERY = 50
-MAX_STEP = 5.0  # No learning rate can throw a point farther, so a map stays finite.
-# The loss's slope along a scaling. Nearer zero, a map's jitter would keep it growing.
-_WORTH_GROWING = -0.03
+# The farthest that a point moves in one iteration, so that no learning rate can make
+# a map infinite. A shorter step would slow the map's growth, and a longer one would
+# let a point be thrown out of its cluster.
+MAX_STEP = 5.0
+# The points in one chunk of work. Smaller chunks cost more to hand out than to move,
+# and larger ones leave cores idle.
 _POINTS_PER_CHUNK = 1 << 14
 
-
-class Reuse(NamedTuple):
-    """For how many iterations an objective may keep the slow parts of its gradient."""
-
-    repulsion: int = 1
-    weak_edges: int = 1  # A multiple of `repulsion`, or 0 for a sample of them.
-
-
-class Phase(NamedTuple):
-    """A stretch of iterations with fixed settings."""
-
-    iterations: int
-    learning_rate: float
-    momentum: float
-    exaggeration: float = 1.0
-    is_early: bool = False
-    growth: float = 0.0  # The map is scaled up by this share while the loss gains.
-    reuse: Reuse = Reuse()
-    restart: bool = True  # Forget the velocity and gains of the phase before.
-    prepare: Callable[[Floats], None] | None = None  # Changes the map at the start.
-    patience: float = math.inf  # Iterations without a lower loss that end the phase.
-    min_gradient_norm: float = -1.0
+# The iteration and the loss, at each check.
+LossCurve = tuple[tuple[int, float], ...]
 
 
 class Evaluation(NamedTuple):
@@ -54,13 +40,19 @@ class Evaluation(NamedTuple):
 class State(NamedTuple):
     """What an observer sees after each iteration."""
 
-    iteration: int  # From zero.
+    iteration: int  # It counts from zero.
     points: Floats
     loss: Callable[[], float]
+    loss_curve: LossCurve
     phase: Phase
     ends_phase: bool
-    gradient_norm: float | None  # At checks only.
+    gradient_norm: float | None  # It is None between checks.
     stop_reason: str | None  # "progress" or "gradient", if that ends the phase.
+
+
+class Outcome(NamedTuple):
+    iterations: int
+    loss_curve: LossCurve
 
 
 Objective = Callable[[Floats, Phase], Evaluation]
@@ -72,35 +64,44 @@ def _step(
     axes: Axes,
     learning_rate: float,
     momentum: float,
-    scale: float,
     gradient: Floats,
     gains: Floats,
     velocity: Floats,
     points: Floats,
     start: int,
     stop: int,
-) -> float:
-    """Move these points, then scale them. Returns their sum of gradient . point."""
-    outward_slope = 0.0
+) -> None:
+    """Update `gains`, `velocity` and `points`, each of shape (n, dimensions).
+
+    velocity = momentum velocity - learning_rate gain gradient, and a gain rises
+    while its coordinate keeps moving downhill.
+    """
     for row in range(np.uint64(start), np.uint64(stop)):
-        length = slope = 0.0
+        length = 0.0
         for axis in range(len(axes)):
             gain, pull = gains[row, axis], gradient[row, axis]
-            # As a sum, since a branch on this would be mispredicted half the time.
+            # A branch between the two rules would be mispredicted half the time.
             keeps_on = np.float32(velocity[row, axis] * np.sign(pull) < 0)
             gain = max(0.8 * gain + keeps_on * (0.2 + 0.2 * gain), 0.01)
             step = momentum * velocity[row, axis] - learning_rate * gain * pull
             step = min(max(step, -1e30), 1e30)
             gains[row, axis], velocity[row, axis] = gain, step
             length += step * step
-            slope += pull * points[row, axis]
         if length > MAX_STEP * MAX_STEP:
             for axis in range(len(axes)):
                 velocity[row, axis] *= MAX_STEP / math.sqrt(length)
         for axis in range(len(axes)):
-            points[row, axis] = (points[row, axis] + velocity[row, axis]) * scale
-        outward_slope += slope
-    return outward_slope
+            points[row, axis] += velocity[row, axis]
+
+
+def _stop_reason(phase: Phase, checks: LossCurve, gradient_norm: float) -> str | None:
+    """Why the phase ends at the last of its checks so far, if it does."""
+    if gradient_norm <= phase.min_gradient_norm:
+        return "gradient"
+    best_at, _ = min(checks, key=lambda check: check[1])
+    waited = checks[-1][0] - best_at
+    is_stuck = waited > max(phase.patience, 0)
+    return "progress" if is_stuck else None
 
 
 def optimize(
@@ -109,12 +110,10 @@ def optimize(
     phases: Sequence[Phase],
     threads: Threads,
     observe: Observer | None = None,
-) -> int:
-    """Move `points` in place until the phases end or `observe` returns True.
-
-    Returns the number of iterations run.
-    """
+) -> Outcome:
+    """Move `points` in place until the phases end or `observe` returns True."""
     done = 0
+    curve: LossCurve = ()
     gains, velocity = np.ones_like(points), np.zeros_like(points)
     for phase in phases:
         if phase.iterations == 0:
@@ -123,39 +122,27 @@ def optimize(
             gains[:], velocity[:] = 1, 0
         if phase.prepare:
             phase.prepare(points)
+        rule = axes_of(points), min(float(phase.learning_rate), 1e100), phase.momentum
         gradient, _ = objective(points, phase)
-        scale, best_loss, best_at = 1.0, math.inf, done
+        growth, gained, earlier_checks = phase.growth, False, len(curve)
         for remaining in reversed(range(phase.iterations)):
-            slopes = threads.run(
-                _step,
-                len(points),
-                _POINTS_PER_CHUNK,
-                axes_of(points),
-                min(float(phase.learning_rate), 1e100),
-                phase.momentum,
-                scale,
-                gradient,
-                gains,
-                velocity,
-                points,
-            )
-            scale = 1.0 + phase.growth * (sum(slopes) < _WORTH_GROWING)
+            would_gain = growth is not None and growth.gains(gradient, points, threads)
+            arrays = gradient, gains, velocity, points
+            threads.run(_step, len(points), _POINTS_PER_CHUNK, *rule, *arrays)
+            if growth and gained:  # The slope of the iteration before decides.
+                growth.apply(points, threads)
+            gained = would_gain
             gradient, loss = objective(points, phase)
             loss, norm, reason = cache(loss), None, None
             done += 1
-            if done % CHECK_EVERY == 0 or remaining == 0:
+            if phase.is_checked and (done % CHECK_EVERY == 0 or remaining == 0):
+                curve += ((done - 1, loss()),)
                 norm = math.sqrt(np.square(gradient, dtype=np.float64).sum())
-                if phase.patience < phase.iterations:
-                    if loss() < best_loss:
-                        best_loss, best_at = loss(), done
-                    elif done - best_at > phase.patience:
-                        reason = "progress"
-                if norm <= phase.min_gradient_norm:
-                    reason = "gradient"
+                reason = _stop_reason(phase, curve[earlier_checks:], norm)
             ends = remaining == 0 or reason is not None
-            state = State(done - 1, points, loss, phase, ends, norm, reason)
+            state = State(done - 1, points, loss, curve, phase, ends, norm, reason)
             if observe and observe(state):
-                return done
+                return Outcome(done, curve)
             if ends:
                 break
-    return done
+    return Outcome(done, curve)

@@ -2,37 +2,70 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._runtime.types import Floats
-from .._settings import ScheduleSettings
+from .growth import Growth
 from .initial_maps import INITIAL_SPREAD
-from .loop import Phase, Reuse
+from .phase import Phase, Reuse
 
-_CLASSIC_EARLY_ITERATIONS = 250
-SNE_LEARNING_RATE = 0.1  # Its forces grow with distance, and don't shrink with n.
+_CLASSIC_EARLY_ITERATIONS = 250  # As in scikit-learn.
+# SNE's forces grow with distance and don't shrink with n, so its rate is fixed. A
+# higher one makes the map oscillate, and a lower one leaves it unfinished.
+SNE_LEARNING_RATE = 0.1
 
-# The fast schedule was tuned with benchmarks/schedules.py, and checked on MNIST.
-_ALL_ITERATIONS_UP_TO = 5000  # Rows. Here a thousand iterations take under a second.
+# The constants of the fast schedule were tuned with benchmarks/schedules.py, and
+# checked on MNIST. A share is a share of the fit's iterations.
+
+# Up to this many rows, a fit runs all of `max_iter` and sums every force each time,
+# which takes under a second. A lower limit costs small maps quality for no felt gain,
+# and a higher one makes middling input slow.
+_ALL_ITERATIONS_UP_TO = 5000
+# The share at full exaggeration. With less, clusters are still in pieces when the map
+# starts to grow. With more, too few iterations are left to sort their insides.
 _EARLY_SHARE = 0.24
-# Exaggeration falls from 12 through 4, 2 and 1.4. Dropped at once, it lets a
-# collapsed cluster burst open in disorder.
+# The exaggeration then falls in steps, to these powers of itself: from 12 through 4,
+# 2 and 1.4. Each step takes the share below. Shorter or fewer steps let a collapsed
+# cluster burst open in disorder, and longer ones take iterations from the growth.
 _EASING_POWERS = (0.56, 0.28, 0.14)
-_EASING_SHARE = 0.07  # For each.
-# Beyond this many rows, a map would swell before its clusters had untangled. For
-# each tenfold, the early phase gets longer, and more exaggeration and momentum.
+_EASING_SHARE = 0.07
+# Beyond this many rows, a map would swell before its clusters had untangled. For each
+# tenfold of rows, the early phase gets the extra share below, and the factor below on
+# its exaggeration and on the memory of its momentum. Less of either leaves clusters
+# in pieces. More costs time, or squeezes neighbouring clusters into one.
 _UNTANGLING_FROM = 100_000
 _UNTANGLING_SHARE = 0.4
 _UNTANGLING_FACTOR = 2.25
+# The shares of the last two phases, in which the map no longer grows and the points
+# come to rest. The second sums the repulsion in every iteration. Shorter phases leave
+# the points jittering, and longer ones take iterations from the growth.
 _SETTLING_SHARE = 0.06
 _POLISHING_SHARE = 0.04
-# Scaling grows the map n^this times at most. More lowers the KL further, and the
-# recall with it.
+# Scaling grows the map by a factor of at most n to this power. Less leaves the map
+# crowded. More lowers the KL divergence further, but the neighbour recall with it.
 _GROWTH_POWER = 1 / 8
-_REOPENED_RADIUS = 0.01  # Small enough that a cloud sorts itself before it swells.
-_NOISE = 0.5  # Beside the trace. Float32 still holds it a hundred units out.
+# A map that exaggeration has shrunk below this radius is scaled up to it. From a
+# smaller radius it would spend its iterations on regrowing, and from a larger one a
+# featureless cloud would swell before it had sorted itself.
+_REOPENED_RADIUS = 0.01
+# Noise that separates copies of a row, as a share of INITIAL_SPREAD. With less,
+# float32 would round it away 100 units from the origin. More would drown the trace of
+# the initial map that is added beside it.
+_NOISE = 0.5
+
+
+class ScheduleSettings(NamedTuple):
+    fast: bool
+    learning_rate: float
+    early_exaggeration: float
+    exaggeration: float
+    max_iter: int
+    patience: int
+    min_gradient_norm: float
+    # True where the repulsion changes slowly enough to serve a second late iteration.
+    has_soft_repulsion: bool
 
 
 def automatic_learning_rate(
@@ -87,7 +120,7 @@ def _fast_iterations(n: int, max_iter: int) -> int:
 
 
 def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
-    """What takes t-SNE so long is the growth of the whole map, so grow it directly."""
+    """The phases early, easing, growing and settling, which docs/design.md explains."""
     n, late = len(initial), settings.exaggeration
     total = _fast_iterations(n, settings.max_iter)
     tenfolds = max(math.log10(n / _UNTANGLING_FROM), 0)
@@ -95,7 +128,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     boost = _UNTANGLING_FACTOR**tenfolds
 
     def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
-        """With the early exaggeration at a `power` of 1, and the late one at 0."""
+        """A phase with the early exaggeration if `power` is 1, and the late at 0."""
         factor = (boost * settings.early_exaggeration / late) ** power
         return Phase(
             round(share * total),
@@ -119,7 +152,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         phase(_POLISHING_SHARE, 0, Reuse(1, 4)),
     ]
     left = total + extra - sum(other.iterations for other in early + settling)
-    growth = math.expm1(_GROWTH_POWER * math.log(n) / left)
+    growth = Growth(math.expm1(_GROWTH_POWER * math.log(n) / left))
     growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
     return [*early, growing._replace(prepare=reopen, restart=True), *settling]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._input.checks import checked_rows
+from .._input import checked_rows
 from .._input.rescaling import dense
 from ._coloring import Coloring, coloring
 

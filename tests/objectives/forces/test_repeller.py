@@ -4,10 +4,10 @@ import pytest
 from jitsne._objectives.forces.all_pairs import AllPairs
 from jitsne._objectives.forces.barnes_hut import BarnesHut
 from jitsne._objectives.forces.mesh import Mesh
-from jitsne._objectives.forces.pair_kernels import student
+from jitsne._objectives.forces.pair_kernels import Gaussian, student
 from jitsne._objectives.forces.repeller import (
-    DEFAULT_ANGLE,
     Repeller,
+    RepulsionSettings,
     precise_potential,
 )
 from jitsne._runtime.threads import SERIAL
@@ -33,12 +33,30 @@ def cloud(n, spread, dimensions=2):
     ],
 )
 def test_the_choice_follows_the_sizes(method, Y, field):
-    assert type(Repeller(student(1), method, DEFAULT_ANGLE, SERIAL)._choose(Y)) is field
+    assert (
+        type(Repeller(student(1), RepulsionSettings(method), SERIAL).field(Y)) is field
+    )
+
+
+@pytest.mark.parametrize(
+    ("pair", "Y", "field"),
+    [
+        (student(1), cloud(500, 1), AllPairs),
+        (student(1), cloud(10_000, 30), Mesh),
+        (student(1), cloud(10_000, 1000), BarnesHut),
+        (student(30), cloud(10_000, 1), BarnesHut),
+        (student(4), cloud(10_000, 1, dimensions=5), AllPairs),
+        (Gaussian(), cloud(10_000, 1), AllPairs),
+    ],
+)
+def test_the_choice_for_new_rows_follows_the_sizes_and_the_tails(pair, Y, field):
+    repeller = Repeller(pair, RepulsionSettings(), SERIAL)
+    assert type(repeller.field(Y, for_new_rows=True)) is field
 
 
 @pytest.mark.parametrize("method", ["auto", "barnes_hut", "fft"])
 def test_stays_accurate_while_the_map_moves(method):
-    repel, Y = Repeller(student(1), method, DEFAULT_ANGLE, SERIAL), cloud(800, 1)
+    repel, Y = Repeller(student(1), RepulsionSettings(method), SERIAL), cloud(800, 1)
     for step in range(8):
         Y = 1.5 * Y + np.roll(cloud(800, 0.3), step, axis=0)
         force, total = repel(Y)
@@ -49,12 +67,12 @@ def test_stays_accurate_while_the_map_moves(method):
 
 def test_a_shape_serves_small_moves_and_is_dropped_after_large_ones():
     repel, Y = (
-        Repeller(student(1), "barnes_hut", DEFAULT_ANGLE, SERIAL),
+        Repeller(student(1), RepulsionSettings("barnes_hut"), SERIAL),
         cloud(5000, 30),
     )
-    shape = repel._choose(Y)._shape
-    assert repel._choose(Y + cloud(5000, 0.1)[::-1])._shape is shape
-    assert repel._choose(Y[::-1].copy())._shape is not shape
+    shape = repel.field(Y)._shape
+    assert repel.field(Y + cloud(5000, 0.1)[::-1])._shape is shape
+    assert repel.field(Y[::-1].copy())._shape is not shape
 
 
 def test_the_reported_normalizer_is_precise():

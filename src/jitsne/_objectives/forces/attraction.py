@@ -31,14 +31,13 @@ def add_attraction(
     sources: Floats,
     factor: float,
     base: Floats,
-    base_factor: float,
     out: Floats,
     start: int,
     stop: int,
 ) -> None:
-    """Write to `out` (n, dimensions), which may be `base`:
+    """Write to the rows `start:stop` of `out` (n, dimensions):
 
-    factor * sum_j p_ij pull_ij (targets[i] - sources[j]) + base_factor * base[i]
+    factor * sum_j p_ij pull_ij (targets[i] - sources[j]) + base[i]
     """
     for row in range(start, stop):
         target = broadcast_point(targets, row, axes)
@@ -51,7 +50,7 @@ def add_attraction(
             force += weight * pull * delta
         total = sum_lanes(force)
         for axis in range(len(axes)):
-            out[row, axis] = factor * total[axis] + base_factor * base[row, axis]
+            out[row, axis] = factor * total[axis] + base[row, axis]
 
 
 @kernel

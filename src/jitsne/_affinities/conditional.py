@@ -1,0 +1,83 @@
+"""From neighbours to conditional probabilities: a Gaussian around each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._neighbors import Neighbors
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Doubles, Floats, Integers
+from .edges import EDGE_PADDING, EDGES_PER_CHUNK
+from .ordering import local_order
+from .perplexity import conditional_probabilities
+
+
+class Conditionals(NamedTuple):
+    """p_j|i on each row's k neighbours. Row r is row `order[r]` of the input.
+
+    Rows of zeros follow the n real ones, for vector loads to run into.
+    """
+
+    columns: Integers
+    weights: Floats
+    order: Integers
+    mean_sigma: float
+
+    def to_dense(self) -> Doubles:
+        n = len(self.order)
+        matrix = np.zeros((n, n))
+        for row in range(n):
+            matrix[row, self.columns[row]] = self.weights[row]
+        matrix /= matrix.sum(axis=1, keepdims=True)
+        return matrix
+
+
+def _mingle_duplicates(neighbors: Neighbors) -> None:
+    """Where a row's neighbours are all its copies, draw them from all its copies.
+
+    A search gives every copy the same few neighbours. Those would be pulled by all
+    the others at once, so hard that the map would shake apart.
+    """
+    n, k = neighbors.indices.shape
+    rows = np.flatnonzero(neighbors.distances[:, -1] == 0)
+    if len(rows) <= k + 1:
+        return
+    links = neighbors.indices[rows, :3]
+    pairs = np.repeat(rows, links.shape[1]), links.ravel()
+    graph = sparse.coo_array((np.ones(links.size), pairs), shape=(n, n))
+    groups = connected_components(graph, directed=False)[1][rows]
+    sizes = np.bincount(groups)
+    rng = np.random.default_rng(0)
+    for members in np.split(rows[groups.argsort(kind="stable")], sizes.cumsum()[:-1]):
+        if len(members) > k + 1:
+            shifts = rng.permutation(len(members) - 1)[:k] + 1
+            for column, shift in enumerate(shifts):
+                neighbors.indices[members, column] = np.roll(members, shift)
+
+
+def conditional_affinities(
+    neighbors: Neighbors,
+    perplexities: tuple[float, ...],
+    threads: Threads,
+    report: Report | None = None,
+) -> Conditionals:
+    """Each row's Gaussian over its neighbours. May reassign tied `neighbors`."""
+    _mingle_duplicates(neighbors)
+    n, k = neighbors.indices.shape
+    order = local_order(neighbors.indices)
+    new_number = np.empty(n, np.uint32)
+    new_number[order] = np.arange(n)
+    padded = n + EDGE_PADDING // k + 1, k
+    columns, weights = np.zeros(padded, np.uint32), np.zeros(padded, np.float32)
+
+    def search(start: int, stop: int) -> float:
+        rows = order[start:stop]
+        columns[start:stop] = new_number.take(neighbors.indices[rows])
+        distances = neighbors.distances[rows]
+        weights[start:stop], sigmas = conditional_probabilities(distances, perplexities)
+        return sigmas
+
+    sigmas = threads.map(search, n, EDGES_PER_CHUNK // (2 * k), report)
+    return Conditionals(columns, weights, order, sum(sigmas) / n * neighbors.unit)

@@ -1,0 +1,178 @@
+"""The checked input: rows of features, a matrix of distances, or a graph.
+
+Each kind knows what a search may ask of it, so no later stage looks at `metric`
+or at the container to tell them apart.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._runtime.types import Integers, Matrix
+from .memory import check_memory
+from .metric import Metric
+from .tables import checked_rows
+
+_PRECOMPUTED = Metric("precomputed", {})
+
+
+def holds_distances(metric: Any) -> bool:
+    """Whether this value of the `metric` parameter says that X holds distances."""
+    return isinstance(metric, str) and metric == _PRECOMPUTED.name
+
+
+@dataclass(frozen=True)
+class Input:
+    """A finite array or canonical CSR array, which may share the caller's data."""
+
+    values: Matrix
+    metric: Metric = _PRECOMPUTED
+    # The neighbours that the caller passed beside X, which replace the search.
+    graph: "Graph | None" = field(default=None, kw_only=True)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def features(self) -> Matrix | None:
+        """The rows of features, if this kind has any."""
+        return None
+
+    @property
+    def searched(self) -> "Input":
+        """The record that the neighbours come from."""
+        return self.graph or self
+
+    @property
+    def most_neighbors(self) -> int:
+        """The most neighbours that a search can find for one row."""
+        return self.graph.width if self.graph else self.n_rows - 1
+
+    def check_search(self, k: int, is_exact: bool = False) -> None:
+        """Refuse a search for k neighbours, or all if `is_exact`, that can't work."""
+        if is_exact and self.graph:
+            raise ValueError('method="exact" needs every distance. Drop it, or graph.')
+        check_memory(self.n_rows, k, is_exact)
+
+    def sample(self, rows: Integers) -> "Input":
+        """These rows alone, as an input of the same kind."""
+        return replace(self, values=self.values[np.ix_(rows, rows)], graph=None)
+
+
+class Rows(Input):
+    """Rows of features, between which `metric` measures."""
+
+    @property
+    def features(self) -> Matrix:
+        return self.values
+
+    def sample(self, rows: Integers) -> "Rows":
+        return Rows(self.values[rows], self.metric)
+
+
+class Distances(Input):
+    """A dense matrix with the distance from each row to every fitted row."""
+
+
+class Graph(Input):
+    """Distances to some neighbours. A stored zero is one, and a self-loop is not."""
+
+    def neighbor_counts(self) -> Integers:
+        graph, counts = self.values, np.diff(self.values.indptr)
+        rows = np.repeat(np.arange(self.n_rows, dtype=graph.indices.dtype), counts)
+        return counts - np.bincount(rows[graph.indices == rows], minlength=len(counts))
+
+    @property
+    def width(self) -> int:
+        """The number of neighbours in the longest row."""
+        return int(self.neighbor_counts().max())
+
+    def check_search(self, k: int, is_exact: bool = False) -> None:
+        super().check_search(k, is_exact)
+        if is_exact:
+            raise TypeError(
+                'method="exact" needs every distance, and takes no sparse precomputed '
+                'matrix. Use method="auto", or pass the dense matrix.'
+            )
+        if not self.graph and (fewest := int(self.neighbor_counts().min())) < k:
+            raise ValueError(
+                f"{k + 1} neighbors per samples are required, but some samples have "
+                f"only {fewest + 1}, counting the sample itself. Build the graph with "
+                "more neighbors, lower the perplexity, or pass it as fit(X, graph=...)"
+                ", which makes do with the neighbors that it has."
+            )
+
+
+def checked_input(
+    X: Any,
+    metric: str | Callable[..., float] = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    *,
+    graph: Any = None,
+    may_estimate: bool = False,
+    check: Callable[..., Any] | None = None,
+) -> Input:
+    """The record for the arguments of a fit, of a search or of a measure.
+
+    `may_estimate` lets the Mahalanobis distance take its covariance from X. `check`
+    replaces scikit-learn's `check_array`, for an estimator to note the columns.
+    """
+    values = checked_rows(X, check=check, min_rows=2)
+    given = None if graph is None else _checked_graph(graph, values.shape[0])
+    if not holds_distances(metric):
+        resolved = Metric.named(metric, metric_params).completed(values, may_estimate)
+        return Rows(values, resolved, graph=given)
+    if values.shape[0] != values.shape[1]:
+        raise ValueError(
+            f"X should be a square distance matrix for metric='precomputed', but has "
+            f"the shape {values.shape}. For rows of features, choose another metric."
+        )
+    return replace(_distances(values, "X"), graph=given)
+
+
+def checked_queries(X: Any, metric: Metric, check: Callable[..., Any]) -> Input:
+    """The record for new rows, in the terms of a fit that had this metric."""
+    values = checked_rows(X, check=check)
+    if not holds_distances(metric.name):
+        return Rows(values, metric)
+    if sparse.issparse(values):
+        _require_a_neighbor(np.diff(values.indptr), "X")
+    return _distances(values, "X")
+
+
+def _distances(values: Matrix, name: str) -> Distances | Graph:
+    stored = values.data if sparse.issparse(values) else values
+    if stored.size and stored.min() < 0:
+        raise ValueError(
+            f"Negative values in data passed to TSNE: {name} should contain positive "
+            "distances. If it holds similarities, turn them into distances."
+        )
+    return Graph(values) if sparse.issparse(values) else Distances(values)
+
+
+def _checked_graph(graph: Any, n: int) -> Graph:
+    if not sparse.issparse(graph):
+        raise TypeError(
+            "graph must be a SciPy sparse matrix of distances. For a dense matrix, "
+            "pass it as X with metric='precomputed'."
+        )
+    if graph.shape != (n, n):
+        raise ValueError(
+            f"graph has the shape {graph.shape}, but X has {n} rows. Pass the square "
+            "graph of exactly these rows."
+        )
+    record = Graph(_distances(checked_rows(graph, "graph"), "graph").values)
+    _require_a_neighbor(record.neighbor_counts(), "graph")
+    return record
+
+
+def _require_a_neighbor(counts: Integers, name: str) -> None:
+    if not counts.all():
+        raise ValueError(
+            f"Row {counts.argmin()} of {name} has no neighbors. Give each row at least "
+            "one; a distance of zero must be stored explicitly."
+        )

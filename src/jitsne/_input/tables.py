@@ -1,0 +1,98 @@
+"""Turns a table into finite numbers, or names the cause and the remedy."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.utils import check_array
+
+from .._runtime.types import Floats, Matrix
+
+# The stages convert these dtypes a block at a time, so X needs no copy. A table of
+# any other dtype is converted to the first.
+_DTYPES = [
+    np.dtype(code)
+    for code in ["d", "f", "e", "?", "b", "B", "h", "H", "i", "I", "l", "L", "q", "Q"]
+]
+# How the names of the dtypes for times begin in NumPy, pandas and polars.
+_DATE_TYPES = ("date", "time", "duration")
+# The largest coordinate of an initial map. Squared distances must fit in float32.
+_LARGEST_COORDINATE = 1e15
+
+
+class NotNumericError(ValueError, TypeError):
+    """scikit-learn raises either type for this, by the value that it meets."""
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """NumPy's failures to make a number don't say which argument held the value."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        signs = "could not convert", "float() argument", "sequence", "promot", "cast"
+        if not any(sign in str(error) for sign in signs):
+            raise
+        raise NotNumericError(
+            f"{name} must be a table of numbers, but: {error}. Drop or encode columns "
+            "of text and dates, and drop or fill missing values."
+        ) from error
+
+
+def _has_dates(X: Any) -> bool:
+    is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
+    dtypes = set(X.dtypes) if is_frame else [getattr(X, "dtype", "")]
+    return any(str(dtype).lower().startswith(_DATE_TYPES) for dtype in dtypes)
+
+
+def checked_rows(
+    X: Any, name: str = "X", check: Callable[..., Any] | None = None, min_rows: int = 1
+) -> Matrix:
+    """A finite 2-D array or canonical CSR array, which may share the caller's data."""
+    if getattr(X, "ndim", 2) > 2:
+        raise ValueError(
+            f"{name} has {X.ndim} dimensions, but must be a table with a row for each "
+            f"sample. Flatten it with {name}.reshape(len({name}), -1)."
+        )
+    if np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked values. Drop or fill them.")
+    # Dates would pass as huge integers, and so would the missing ones among them.
+    if _has_dates(X):
+        raise NotNumericError(
+            f"{name} must be a table of numbers, but has dates or times. Drop those "
+            "columns, or turn them into numbers of a fitting scale."
+        )
+    if isinstance(X, np.matrix):  # SciPy's `todense` returns this class.
+        X = np.asarray(X)
+    if sparse.issparse(X) and X.format == "coo":
+        X = X.copy()  # Converting it may sort it in place.
+    options = {"accept_sparse": "csr", "dtype": _DTYPES, "ensure_min_samples": min_rows}
+    # The kernels can't take a NaN, whatever scikit-learn has been told to assume.
+    with _naming(name), config_context(assume_finite=False):
+        X = check(X, **options) if check else check_array(X, input_name=name, **options)
+    if not sparse.issparse(X):
+        return X
+    X = sparse.csr_array(X)
+    X.check_format(full_check=True)  # The kernels don't check its indices.
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def checked_init(init: Any, shape: tuple[int, int], name: str = "init") -> Floats:
+    if np.shape(init) != shape:
+        raise ValueError(
+            f"{name} has the shape {np.shape(init)}, but must be (n_samples, "
+            f"n_components) = {shape}. Pass such an array, 'pca' or 'random'."
+        )
+    points = checked_rows(init, name)
+    if np.abs(points, dtype=np.float64).max() > _LARGEST_COORDINATE:
+        raise ValueError(
+            f"{name} has values beyond {_LARGEST_COORDINATE:g}, whose distances "
+            "overflow. Scale it to a standard deviation of about 1e-4."
+        )
+    return np.array(points, np.float32, order="C")

@@ -1,0 +1,37 @@
+"""What a schedule tells the loop and the objective."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .._runtime.types import Floats
+from .growth import Growth
+
+
+class Reuse(NamedTuple):
+    """For how many iterations an objective may keep the slow parts of its gradient."""
+
+    repulsion: int = 1
+    # A multiple of `repulsion`. At 0 the weak edges are left out, and the sample of
+    # light edges among the strong ones stands for them.
+    weak_edges: int = 1
+
+
+class Phase(NamedTuple):
+    """A stretch of iterations with fixed settings."""
+
+    iterations: int
+    learning_rate: float
+    momentum: float
+    exaggeration: float = 1.0
+    is_early: bool = False
+    growth: Growth | None = None
+    reuse: Reuse = Reuse()
+    restart: bool = True  # True forgets the velocity and gains of the phase before.
+    prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
+    # False skips the checks, for an objective whose loss nobody needs.
+    is_checked: bool = True
+    # The phase ends at a check that finds no lower loss in so many iterations, or a
+    # gradient that is no longer than this.
+    patience: float = math.inf
+    min_gradient_norm: float = -1.0

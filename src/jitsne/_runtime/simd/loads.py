@@ -1,0 +1,140 @@
+"""Reads from arrays into vectors.
+
+They take an array's bytes as they lie, so each refuses to compile for another dtype
+or layout than it expects. Their bounds are checked under NUMBA_BOUNDSCHECK=1.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.errors import TypingError
+from numba.extending import intrinsic
+
+from .vector import FLOAT, INT, INT_ROW, LANES, LONG, ROW, Emitter, VectorType, lowering
+
+
+def _require(array: Any, dtype: Any, ndim: int | None = None) -> None:
+    is_right = (
+        isinstance(array, types.Array)
+        and (array.dtype, array.layout) == (dtype, "C")
+        and ndim in (None, array.ndim)
+    )
+    if not is_right:
+        shape = f"{ndim}-D " if ndim else ""
+        raise TypingError(
+            f"This vector load needs a C-contiguous {shape}{dtype} array, not {array}."
+        )
+
+
+@intrinsic
+def load(typer: Any, array: Any, offset: Any, rows: Any) -> Any:
+    """`len(rows)` consecutive rows, from a flat offset into a float32 array."""
+    _require(array, types.float32)
+
+    def emit(code: Emitter) -> Any:
+        source, start = code.array(0), code.integer(1)
+        starts = [code.ir.add(start, LONG(row * LANES)) for row in range(len(rows))]
+        return [code.read(source, start, ROW, LANES) for start in starts]
+
+    return VectorType(len(rows))(array, offset, rows), lowering(emit)
+
+
+@intrinsic
+def broadcast_point(typer: Any, points: Any, index: Any, axes: Any) -> Any:
+    """`points[index]` in every lane, with a row for each axis."""
+    _require(points, types.float32, 2)
+
+    def emit(code: Emitter) -> Any:
+        source, row = code.array(0), code.integer(1)
+        offsets = [code.row_offset(source, row, axis) for axis in range(len(axes))]
+        return [code.splat(code.read(source, offset, FLOAT)) for offset in offsets]
+
+    return VectorType(len(axes))(points, index, axes), lowering(emit)
+
+
+def _transpose_points(
+    code: Emitter, points: Any, starts: list[Any], dimensions: int
+) -> list[Any]:
+    """Rows of coordinates, from the flat offsets at which `LANES` points start."""
+
+    def column(axis: int, kind: Any, items: int) -> list[Any]:
+        offsets = [code.ir.add(start, LONG(axis)) for start in starts]
+        return [code.read(points, offset, kind, items) for offset in offsets]
+
+    rows = []
+    # The number of loads limits the speed of the attraction. Reading two float32
+    # coordinates as one float64 halves it.
+    for axis in range(0, dimensions - 1, 2):
+        pairs = column(axis, ir.DoubleType(), 2)
+        halves = [pairs[: LANES // 2], pairs[LANES // 2 :]]
+        low, high = (code.ir.bitcast(code.assemble(half), ROW) for half in halves)
+        for first in (0, 1):
+            lanes = INT_ROW(list(range(first, 2 * LANES, 2)))
+            rows.append(code.ir.shuffle_vector(low, high, lanes))
+    if dimensions % 2:
+        rows.append(code.assemble(column(dimensions - 1, FLOAT, 1)))
+    return rows
+
+
+@intrinsic
+def gather_points(typer: Any, points: Any, indices: Any, start: Any, axes: Any) -> Any:
+    """`points[indices[start : start + LANES]].T`, for `len(axes)` columns in all."""
+    _require(points, types.float32, 2)
+    _require(indices, types.uint32)
+
+    def emit(code: Emitter) -> Any:
+        listed, first = code.array(1), code.integer(2)
+        places = [code.ir.add(first, LONG(lane)) for lane in range(LANES)]
+        rows = [code.ir.zext(code.read(listed, at, INT), LONG) for at in places]
+        starts = [code.ir.mul(row, LONG(len(axes))) for row in rows]
+        return _transpose_points(code, code.array(0), starts, len(axes))
+
+    return VectorType(len(axes))(points, indices, start, axes), lowering(emit)
+
+
+@intrinsic
+def load_points(typer: Any, points: Any, start: Any, stop: Any, axes: Any) -> Any:
+    """`points[start : start + LANES].T`, with `start` in the lanes past `stop`."""
+    _require(points, types.float32, 2)
+
+    def emit(code: Emitter) -> Any:
+        source, first, end = code.array(0), code.integer(1), code.integer(2)
+        starts = []
+        for lane in range(LANES):
+            row = code.ir.add(first, LONG(lane))
+            row = code.ir.select(code.ir.icmp_signed("<", row, end), row, first)
+            starts.append(code.row_offset(source, row, 0))
+        return _transpose_points(code, source, starts, len(axes))
+
+    return VectorType(len(axes))(points, start, stop, axes), lowering(emit)
+
+
+@intrinsic
+def where_equal(typer: Any, indices: Any, offset: Any, value: Any, vector: Any) -> Any:
+    """One row, with zero wherever the `indices` from `offset` aren't `value`."""
+    _require(indices, types.uint32)
+
+    def emit(code: Emitter) -> Any:
+        listed = code.read(code.array(0), code.integer(1), INT_ROW, LANES)
+        wanted = code.splat(code.ir.trunc(code.integer(2), INT))
+        equal = code.ir.icmp_signed("==", listed, wanted)
+        return [code.ir.select(equal, code.rows(3)[0], ROW([0.0] * LANES))]
+
+    return VectorType(1)(indices, offset, value, vector), lowering(emit)
+
+
+@intrinsic
+def reread(typer: Any, counter: Any) -> Any:
+    """`counter[0]`, an int64 that another thread writes, after a short rest."""
+    _require(counter, types.int64)
+
+    def emit(code: Emitter) -> Any:
+        triple = code.ir.module.triple
+        if triple.startswith("x86_64"):
+            code.call("llvm.x86.sse2.pause", ir.VoidType())
+        elif triple.startswith(("aarch64", "arm64")):
+            code.call("llvm.aarch64.isb", ir.VoidType(), INT(15))
+        return code.ir.load_atomic(code.array(0).data, "acquire", 8)
+
+    return types.int64(counter), lowering(emit)

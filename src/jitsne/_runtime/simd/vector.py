@@ -1,0 +1,140 @@
+"""The vector type, its arithmetic, and the emitter that every intrinsic uses."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+)
+
+Vector: TypeAlias = Any
+
+_features = config.CPU_FEATURES
+if _features is None:
+    _features = get_host_cpu_features()
+# The values in one row of a vector, which fill one register. With fewer, part of
+# each register would idle. With more, the kernels' sums would spill out of them.
+LANES = 16 if "+avx512f" in _features else 8
+
+FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+ROW, INT_ROW = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
+
+
+class VectorType(types.Type):
+    def __init__(self, rows: int):
+        self.rows = rows
+        super().__init__(f"Vector({rows})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType):
+        super().__init__(manager, vector, ir.ArrayType(ROW, vector.rows))
+
+
+class Emitter:
+    """Writes the instructions of one intrinsic."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any):
+        self.context, self.ir = context, builder
+        self.types, self.values = signature.args, values
+
+    def integer(self, position: int) -> Any:
+        value, kind = self.values[position], self.types[position]
+        return self.context.cast(self.ir, value, kind, types.int64)
+
+    def rows(self, position: int, count: int = 1) -> list[Any]:
+        """The rows of an argument, repeated to `count` if it has only one."""
+        value, kind = self.values[position], self.types[position]
+        if isinstance(kind, VectorType):
+            rows = cgutils.unpack_tuple(self.ir, value, kind.rows)
+        else:
+            rows = [self.splat(self.context.cast(self.ir, value, kind, types.float32))]
+        return rows * count if len(rows) == 1 else rows
+
+    def array(self, position: int) -> Any:
+        return self.context.make_array(self.types[position])(
+            self.context, self.ir, self.values[position]
+        )
+
+    def read(self, array: Any, offset: Any, kind: Any, items: int = 1) -> Any:
+        """Read `items` four-byte items from a flat offset, as one `kind`."""
+        if config.BOUNDSCHECK:
+            for end in (offset, self.ir.add(offset, LONG(items - 1))):
+                cgutils.do_boundscheck(self.context, self.ir, end, array.nitems)
+        address = self.ir.gep(array.data, [offset])
+        return self.ir.load(self.ir.bitcast(address, kind.as_pointer()), align=4)
+
+    def row_offset(self, array: Any, row: Any, column: int) -> Any:
+        width = self.ir.extract_value(array.shape, 1)
+        return self.ir.add(self.ir.mul(row, width), LONG(column))
+
+    def assemble(self, scalars: list[Any]) -> Any:
+        row = ir.VectorType(scalars[0].type, len(scalars))(ir.Undefined)
+        for lane, scalar in enumerate(scalars):
+            row = self.ir.insert_element(row, scalar, INT(lane))
+        return row
+
+    def splat(self, scalar: Any) -> Any:
+        single = self.assemble([scalar])
+        return self.ir.shuffle_vector(single, single, INT_ROW([0] * LANES))
+
+    def call(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.ir.module, kind, name)
+        return self.ir.call(function, arguments, **options)
+
+
+def lowering(emit: Callable[[Emitter], Any]) -> Callable[..., Any]:
+    """Adapt `emit`, which returns a value or a list of rows, to numba."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = emit(Emitter(context, builder, signature, values))
+        if isinstance(result, list):
+            return cgutils.pack_array(builder, result)
+        return result
+
+    return lower
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    @type_callable(function)
+    def _(context: Any) -> Any:
+        def typer(left, right):  # type: ignore[no-untyped-def]
+            rows = [x.rows for x in (left, right) if isinstance(x, VectorType)]
+            return VectorType(max(rows)) if rows else None
+
+        return typer
+
+    def emit(code: Emitter) -> Any:
+        count = max(getattr(kind, "rows", 1) for kind in code.types)
+        pairs = zip(code.rows(0, count), code.rows(1, count), strict=True)
+        apply = getattr(code.ir, instruction)
+        return [apply(left, right, flags=["contract"]) for left, right in pairs]
+
+    lower_builtin(function, VectorType, VectorType)(lowering(emit))
+    lower_builtin(function, VectorType, types.Number)(lowering(emit))
+    lower_builtin(function, types.Number, VectorType)(lowering(emit))
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@intrinsic
+def zeros(typer: Any, rows: Any) -> Any:
+    """A vector of zeros, with a row for each item of the tuple `rows`."""
+    emit = lowering(lambda code: [ROW([0.0] * LANES)] * len(rows))
+    return VectorType(len(rows))(rows), emit

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from jitsne._objectives.terms import Objective, Term
+from jitsne._optimize.phase import Phase
+
+
+class Bowl(Term):
+    def __init__(self, stiffness, period=1):
+        self._stiffness, self._period = stiffness, period
+
+    def add_gradient(self, base, points, phase):
+        return base + self._stiffness * points
+
+    def loss(self, points):
+        return self._stiffness * (points**2).sum() / 2
+
+    def period(self, phase):
+        return self._period
+
+
+def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
+    objective = Objective([Bowl(100, period=4), Bowl(10, period=2), Bowl(1)], 0.25)
+    first, second, gradients = Phase(6, 1.0, 0.0), Phase(2, 1.0, 0.0), []
+    for place, phase in enumerate([first] * 6 + [second] * 2, start=1):
+        gradient, loss = objective(np.full((1, 1), place, np.float32), phase)
+        gradients.append(gradient.item())
+        assert loss() == pytest.approx(111 * place**2 / 2 + 0.25)
+    # Each digit is the place at which one term was last summed.
+    assert gradients == [111, 112, 133, 134, 555, 556, 777, 778]
