@@ -23,6 +23,8 @@ except ModuleNotFoundError as error:
 
 __all__ = ["embed"]
 
+# The most bad rows that an error names. Fewer give the user less to look at, and more
+# make the message long.
 _ROWS_NAMED = 5
 
 
@@ -89,7 +91,7 @@ def _in_row_blocks(X: Any) -> Any:
 
 
 def _read_rows(X: Any, bounds: Integers, rows: Integers) -> Matrix:
-    """`X[rows]`, cut from each block where that block lies."""
+    """`X[rows]` for sorted rows. Workers send only those rows, not whole blocks."""
     wanted = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
     parts = dask.compute(
         *(
@@ -104,10 +106,10 @@ def _read_rows(X: Any, bounds: Integers, rows: Integers) -> Matrix:
 
 
 def _shared(tsne: TSNE) -> Any:
-    """The model as one task's result, which each worker fetches once.
+    """The model as the result of one Dask task, which each worker fetches once.
 
-    Scattered data would be lost with the workers that hold it. A task is kept by
-    the scheduler, and is run again.
+    Data sent with `Client.scatter` is lost if the workers that hold it die. The
+    scheduler keeps a task, and can run it again.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

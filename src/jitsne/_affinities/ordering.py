@@ -5,14 +5,27 @@ import numpy as np
 from .._runtime.jit import kernel
 from .._runtime.types import Integers
 
-_CACHED_ROWS = 5000  # A map this small stays in the fastest cache in any order.
+# Up to this many rows keep their order, since their map fits in the fastest cache. A
+# smaller limit renumbers rows for no gain. A larger one leaves the attraction reading
+# scattered memory on maps that no longer fit.
+_CACHED_ROWS = 5000
+# Roughly the number of rows in a patch, a group of neighbours numbered together.
+# Smaller patches have more edges that leave them. Within larger ones, neighbours lie
+# further apart in memory.
 _PATCH_ROWS = 512
+# The neighbours of each row along which a patch grows. With fewer, patches run out of
+# rows before they are full. With more, they take longer to grow and are less compact.
 _LINKS = 6
 
 
 @kernel
 def _grow_patches(links: Integers, is_placed: Integers, order: Integers) -> None:
-    """Fill `order` with patches, each grown breadth-first from the edge of the last."""
+    """Write to `order` (n,) all rows, in patches grown breadth-first along `links`.
+
+    `links` (n, links) holds some neighbours of each row. A patch starts from an
+    unplaced neighbour of the earliest placed row that has one, or else from the first
+    unplaced row. `is_placed` (n,) must start as zeros, and is overwritten.
+    """
     placed = searched = next_row = 0
     while placed < len(order):
         seed = -1
@@ -41,7 +54,8 @@ def local_order(neighbors: Integers) -> Integers:
     n, k = neighbors.shape
     order = np.arange(n, dtype=np.int32)
     if n > _CACHED_ROWS:
-        # Near links keep a patch compact, and far ones keep it from dying out.
+        # The links are spread over about the nearest third of the neighbours. Near ones
+        # keep a patch compact, and farther ones keep it from running out of rows.
         links = neighbors[:, :: max(k // (3 * _LINKS), 1)][:, :_LINKS]
         _grow_patches(
             np.array(links, np.int32, order="C"), np.zeros(n, np.uint8), order

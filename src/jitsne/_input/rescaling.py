@@ -8,9 +8,16 @@ from scipy import sparse
 
 from .._runtime.types import Doubles, Matrix
 
+# The most rows from which a `Frame` takes its medians. Fewer rows may misjudge the
+# typical row. More take longer, for a precision that the frame doesn't need.
 _SAMPLE_ROWS = 1024
+# The values that are converted at once. Smaller blocks spend more of their time in
+# Python. Larger ones make float64 copies that outgrow the cache.
 _BLOCK_VALUES = 1 << 18
-_FARTHEST = 1e15  # Ten million squares of this still add up in float32.
+# Scaled values are clipped to this size, so that ten million squares still add up in
+# float32. A smaller limit merges more outliers. A larger one lets squared distances
+# overflow.
+_FARTHEST = 1e15
 
 
 def block_rows(X: Matrix) -> int:
@@ -29,7 +36,7 @@ def dense(rows: Matrix) -> Any:
 
 
 def compact_copy(rows: Matrix, dtype: type) -> Matrix:
-    """A CSR copy with 32-bit indices if they serve. Other libraries take no more."""
+    """A CSR copy with 32-bit indices if they fit, as some other libraries require."""
     parts = rows.data.astype(dtype), rows.indices.copy(), rows.indptr.copy()
     return sparse.csr_matrix(parts, shape=rows.shape)
 
@@ -40,7 +47,10 @@ def largest_per_row(rows: Matrix) -> Doubles:
 
 
 def inverse_power_of_two(magnitudes: Any) -> Any:
-    """The power of two that takes each magnitude near 1. Using it rounds nothing."""
+    """The power of two that takes each magnitude near 1.
+
+    Multiplying by a power of two changes only the exponent, so it adds no rounding.
+    """
     return np.ldexp(1.0, -np.maximum(np.frexp(magnitudes)[1], -1020))
 
 
@@ -64,7 +74,8 @@ def _subtract(rows: Matrix, centre: Any) -> Matrix:
         ones = sparse.csr_array(np.ones((rows.shape[0], 1)))
         return rows - ones @ sparse.csr_array(centre[None].astype(np.float64))
     if rows.dtype == centre.dtype and rows.dtype in (np.int64, np.uint64):
-        # Float64 would round these before the difference, so take it by halves.
+        # Float64 holds only 53 bits, so converting first would lose small differences
+        # between large integers. The high and low 32 bits are subtracted separately.
         high = np.subtract(rows >> 32, centre >> 32, dtype=np.float64, order="C")
         low = np.subtract(rows & 0xFFFFFFFF, centre & 0xFFFFFFFF, dtype=np.float64)
         return high * 2.0**32 + low
@@ -73,7 +84,11 @@ def _subtract(rows: Matrix, centre: Any) -> Matrix:
 
 
 class Frame(NamedTuple):
-    """An origin and a unit, from medians, so that no outlier flattens the rest."""
+    """A centre and a scale that bring typical rows to a size near 1.
+
+    Both come from medians, so that an outlier can't shrink the other rows until float32
+    no longer tells them apart.
+    """
 
     centre: Any
     scale: float
@@ -87,7 +102,9 @@ class Frame(NamedTuple):
         centre = _median_row(sample)
         spreads = largest_per_row(_subtract(sample, centre))
         step, start = block_rows(X), 0
-        while not spreads.any() and start < X.shape[0]:  # The sample is all one row.
+        # If the sampled rows are all equal, take the scale from the first block of X
+        # that has a different row.
+        while not spreads.any() and start < X.shape[0]:
             block = convert(X[start : start + step])
             spreads, start = largest_per_row(_subtract(block, centre)), start + step
         spreads = np.sort(spreads[spreads > 0])

@@ -1,8 +1,9 @@
 """Search of dense rows under a Euclidean geometry: exhaustive, or by probing cells.
 
 The rows are grouped into k-means cells, and each query scans only the cells whose
-centres are nearest to it (the inverted file of Sivic and Zisserman, 2003). How
-many is measured, for each data set, against exhaustive search on a sample.
+centres are nearest to it (the inverted file of Sivic and Zisserman, 2003). Scanning
+a cell is called a probe. The number of probes is measured for each data set, by
+comparing with an exhaustive search for a sample of the rows.
 """
 
 import math
@@ -18,22 +19,47 @@ from .geometry import Geometry
 from .graph import Block, Neighbors, collect
 from .tiles import Tiles, pack, scan_all, scan_cells
 
-_CELLS_PER_ROOT = 2.0  # sqrt(n) times this balances ranking cells and scanning them.
+# n rows are grouped into this many times sqrt(n) cells. With fewer cells, each probe
+# scans more rows. With more, each query spends longer ranking the cells' centres.
+_CELLS_PER_ROOT = 2.0
+# k-means is trained on a sample of this many rows for each cell. A smaller sample
+# places the centres badly, so queries need more probes. A larger one trains slowly.
 _TRAINING_ROWS_PER_CELL = 24
-_KMEANS_ROUNDS = 4  # More barely lower the number of probes.
-_AUDITED_ROWS = 512  # The mean recall of so many errs by about 0.003.
-_MOST_PROBED_SHARE = 0.5  # Beyond this, scanning every cell costs no more.
-_QUERIES_PER_CHUNK = 512  # Enough that a visited cell is mostly shared by four.
-_WORK_PER_CHUNK = 1 << 32  # Differences. About 0.1 s, which an interrupt waits for.
+# The rounds of k-means. Fewer leave uneven cells, so queries need more probes. More
+# take longer and barely lower the number of probes.
+_KMEANS_ROUNDS = 4
+# The rows that are searched exhaustively, to measure how many cells a query must probe.
+# Their mean recall errs by about 0.003. Fewer rows make that estimate noisier, and each
+# added row costs a scan of all the data.
+_AUDITED_ROWS = 512
+# If queries must probe more than this share of the cells, the search is exhaustive. A
+# smaller share gives up probing where it still saves time. A larger one accepts
+# approximate neighbours where exact ones cost no more.
+_MOST_PROBED_SHARE = 0.5
+# The most queries that a thread takes at once. The kernel scans a cell for four queries
+# at a time, and in a smaller chunk too few visit the same cell to fill those four
+# places. Larger chunks are shared less evenly among the threads.
+_QUERIES_PER_CHUNK = 512
+# The most coordinate differences that one chunk computes, which take about 0.1 s. A
+# smaller limit leaves too few queries to share a scan. A larger one delays Ctrl-C,
+# which waits for the running chunks.
+_WORK_PER_CHUNK = 1 << 32
+# The most neighbours (queries times k) in one chunk. A smaller limit leaves too few
+# queries to share a scan when k is large. A larger one lets each thread's lists of
+# candidates outgrow the cache.
 _KEYS_PER_CHUNK = 1 << 18
 
 
 def recall_goal(n: int) -> float:
-    """What the sample must reach, for 0.95 (0.9 on large input) to hold on all rows."""
+    """The share of their true neighbours that the audited rows must find.
+
+    It leaves a margin for a recall of 0.95 on all n rows, or 0.9 on large input.
+    """
     return 0.98 if n <= 100_000 else 0.94
 
 
 def _one_cell(points: Floats) -> Tiles:
+    """Pack all points as a single cell, for exhaustive scans."""
     return pack(points.__getitem__, np.arange(len(points)), np.r_[len(points)], SERIAL)
 
 
@@ -47,7 +73,10 @@ def _nearest_cell(
 
 
 def _kmeans(sample: Floats, n_cells: int, threads: Threads) -> Floats:
-    """Centres for shuffled rows, by Lloyd's rounds. Empty cells are dropped."""
+    """Up to `n_cells` centres, by Lloyd's algorithm. Empty cells are dropped.
+
+    `sample` must be shuffled, because its first rows are the initial centres.
+    """
     centres = sample[:n_cells]
     for _ in range(_KMEANS_ROUNDS):
         cells = _nearest_cell(
@@ -61,7 +90,11 @@ def _kmeans(sample: Floats, n_cells: int, threads: Threads) -> Floats:
 
 
 def _chain(centres: Floats) -> Integers:
-    """An order of the centres in which neighbours in the order are mostly near."""
+    """An order of the centres in which consecutive ones mostly lie close together.
+
+    The centres are halved along the line between two distant ones, and each half is
+    ordered in the same way.
+    """
     if len(centres) <= 2:
         return np.arange(len(centres))
     first = centres[((centres - centres.mean(axis=0)) ** 2).sum(axis=1).argmax()]
@@ -71,9 +104,10 @@ def _chain(centres: Floats) -> Integers:
 
 
 class CellSearch:
-    """Exhaustive unless `probed_k` says how many neighbours probing must find.
+    """A search that probes cells if `probed_k` is given, and otherwise scans all rows.
 
-    Its randomness has a fixed seed, so the same rows always give the same search.
+    `probed_k` is the number of neighbours for which the number of probes is measured.
+    The seed is fixed, so the same rows always give the same search.
     """
 
     def __init__(
@@ -81,7 +115,8 @@ class CellSearch:
     ):
         self._X, self._geometry = X, Geometry(X, metric)
         n = X.shape[0]
-        # Shuffled, since rows sorted by place would each beat the best so far.
+        # The rows are scanned in shuffled order. In sorted data, row after row would be
+        # nearer than the best so far, and each would have to be stored.
         self._order: Integers = np.random.default_rng(0).permutation(n)
         self.probes: int | None = None
         if probed_k is None:
@@ -94,6 +129,7 @@ class CellSearch:
         self._centres = _one_cell(centres[_chain(centres)])
         cells = _nearest_cell(self._read, n, self._centres, threads)
         sizes = np.bincount(cells, minlength=len(centres))
+        # Sort the rows by cell: a key holds the cell above the 32 bits of the row.
         self._order = np.sort(cells.astype(np.int64) << 32 | np.arange(n)) & 0xFFFFFFFF
         self._tiles = pack(self._read, self._order, sizes, threads)
         probes = self._probes_needed(audited, cells, probed_k, threads)
@@ -112,7 +148,7 @@ class CellSearch:
     def _probes_needed(
         self, audited: Integers, cells: Integers, k: int, threads: Threads
     ) -> int:
-        """How many cells hold enough of the audited rows' true neighbours."""
+        """How many cells the audited rows must probe to reach `recall_goal`."""
         n_cells = len(self._tiles.bounds) - 1
 
         def cell_ranks(start: int, stop: int) -> Integers:
@@ -120,7 +156,8 @@ class CellSearch:
             neighbors, squared = scan_all(self._tiles, points, k + 1)
             ranks = scan_all(self._centres, points, n_cells)[0].argsort(axis=1)
             ranks = np.take_along_axis(ranks, cells[neighbors[:, 1:]], axis=1)
-            # Rows among their own copies would hide the misses of the others.
+            # A row whose neighbours are all copies of it finds them in its first cell.
+            # Such rows are left out, because they would inflate the recall.
             return ranks[squared[:, -1] > 0]
 
         chunk = min(32, self._chunk(k, probes=None))
@@ -139,7 +176,8 @@ class CellSearch:
             return scan_all(self._tiles, points, k)
         cells, _ = scan_all(self._centres, points, self.probes)
         indices, squared = scan_cells(self._tiles, points, cells, k)
-        short = np.isinf(squared[:, -1])  # Their cells held fewer than k rows.
+        # Queries whose cells held fewer than k rows try again with more cells.
+        short = np.isinf(squared[:, -1])
         probes, n_cells = self.probes, len(self._tiles.bounds) - 1
         while short.any() and probes < n_cells:
             probes = min(4 * probes, n_cells)

@@ -18,6 +18,7 @@ from .._runtime.types import Matrix
 from .geometry import EUCLIDEAN_METRICS, Geometry
 from .graph import Neighbors
 
+# The metrics for which sparse rows stay sparse. Other metrics get a dense copy.
 _SPARSE_METRICS = {"euclidean", "sqeuclidean", "cosine", "manhattan"}
 # numba's fallback threading layer aborts the process if two threads enter it.
 _one_at_a_time = threading.Lock()
@@ -31,7 +32,12 @@ def can_descend(metric: Metric) -> bool:
 
 
 def _translate(X: Matrix, metric: Metric) -> tuple[Matrix, Metric, float]:
-    """Rows that survive its cast to float32, the metric in its terms, and the unit."""
+    """Convert the rows and the metric to the form that pynndescent takes.
+
+    It works in float32, so rows are centred and scaled where the metric allows. Returns
+    the rows, the metric with pynndescent's argument names, and the factor that takes
+    its distances back to the units of X.
+    """
     name, arguments = metric
     if name in BOOLEAN_METRICS:
         return (X != 0).astype(np.float32), metric, 1.0
@@ -57,7 +63,9 @@ def _descend(
     points: Matrix, metric: Metric, k: int, seed: int, threads: Threads
 ) -> Any:
     with _one_at_a_time, warnings.catch_warnings():
-        layer = numba.config.THREADING_LAYER  # Importing it may change this.
+        # Importing pynndescent may change numba's threading layer for the whole
+        # process, so the setting is put back.
+        layer = numba.config.THREADING_LAYER
         import pynndescent
 
         numba.config.THREADING_LAYER = layer
@@ -75,10 +83,12 @@ def _descend(
 def descend(
     X: Matrix, metric: Metric, k: int, seed: int, threads: Threads
 ) -> Neighbors:
-    """Each row's neighbours. Infinity stands where it found too few."""
+    """Each row's k neighbours. Infinite distances pad a row that found too few."""
     if metric.name not in _SPARSE_METRICS:
         X = dense(X)
-    if metric.name in EUCLIDEAN_METRICS:  # Its own cosine stops at a distance of 1.
+    # pynndescent's cosine distance stops at 1, so it could not rank rows that are more
+    # than a right angle apart. Euclidean distance between unit vectors can.
+    if metric.name in EUCLIDEAN_METRICS:
         geometry = Geometry(X, metric.name, keep_sparse=sparse.issparse(X))
         euclidean = Metric("euclidean", {})
         indices, distances = _descend(geometry.points(X), euclidean, k, seed, threads)
@@ -88,7 +98,8 @@ def descend(
         indices, distances = _descend(points, metric, k, seed, threads)
     distances = np.where((indices >= 0) & (distances >= 0), distances, np.inf)
     rows = np.arange(X.shape[0])
-    # It lists each row first, and may list it again among its duplicates.
+    # pynndescent lists each row as its own first neighbour, and may list it again among
+    # its duplicates. An infinite distance sorts both entries to the end.
     indices[:, 0], distances[:, 0] = -1, np.inf
     distances[indices == rows[:, None]] = np.inf
     ranks = distances.argsort(axis=1, kind="stable")[:, :k]

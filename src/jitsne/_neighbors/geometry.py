@@ -10,11 +10,16 @@ from sklearn.utils.extmath import row_norms
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
 from .._runtime.types import Doubles, Floats, Integers, Matrix
 
+# The metrics that `Geometry` can express as Euclidean distance.
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
 
 
 class Geometry:
-    """Takes rows to float32 points, and the points' distances to the metric's."""
+    """Converts rows to float32 points whose Euclidean distances rank as the metric's.
+
+    The metric's own distances are `distances(squared) * unit`, where `squared` holds
+    the squared distances between the points.
+    """
 
     def __init__(self, X: Matrix, metric: str, keep_sparse: bool = False):
         self._metric, self._keep_sparse = metric, keep_sparse
@@ -27,11 +32,11 @@ class Geometry:
         return self._frame.apply(self._convert(rows))
 
     def distances(self, squared: Any) -> Any:
-        """The metric's distances over `unit`, from the points' squared distances."""
+        """Convert squared distances of points to the metric's, divided by `unit`."""
         return np.sqrt(squared) if self._metric == "euclidean" else squared
 
     def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
-        """A function from row numbers to their points' squared distances to all."""
+        """A function from m row numbers to the (m, n) squared distances of points."""
         points = self._frame.apply(self._convert(X), np.float64)
         norms = row_norms(points, squared=True)
 
@@ -63,10 +68,11 @@ def _multiply_rows(rows: Matrix, factors: Any) -> Matrix:
 
 
 def _directions(rows: Matrix, centred: bool) -> Matrix:
-    """Unit vectors, between which 1 - cos is half the squared distance.
+    """The rows as unit vectors, for which 1 - cos is half the squared distance.
 
-    Rows with no direction get one of their own, in an extra column: at right
-    angles to all others, and so no row's neighbour but each other's.
+    A row of zeros has no direction, so it becomes the unit vector along an extra
+    column. That puts it at a cosine distance of 0 from other such rows, and of 1 from
+    all the rest. `centred` first subtracts each row's mean, for correlation.
     """
     is_sparse = sparse.issparse(rows)
     rows = (
@@ -74,7 +80,9 @@ def _directions(rows: Matrix, centred: bool) -> Matrix:
     )
     rows = scale_each_row(rows)
     if centred:
-        rows -= rows[:, :1].copy()  # A constant row becomes exactly zero.
+        # Subtracting the first value makes a constant row exactly zero, which
+        # subtracting its rounded mean might not.
+        rows -= rows[:, :1].copy()
         rows -= rows.mean(axis=1, keepdims=True)
     lengths = np.sqrt((rows * rows).sum(axis=1))
     is_empty = lengths == 0

@@ -9,7 +9,8 @@ from scipy import sparse
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 
-Block = tuple[Integers, Any]  # The indices and distances of some rows.
+# The neighbours' indices and distances for some of the rows, each of shape (rows, k).
+Block = tuple[Integers, Any]
 
 
 class Neighbors(NamedTuple):
@@ -42,9 +43,10 @@ class Search(Protocol):
         threads: Threads,
         report: Report | None = None,
     ) -> Neighbors:
-        """The k nearest to each query, or with None to each row, itself aside.
+        """The k nearest rows to each query.
 
-        A query's result doesn't depend on the other queries.
+        With `queries=None`, the fixed rows are the queries, and no row is its own
+        neighbour. A query's result doesn't depend on the other queries.
         """
 
 
@@ -60,7 +62,12 @@ def collect(
     dtype: type = np.float32,
     unit: float = 1.0,
 ) -> Neighbors:
-    """Gather `search_rows(rows, count)` for the chunks of `order`."""
+    """Run `search_rows(rows, count)` on chunks of `order`, and gather the results.
+
+    `order` lists every query's number once, and the results are stored by that number.
+    With `among_themselves`, each query asks for one more neighbour than k, because it
+    will find itself.
+    """
     shape = len(order), k
     found = Neighbors(np.empty(shape, np.int32), np.empty(shape, dtype), unit)
 
@@ -76,7 +83,10 @@ def collect(
 
 
 def without_self(rows: Integers, indices: Integers, distances: Any) -> Block:
-    """Drop each row from its own list, or else the list's last entry."""
+    """Drop each row from its own list of neighbours.
+
+    A row with many copies may be missing from its list, and then drops the last entry.
+    """
     kept = indices != rows[:, None]
     kept[kept.all(axis=1), -1] = False
     return indices[kept].reshape(len(rows), -1), distances[kept].reshape(len(rows), -1)
@@ -84,7 +94,9 @@ def without_self(rows: Integers, indices: Integers, distances: Any) -> Block:
 
 def smallest(distances: Doubles, k: int) -> Block:
     """The k smallest of each row of non-negative distances, ties by column."""
-    # Non-negative floats sort as their bits do. The column replaces the lowest bits.
+    # Non-negative floats sort in the same order as their bits read as integers. With
+    # the column number in the lowest bits, one partition of those integers finds the
+    # columns and breaks ties. Adding 0.0 turns -0.0, whose sign bit is set, into 0.0.
     distances = np.add(distances, 0.0, dtype=np.float64, order="C")  # Not -0.0.
     column_bits = (1 << distances.shape[1].bit_length()) - 1
     keys = distances.view(np.int64) & ~column_bits

@@ -15,14 +15,27 @@ from .geometry import scale_each_row
 from .graph import Block, Neighbors, collect, smallest
 from .precomputed import DenseDistances
 
-# Up to here the whole matrix comes from one call, so the map is that of
-# scikit-learn's precomputed distances, bit for bit.
+# Up to this many rows, all distances come from one call to scikit-learn, so the map
+# equals that from its precomputed distances, bit for bit. A smaller limit loses that
+# match sooner. A larger one holds a larger n x n matrix, and delays Ctrl-C.
 ONE_CALL_ROWS = 1000
+# The most distances in one block. Smaller blocks repeat scikit-learn's checks of the
+# input more often. Larger ones take more memory on each thread.
 _PAIRS_PER_BLOCK = 1 << 20
-_VALUES_PER_BLOCK = 1 << 26  # Pairs x features. About 0.1 s.
+# The most work (pairs times features) in one block, which takes about 0.1 s. Smaller
+# blocks repeat scikit-learn's checks more often. Larger ones delay Ctrl-C.
+_VALUES_PER_BLOCK = 1 << 26
+# The most work (pairs times features) for computing the whole matrix in one call. With
+# less, wide rows lose the match described at ONE_CALL_ROWS. More delays Ctrl-C.
 _VALUES_PER_CALL = 4 * _VALUES_PER_BLOCK
-_FARTHEST = 1e30  # Its tenth power is finite.
-_TREE_FEATURES = 15  # In more dimensions a ball tree spares few calls of a callable.
+# Scaled values are clipped to this size, whose tenth power is still finite, so that a
+# Minkowski distance up to p = 10 doesn't overflow. A smaller limit merges more
+# outliers. A larger one overflows at a lower p.
+_FARTHEST = 1e30
+# A callable metric is searched with a ball tree in up to this many dimensions. A
+# smaller limit makes n^2 slow Python calls where a tree would avoid most of them. In
+# more dimensions the tree avoids few calls, and costs some to build.
+_TREE_FEATURES = 15
 
 
 def takes_sparse_rows(metric: Metric) -> bool:
@@ -72,7 +85,8 @@ class PairwiseSearch:
 
     def _checked(self, distances: Any) -> Doubles:
         if self._metric.name in ("braycurtis", "dice", "sokalsneath"):
-            distances[np.isnan(distances)] = 0  # 0 / 0 between two empty rows.
+            # These metrics give 0 / 0 for two rows of zeros, which are equal rows.
+            distances[np.isnan(distances)] = 0
         if not (distances.min() >= 0 and distances.max() < np.inf):
             raise ValueError(
                 "All distances should be positive and finite, the metric given is "
@@ -92,7 +106,8 @@ class PairwiseSearch:
         row_work = max(self._X.size, 1) * (
             self._X.shape[1] if name == "mahalanobis" else 1
         )
-        # An interrupt would wait for SciPy's loops, which are slow.
+        # Ctrl-C can't stop a call into SciPy's slow distance loops, so the metrics that
+        # use them get the whole matrix in one call only if the work is small.
         is_quick = (
             name == "cosine" or callable(name) or n * row_work <= _VALUES_PER_CALL
         )

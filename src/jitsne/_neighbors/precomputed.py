@@ -6,11 +6,16 @@ from .._runtime.threads import Report, Threads
 from .._runtime.types import Integers, Matrix
 from .graph import Block, Neighbors, collect, smallest
 
+# The distances that a thread handles at once. Smaller blocks spend more of their time
+# in Python. Larger ones make temporary copies that outgrow the cache.
 _VALUES_PER_BLOCK = 1 << 19
 
 
 class DenseDistances:
-    """A square matrix, whose diagonal is ignored. Queries are rows of distances."""
+    """A search in an (n, n) matrix of distances, whose diagonal is ignored.
+
+    A query is a row of distances to the same n rows.
+    """
 
     def __init__(self, distances: Matrix):
         self._distances = distances
@@ -52,7 +57,10 @@ def neighbor_counts(graph: Matrix, among_themselves: bool) -> Integers:
 
 
 class SparseDistances:
-    """A canonical CSR graph. A stored zero is a distance, and a self-loop is not."""
+    """A search in a CSR graph of distances, with sorted and unique column indices.
+
+    A stored zero is a neighbour at distance 0. Entries on the diagonal are ignored.
+    """
 
     def __init__(self, graph: Matrix):
         self._graph = graph

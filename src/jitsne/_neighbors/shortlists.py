@@ -12,15 +12,21 @@ from .._runtime.jit import inline, kernel
 from .._runtime.types import Floats, Integers
 from .graph import Block
 
+# The key of an unused place in a list. Its distance is infinite, so it sorts last.
 _EMPTY = int(np.float32(np.inf).view(np.uint32)) << 32
 
 
 class Shortlists(NamedTuple):
-    """A key is a float32 distance's bits, then the candidate's index."""
+    """The candidates found so far for each query.
 
-    keys: Integers
-    counts: Integers
-    limits: Floats  # A candidate must be nearer than this to matter.
+    A candidate is stored as one int64 key, with the bits of its float32 distance in the
+    high half and its row number in the low half. Keys thus sort by distance.
+    """
+
+    keys: Integers  # (queries, 2k)
+    counts: Integers  # (queries,): how many keys of each list are in use.
+    # (queries,): a candidate at this distance or beyond can't be among the k nearest.
+    limits: Floats
 
     @classmethod
     def empty(cls, n_queries: int, k: int) -> "Shortlists":
@@ -39,7 +45,10 @@ class Shortlists(NamedTuple):
 
 @kernel
 def _keep_best_half(keys: Integers) -> np.float32:
-    """Move the smaller half of `keys` to the front, and return its last distance."""
+    """Move the k smallest of the 2k `keys` to the front, in place, by quickselect.
+
+    Returns the largest distance among those k.
+    """
     wanted = len(keys) // 2 - 1
     start, last = np.int64(0), np.int64(len(keys) - 1)
     while start < last:
@@ -47,6 +56,7 @@ def _keep_best_half(keys: Integers) -> np.float32:
         pivot, keys[middle] = keys[middle], keys[last]
         split = np.uint64(start)
         for place in range(np.uint64(start), np.uint64(last)):
+            # Swapping every key avoids a branch that would often be mispredicted.
             key = keys[place]
             keys[place], keys[split] = keys[split], key
             split += np.uint64(key < pivot)

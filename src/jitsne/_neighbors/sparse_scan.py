@@ -1,7 +1,8 @@
 """Exhaustive search of wide sparse rows under a Euclidean geometry.
 
-A panel of queries is made dense in the columns that it uses, a query to a lane.
-Each stored value of the data then costs one vector multiply-add for all of them.
+Queries are searched in small batches, called panels. A panel is stored densely, in
+only the columns that its queries use. Each stored value of the data can then be
+multiplied with all of the panel's queries at once, in SIMD vectors.
 """
 
 import numpy as np
@@ -16,11 +17,23 @@ from .geometry import Geometry
 from .graph import Block, Neighbors, collect, smallest
 from .shortlists import Shortlists, offer
 
+# A panel is four SIMD vectors of queries. The count is a tuple's length so that numba
+# knows it when compiling. With fewer, the data is read more often. With more, the
+# running sums no longer fit in the registers.
 _PANEL = (0, 1, 2, 3)
+# The queries in a panel: one for each lane (element) of its vectors.
 _PANEL_QUERIES = len(_PANEL) * LANES
-_VALUES_PER_CALL = 1 << 25  # About 0.1 s, which an interrupt waits for.
-_ROUNDING = 1e-6  # Of |x|^2 + |y|^2 - 2 x.y, relative to its first two terms.
-_RESOLVED = 100 * _ROUNDING  # Neighbours nearer than this are ranked again in float64.
+# The stored values that one call of the kernel scans, in about 0.1 s. Fewer add calls
+# from Python. More delay Ctrl-C, which can't stop a running kernel.
+_VALUES_PER_CALL = 1 << 25
+# The float32 rounding error of |x|^2 + |y|^2 - 2 x.y, as a share of |x|^2 + |y|^2.
+# Squared distances below it count as 0. With a smaller share, copies of a row would get
+# distances that are only noise. With a larger one, distinct rows count as copies.
+_ROUNDING = 1e-6
+# A query x is searched again in float64 if its k-th squared distance is below this
+# share of |x|^2. A smaller share lets rounding errors choose the neighbours. A larger
+# one sends more queries through that slow search.
+_RESOLVED = 100 * _ROUNDING
 
 
 @kernel
@@ -36,7 +49,13 @@ def _scan(
     start: int,
     stop: int,
 ) -> None:
-    """Offer these CSR rows to the queries, whose column c is `panel[slots[c]]`."""
+    """Offer the CSR rows `start:stop` to the shortlists of one panel of queries.
+
+    The squared distance is |x|^2 + |y|^2 - 2 x.y, with the squared lengths taken from
+    `norms` (n,) and `panel_norms` (_PANEL_QUERIES,). `panel` has the shape (used
+    columns + 1, _PANEL_QUERIES), and `panel[slots[c]]` holds every query's value in
+    column c. Writes to `lists`.
+    """
     query_norms = load(panel_norms, 0, _PANEL)
     for row in range(start, stop):
         dots = zeros(_PANEL)
@@ -81,7 +100,8 @@ class SparseSearch:
     def _search_panel(self, queries: Matrix, k: int) -> Block:
         n_queries, (n, n_features) = queries.shape[0], self._points.shape
         used = np.unique(queries.indices)
-        slots = np.zeros(n_features, np.uint32)  # Slot 0 stays empty.
+        # Columns that no query uses all point to row 0 of the panel, which stays zero.
+        slots = np.zeros(n_features, np.uint32)
         slots[used] = np.arange(1, len(used) + 1)
         panel = np.zeros((len(used) + 1, _PANEL_QUERIES), np.float32)
         lanes = np.repeat(np.arange(n_queries), np.diff(queries.indptr))
@@ -95,7 +115,9 @@ class SparseSearch:
             _scan(*self._csr, slots, panel, norms, lists, *span)
         indices, squared = (part[:n_queries] for part in lists.best())
         blurred = np.flatnonzero(squared[:, -1] < _RESOLVED * norms[:n_queries])
-        if len(blurred):  # They need no second search if they found only copies.
+        # Float32 can't rank neighbours this close, so these queries are searched again,
+        # except those whose neighbours are all exact copies of the query.
+        if len(blurred):
             gaps = self._points[indices[blurred].ravel()] != queries[blurred.repeat(k)]
             blurred = blurred[np.diff(gaps.indptr[::k]) > 0]
         if len(blurred):
@@ -105,6 +127,7 @@ class SparseSearch:
         return indices, self._geometry.distances(squared)
 
     def _search_finely(self, queries: Matrix, k: int) -> Block:
+        """The k nearest rows and their squared distances, computed in float64."""
         dots = (self._points @ queries.astype(np.float64).T).T.toarray()
         norms = _squared_norms(queries)[:, None] + self._norms
         return smallest(np.maximum(norms - 2 * dots, 0), k)

@@ -1,7 +1,8 @@
 """Squared Euclidean distances from queries to tiles of rows.
 
 The distances are sums of squared differences. The usual matrix product would be
-no faster at these shapes, cancels badly, and rounds differently for each batch.
+no faster at these shapes, would lose small distances to cancellation, and would round
+differently for each batch of queries.
 """
 
 from collections.abc import Callable
@@ -24,15 +25,23 @@ from .._runtime.types import Floats, Integers
 from .graph import Block
 from .shortlists import Shortlists, offer
 
-# Four queries against two vector rows keep eight sums in flight, which fills the
-# arithmetic units, and read each value of the tile once for all four.
+# The rows in a tile, which fill two SIMD vectors. With four queries at a time, that
+# makes eight independent sums, enough to keep the arithmetic units busy. A smaller tile
+# leaves them idle. A larger one runs out of registers and pads the cells more.
 TILE_ROWS = 2 * LANES
+# The two vectors of a tile, as a tuple whose length numba knows when compiling.
 _TILE = (0, 1)
+# The values that a thread copies into tiles at once. Smaller blocks spend more of their
+# time in Python. Larger ones make temporary copies that outgrow the cache.
 _PACKED_VALUES = 1 << 18
 
 
 class Tiles(NamedTuple):
-    """Rows in cells. Cell c has the tiles `bounds[c] : bounds[c + 1]`."""
+    """Rows grouped into cells, and stored in tiles of TILE_ROWS rows.
+
+    A tile is transposed, so that one load reads the same feature of all its rows. Cell
+    c has the tiles `bounds[c] : bounds[c + 1]`.
+    """
 
     values: Floats  # (tiles, features, TILE_ROWS), padded with infinity.
     indices: Integers  # (tiles, TILE_ROWS): the number of each row.
@@ -91,9 +100,11 @@ def _scan(
     visits: Integers,
     lists: Shortlists,
 ) -> None:
-    """Offer rows to the queries' lists.
+    """Offer rows to the queries' shortlists, at the distance sum_f (x_f - q_f)^2.
 
-    A visit (a, b, c, d) offers the tiles a:b to the queries `visitors[c:d]`.
+    `queries` is (m, features), and `visits` is (visits, 4). A visit (a, b, c, d)
+    compares the tiles a:b with the queries whose numbers are `visitors[c:d]`. Writes to
+    `lists`.
     """
     limits = lists.limits
     for visit in range(len(visits)):
@@ -103,7 +114,9 @@ def _scan(
                 a, b = visitors[first], visitors[min(first + 1, last)]
                 c, d = visitors[min(first + 2, last)], visitors[min(first + 3, last)]
                 if limits[a] + limits[b] + limits[c] + limits[d] == 0:
-                    continue  # Each has found enough copies of itself.
+                    # A limit of 0 means that the query has already found k copies of
+                    # itself, and no row can be nearer.
+                    continue
                 distances = _distances(tiles.values, tile, queries, (a, b, c, d))
                 for place in range(min(4, last + 1 - first)):
                     query = visitors[first + place]
@@ -122,10 +135,14 @@ def scan_all(tiles: Tiles, queries: Floats, k: int) -> Block:
 
 
 def scan_cells(tiles: Tiles, queries: Floats, cells: Integers, k: int) -> Block:
-    """`scan_all` within the cells (queries, probes) of each, given nearest first."""
+    """Like `scan_all`, but each query scans only its own row of `cells`.
+
+    `cells` has the shape (queries, probes), with each query's nearest cell first.
+    """
     n_cells, (n_queries, probes) = len(tiles.bounds) - 1, cells.shape
-    # Queries that visit one cell go together. A round for the nearest cells comes
-    # first, so that the lists' limits are tight for all the others.
+    # Queries that visit the same cell are grouped, to share the reading of its tiles.
+    # The visits run in three rounds: each query's nearest cell, its next three, and the
+    # rest. Near rows are thus found early, and most later ones are rejected at once.
     rounds = np.searchsorted([1, 4], np.arange(probes), side="right")
     keys = (rounds * n_cells + cells).astype(np.int64) << 32
     keys = np.sort(keys | np.arange(n_queries)[:, None], axis=None)

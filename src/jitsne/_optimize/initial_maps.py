@@ -9,12 +9,28 @@ from .._input.rescaling import Frame, block_rows, dense
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 
+# The standard deviation of the initial map's first axis, as in scikit-learn. A smaller
+# map needs more iterations to grow. In a much larger one, distant neighbours attract
+# each other too weakly to gather.
 INITIAL_SPREAD = 1e-4
+# The rows from which the principal axes are estimated. Fewer give noisier axes. More
+# cost time and memory, since the sample is copied and read in every round.
 _SAMPLE_ROWS = 10_000
-_EXTRA_AXES = 10  # These and the rounds find the leading axes to about three digits.
+# The axes that the subspace iteration tracks beyond those of the map. With fewer, it
+# converges slowly where variances are similar. With more, each round costs more.
+_EXTRA_AXES = 10
+# The rounds of subspace iteration, which with _EXTRA_AXES find the leading axes to
+# about three digits. Fewer leave the axes more dependent on the seed. Each further
+# round costs a pass over the sample.
 _POWER_ROUNDS = 5
-_OUTLIER_RADIUS = 4.0  # Times the radius that holds nine rows in ten.
-_FLAT = 1e-4  # An axis with this share of the first one's spread is only rounding.
+# Rows are pulled in to this multiple of the radius that holds nine rows in ten. A
+# smaller multiple distorts ordinary rows. A larger one lets a few outliers decide the
+# axes and the scale.
+_OUTLIER_RADIUS = 4.0
+# An axis with at most this share of the first axis's spread is taken for rounding
+# error, and replaced by noise. A smaller share would keep such errors as structure. A
+# larger one would discard real but narrow axes.
+_FLAT = 1e-4
 
 
 def random_map(n: int, dimensions: int, rng: np.random.RandomState) -> Floats:
@@ -26,7 +42,10 @@ def _lengths(rows: Matrix) -> Any:
 
 
 def _pull_in(rows: Matrix, radius: float) -> Matrix:
-    """Move rows that lie beyond `radius` onto it, lest one flatten all the others."""
+    """Shorten rows that are longer than `radius`, in place if they are dense.
+
+    Otherwise one outlier could set the map's scale, and squeeze the rest into a point.
+    """
     factors = radius / np.maximum(_lengths(rows), radius)
     if sparse.issparse(rows):
         return sparse.diags_array(factors) @ rows
@@ -37,7 +56,11 @@ def _pull_in(rows: Matrix, radius: float) -> Matrix:
 def _principal_axes(
     blocks: list[Matrix], count: int, rng: np.random.RandomState, threads: Threads
 ) -> Floats:
-    """By subspace iteration (Halko, Martinsson and Tropp, 2011), dense or sparse."""
+    """Up to `count` principal axes of the blocks' rows, as (features, axes).
+
+    The method is subspace iteration (Halko, Martinsson and Tropp, 2011). The mean is
+    subtracted inside the products, so sparse blocks stay sparse.
+    """
     n, n_features = sum(block.shape[0] for block in blocks), blocks[0].shape[1]
     mean = sum(block.sum(axis=0) for block in blocks) / np.float32(n)
 
@@ -53,16 +76,19 @@ def _principal_axes(
         basis = np.linalg.qr(image)[0]
         image = scatter_times(basis)
     axes = basis @ np.linalg.eigh(basis.T @ image)[1][:, ::-1][:, :count]
-    # Each axis points along its largest loading, as scikit-learn's do.
+    # The sign of an axis is arbitrary. As in scikit-learn, it is chosen to make the
+    # entry of largest magnitude positive.
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
 
 
 def pca_map(
     X: Matrix, dimensions: int, rng: np.random.RandomState, threads: Threads
 ) -> Floats:
-    """The leading principal components, with noise on the axes that X lacks."""
+    """The leading principal components, with noise where X has too few of them."""
     n, frame, step = X.shape[0], Frame.around(X), block_rows(X)
-    if sparse.issparse(X):  # Each block's product is as long as a dense row.
+    # Every block yields a dense product with a row for each feature, however sparse the
+    # block is. A few large blocks keep the memory for those small.
+    if sparse.issparse(X):
         step = max(step, _SAMPLE_ROWS // 8)
     sample = np.sort(rng.permutation(n)[:_SAMPLE_ROWS])
     blocks = threads.map(lambda a, b: frame.apply(X[sample[a:b]]), len(sample), step)
@@ -84,7 +110,8 @@ def pca_map(
     components -= components.mean(axis=1, keepdims=True)
     spreads = components.std(axis=1)
     for axis in np.flatnonzero(spreads <= _FLAT * spreads[0]):
-        # Without it the map could never leave the line or the point that it starts on.
+        # Forces act along the differences between points, so without this noise an axis
+        # on which all points agree would stay flat for ever.
         components[axis] = rng.standard_normal(n) * 0.01 * (spreads[0] or 1.0)
     components *= INITIAL_SPREAD / components[0].std()
     return np.ascontiguousarray(components.T, np.float32)

@@ -2,7 +2,7 @@
 
 Work is cut into chunks that depend on the data alone, and results come back in
 chunk order, so a map is the same bit for bit on any number of threads. Each fit
-makes its own pool, so a forked child inherits no dead one.
+makes its own pool, so a forked child never waits on its parent's threads.
 """
 
 import os
@@ -20,9 +20,13 @@ from .jit import kernel
 from .simd import reread
 from .types import Integers
 
-_SPINS = 100_000  # A millisecond or two.
+# How often a waiting thread polls before it sleeps, which takes a millisecond or two.
+# With fewer polls, threads fall asleep between jobs and are slow to wake. With more,
+# idle threads waste processor time.
+_SPINS = 100_000
 
 Result = TypeVar("Result")
+# A progress callback, which receives the share of the work done, from 0 to 1.
 Report = Callable[[float], None]
 
 
@@ -39,7 +43,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 @kernel
 def _changes_soon(counter: Integers, value: int) -> bool:
-    """Spin, without the GIL, until `counter[0]` is not `value` or patience ends."""
+    """Poll without the GIL, and say whether `counter[0]` stopped being `value`."""
     for _ in range(_SPINS):  # noqa: SIM110 (numba compiles no generator)
         if reread(counter) != value:
             return True
@@ -47,10 +51,10 @@ def _changes_soon(counter: Integers, value: int) -> bool:
 
 
 class _Counter:
-    """A count that threads wait on, awake at first and then asleep.
+    """A count whose change threads can wait for, by polling and then by sleeping.
 
-    An iteration hands out work every millisecond or so. Waking a sleeping thread
-    can take as long, above all in a virtual machine.
+    An iteration hands out work every millisecond or so. Waking a sleeping thread can
+    take as long, above all in a virtual machine.
     """
 
     def __init__(self) -> None:
@@ -91,7 +95,7 @@ class _Job:
 
 
 class Threads:
-    """Runs a task over chunks of a range, on `count` threads with the caller's."""
+    """Runs a task over chunks of a range, on `count` threads including the caller."""
 
     def __init__(self, count: int = 1):
         self.count = count
@@ -135,8 +139,8 @@ class Threads:
     ) -> list[Result]:
         """Return `task(start, stop)` for each chunk of `range(size)`, in order.
 
-        `report` hears the share done, on the calling thread. An error or an
-        interrupt waits for the chunks that are running, and drops the others.
+        `report` is called on the calling thread with the share done. After an error or
+        an interrupt, the running chunks finish and the others are dropped.
         """
         job = _Job(task, size, max(chunk, 1))
         wanted = min(self.count, len(job.results)) - 1
@@ -169,14 +173,15 @@ class Threads:
         return self.map(lambda *span: kernel(*arguments, *span), size, chunk)
 
 
+# A pool that runs every task on the calling thread.
 SERIAL = Threads()
 
 
 class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any fit runs: its sums vary with the count.
+    """Limits BLAS to one thread during fits, since its rounding varies with the count.
 
-    The limit is process-wide, and overlapping limits would restore each other's
-    values, so all fits share one and the last to end lifts it.
+    The limit is process-wide. If overlapping fits each set their own, one could restore
+    a value that another had set, so they share one and the last to end lifts it.
     """
 
     def __init__(self) -> None:
@@ -208,6 +213,6 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def start_threads(n_jobs: int | None) -> Iterator[Threads]:
-    """The threads of one fit. They end with it."""
+    """The thread pool for one fit. Its threads stop when the block ends."""
     with _single_threaded_blas, closing(Threads(thread_count(n_jobs))) as threads:
         yield threads

@@ -142,7 +142,8 @@ def _weighted(
                 "There is no mean of nothing: y_true is empty, or every "
                 "sample_weight is 0. Use reduction='sum'."
             )
-        weights = weights / weights.max()  # So that their sum can't overflow.
+        # Dividing by the largest weight first keeps the sum from overflowing.
+        weights = weights / weights.max()
         weights = weights / weights.sum()
     terms = np.empty(labels.shape)
     kernel(labels.ravel(), values.ravel(), terms.reshape(-1))
@@ -160,6 +161,7 @@ def _weights(sample_weight: ArrayLike | None, shape: tuple[int, ...]) -> Doubles
         )
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite and not negative.")
+    # Transposing makes one weight for each row broadcast along the first axis.
     return np.broadcast_to(weights.T, shape[::-1]).T
 
 

@@ -18,13 +18,16 @@ def softplus(x: float) -> float:
 
 @inline
 def _weigh(weight: float, cost: float) -> float:
-    """weight * cost, where no weight means no cost, even an infinite one."""
+    """weight * cost, except that 0 * infinity is 0 and not NaN."""
     return weight * cost if weight > 0 else 0.0
 
 
 @kernel
 def loss_from_probabilities(labels: Doubles, values: Doubles, out: Doubles) -> None:
-    """out = -y log p - (1 - y) log(1 - p)."""
+    """Write -y log p - (1 - y) log(1 - p) to `out`.
+
+    y is `labels` and p is `values`. All three arrays are (n,).
+    """
     for i in range(len(out)):
         y, p = labels[i], values[i]
         out[i] = _weigh(y, -math.log(p)) + _weigh(1 - y, -math.log1p(-p))
@@ -32,7 +35,10 @@ def loss_from_probabilities(labels: Doubles, values: Doubles, out: Doubles) -> N
 
 @kernel
 def loss_from_logits(labels: Doubles, values: Doubles, out: Doubles) -> None:
-    """out = y softplus(-s) + (1 - y) softplus(s)."""
+    """Write y softplus(-s) + (1 - y) softplus(s) to `out`.
+
+    y is `labels` and s is `values`. All three arrays are (n,).
+    """
     for i in range(len(out)):
         y, s = labels[i], values[i]
         out[i] = _weigh(y, softplus(-s)) + _weigh(1 - y, softplus(s))
@@ -40,7 +46,12 @@ def loss_from_logits(labels: Doubles, values: Doubles, out: Doubles) -> None:
 
 @kernel
 def gradient_from_logits(labels: Doubles, values: Doubles, out: Doubles) -> None:
-    """out = sigmoid(s) - y, from the sigmoid's small side, which is not rounded."""
+    """Write sigmoid(s) - y to `out`.
+
+    y is `labels` and s is `values`. All three arrays are (n,). For a large s,
+    sigmoid(s) rounds to 1 and a tiny gradient would be lost, so the formula uses
+    sigmoid(-|s|), which keeps its precision.
+    """
     for i in range(len(out)):
         y, s = labels[i], values[i]
         odds = math.exp(-abs(s))

@@ -21,7 +21,10 @@ except ModuleNotFoundError as error:
 
 __all__ = ["loss_curve", "scatter", "side_by_side"]
 
+# Text options that draw a label as written, even if it contains "$" or TeX.
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+# Endings of the style names for which a tuple, such as an RGB colour, is one value for
+# all points. Such a tuple must not be shuffled with the points.
 _TAKE_A_TUPLE = (
     "color",
     "colors",
@@ -32,10 +35,18 @@ _TAKE_A_TUPLE = (
     "linestyles",
     "ls",
 )
+# The side of one map's panel in a new figure. A smaller panel crowds the markers. With
+# a larger one, a row of maps outgrows the screen.
 _PANEL_INCHES = 4.5
+# The labels in a column of the legend, which has room for one more entry. Fewer make a
+# wide legend that squeezes the map. More make one taller than the panel.
 _LEGEND_ROWS = 20
-_INK = 40_000  # Square points shared by all markers: about a third of a panel.
-_SMALLEST_MARKER = 0.8  # Square points. Smaller ones vanish between the pixels.
+# The total area of all markers, in square points: about a third of a panel. With less,
+# the map looks faint. With more, markers hide each other.
+_INK = 40_000
+# The least area of a marker, in square points. Smaller markers vanish between the
+# pixels. Larger ones blur the detail of a large map.
+_SMALLEST_MARKER = 0.8
 
 
 def scatter(
@@ -99,7 +110,8 @@ def scatter(
     for name, value in style.items():
         is_one_style = isinstance(value, tuple) and name.endswith(_TAKE_A_TUPLE)
         if not is_one_style and np.shape(value)[:1] == (n,):
-            style[name] = np.asarray(value)[order]  # One for each point.
+            # A style with a value for each point is shuffled with the points.
+            style[name] = np.asarray(value)[order]
     markers = ax.scatter(*columns, **(defaults | style))
     _hide_scales(ax, dimensions)
     if title is not None:
@@ -193,7 +205,7 @@ def _new_axes(dimensions: list[int]) -> list[Axes]:
 
 
 def _hide_scales(ax: Axes, dimensions: int) -> None:
-    """The units of a map mean nothing, but are the same along each axis."""
+    """Hide the ticks, since a map's units mean nothing, and scale its axes equally."""
     ax.set(**{f"{axis}ticks": [] for axis in ("xyz" if dimensions == 3 else "xy")})
     if dimensions > 1:
         is_shared = len(ax.get_shared_x_axes().get_siblings(ax)) > 1
@@ -209,7 +221,8 @@ def _draw_key(ax: Axes, markers: Any, colors: Coloring) -> None:
         return
     legend = ax.legend(
         [Line2D([], [], color=rgba, marker="o", ls="") for _, rgba in colors.key],
-        ["label"] * len(colors.key),  # It would drop those that start with "_".
+        # matplotlib drops labels that start with "_", so the real ones are set below.
+        ["label"] * len(colors.key),
         loc="center left",
         bbox_to_anchor=(1, 0.5),
         ncols=-(-len(colors.key) // (_LEGEND_ROWS + 1)),

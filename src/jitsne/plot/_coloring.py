@@ -7,20 +7,29 @@ import numpy as np
 
 from .._runtime.types import Doubles, Integers
 
+# The most labels in a legend, and the most distinct whole numbers that count as labels.
+# With fewer, class numbers would get a colour bar. With more, the colours are too alike
+# to tell apart.
 _MOST_LABELS = 40
+# The RGBA colour of points whose label or value is missing.
 _GREY = (0.8, 0.8, 0.8, 1.0)
-_GOLDEN_RATIO = (5**0.5 - 1) / 2  # Steps of it keep consecutive hues far apart.
+# The step round the colour wheel between labels. It keeps consecutive hues far apart.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Coloring(NamedTuple):
-    """Values for a colour map, or a colour for each point and a key, or neither."""
+    """The colours of a plot, in one of three forms.
+
+    Numeric data has `values`, for a colour map. Labels have `colors`, an RGBA row for
+    each point, and `key`, the legend's (text, colour) pairs. A plain plot has neither.
+    """
 
     values: Doubles | None = None
     colors: Doubles | None = None
     key: tuple[tuple[str, Any], ...] = ()
 
     def arguments(self, order: Integers, cmap: Any) -> dict[str, Any]:
-        """For `Axes.scatter`, with the points in this order."""
+        """The colour arguments of `Axes.scatter`, for points drawn in this order."""
         from matplotlib import colormaps
 
         if self.values is not None:
@@ -30,7 +39,8 @@ class Coloring(NamedTuple):
 
 
 def _is_missing(label: Any) -> bool:
-    # pandas' NA equals nothing, and refuses to be a bool.
+    # NaN and pandas' NA are not equal to themselves. The comparison is read as text
+    # because with NA it gives NA, which raises an error when used as a bool.
     return label is None or str(label == label) != "True"
 
 
@@ -48,7 +58,8 @@ def _palette(count: int, cmap: Any) -> Doubles:
         cmap = colormaps.get_cmap(cmap)
         is_short_list = count <= cmap.N <= _MOST_LABELS
         return cmap(np.arange(count) if is_short_list else np.linspace(0, 1, count))
-    if count <= 20:  # The ten strong colours, then their pale twins.
+    # tab20 alternates strong and pale colours. The ten strong ones are used first.
+    if count <= 20:
         return colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
     colors = colormaps["hsv"](np.arange(count) * _GOLDEN_RATIO % 1)
     colors[:, :3] *= np.resize([0.95, 0.75, 0.55], count)[:, None]
@@ -70,7 +81,10 @@ def _by_label(items: list[Any], labels: list[Any], cmap: Any) -> Coloring:
 
 
 def coloring(color: Any, n: int, categorical: bool | None, cmap: Any) -> Coloring:
-    """The colours of n points. `categorical=None` tells labels from values."""
+    """The colours of n points.
+
+    With `categorical=None`, the contents of `color` decide whether it holds labels.
+    """
     if color is None:
         return Coloring()
     is_dated = getattr(getattr(color, "dtype", None), "kind", "") in ("M", "m")
@@ -89,7 +103,7 @@ def coloring(color: Any, n: int, categorical: bool | None, cmap: Any) -> Colorin
         categorical = is_category or not are_numbers
         categorical |= are_numbers and are_few and all(x % 1 == 0 for x in labels)
     if categorical:
-        # Shorter first puts numbers that are held as text in their order.
+        # Labels that are digits are also sorted by length, so that "2" precedes "10".
         are_digits = all(_text(label).isdecimal() for label in labels)
         labels.sort(key=None if are_numbers else _text)
         if are_digits:

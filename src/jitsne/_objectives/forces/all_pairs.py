@@ -18,11 +18,17 @@ from ..._runtime.threads import Threads
 from ..._runtime.types import Axes, Floats, Integers, axes_of
 from .pair_kernels import PairKernel, vector_terms
 
-_PAIRS_PER_CHUNK = 1 << 21  # About 0.15 ms, well above the cost of handing it out.
+# The pairs that a thread sums at once, in about 0.15 ms. In smaller chunks, handing out
+# the work costs too much beside doing it. Larger ones leave threads idle.
+_PAIRS_PER_CHUNK = 1 << 21
 
 
 class Repulsion(NamedTuple):
-    """For each target, sum_j push_ij (y_i - y_j) and sum_j potential_ij."""
+    """The repulsion on each target i, summed over the sources j.
+
+    `force` (targets, dimensions) is sum_j push_ij (y_i - y_j), and `potential`
+    (targets,) is sum_j potential_ij. `pair_kernels` defines push and potential.
+    """
 
     force: Floats
     potential: Floats
@@ -36,9 +42,10 @@ class Field(Protocol):
     """The repulsion from a fixed set of sources."""
 
     def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
-        """The repulsion on each target, or with None on each source from the rest.
+        """The repulsion on each target.
 
-        A target's result doesn't depend on the other targets.
+        With `targets=None`, it is the repulsion on each source from all the other
+        sources. A target's result doesn't depend on the other targets.
         """
 
 
@@ -56,7 +63,16 @@ def sum_repulsion(
     start: int,
     stop: int,
 ) -> None:
-    """Write the repulsion of `bodies[listed]` on target t to `out[destinations[t]]`."""
+    """Sum the repulsion of `bodies[listed]` on the targets `start:stop`.
+
+    A body is a point of mass 1, or the centre of a tree cell whose mass is its number
+    of points. For target t and bodies b, the force is sum_b mass_b push_tb (y_t - y_b),
+    and the potential is sum_b mass_b potential_tb.
+
+    `bodies` and `targets` have a column for each dimension. Target t's sums are written
+    to row `destinations[t]` of `out`. With `targets_are_bodies`, target t is body t,
+    and doesn't repel itself.
+    """
     for first in range(start, stop, LANES):
         target = load_points(targets, first, stop, axes)
         force, potential = zeros(axes), zeros((0,))
@@ -64,7 +80,8 @@ def sum_repulsion(
         for body in listed:
             delta = target - broadcast_point(bodies, body, axes)
             _, similarity, push = vector_terms(pair, sum_rows(delta * delta))
-            # Subtracting a point's own term afterwards would cancel a small sum.
+            # A point's similarity to itself is dropped here. It can be far larger than
+            # the rest of the sum, so subtracting it later would lose precision.
             if np.uint64(body - first) < own_lanes:
                 similarity = without_lane(similarity, body - first)
             potential += masses[body] * similarity

@@ -13,7 +13,11 @@ from .all_pairs import Repulsion, sum_repulsion
 from .pair_kernels import PairKernel
 from .tree import LEAF_SIZE, Shape, Tree, measure_tree, shape_tree
 
-GROUP_SIZE = 128  # Larger groups walk less often but list more near points.
+# The most targets that share one walk of the tree. Smaller groups need more walks.
+# Larger ones have more points nearby, which must be summed one by one.
+GROUP_SIZE = 128
+# Roughly how many points of the map a thread takes at once, if groups are half full.
+# Smaller chunks spend more time in Python. Larger ones leave threads idle at the end.
 _TARGETS_PER_CHUNK = 1024
 
 
@@ -28,11 +32,15 @@ def _list_bodies(
     core: float,
     listed: Integers,
 ) -> int:
-    """List the bodies that stand for all sources, as seen from within `box`.
+    """Walk the tree for one group of targets, and list the bodies that repel it.
 
-    A cell stands for its points if size^2 < angle^2 (core + distance^2): the
-    kernel is flat within its core, so a collapsed map costs little. Cells that
-    hold one of the group's own points never do.
+    `box` (2, dimensions) holds the group's lowest and highest corner. A cell's centre
+    of mass replaces its points if diagonal^2 < angle^2 (core + distance^2), where the
+    distance is between the two boxes. Adding `core`, the squared distance within which
+    the kernel is nearly flat, keeps the walk short on a collapsed map. A cell that
+    holds any of the group's own points, `own_start:own_stop`, is always opened.
+
+    Writes row numbers of `tree.bodies` to `listed`, and returns how many there are.
     """
     n_nodes = np.uint32(len(tree.starts))
     n_points = len(tree.bodies) - n_nodes
@@ -51,7 +59,8 @@ def _list_bodies(
             node = tree.skip[node]
         else:
             if stop - start <= LEAF_SIZE:
-                # Writing a whole leaf's worth spares a mispredicted loop.
+                # A loop of fixed length is never mispredicted. Entries beyond the
+                # leaf's last point are overwritten or ignored.
                 for place in range(LEAF_SIZE):
                     listed[np.uint64(count + place)] = start + place
                 count += stop - start
@@ -74,7 +83,11 @@ def _repel_groups(
     listed: Integers,
     out: Repulsion,
 ) -> None:
-    """Write the repulsion on each group `targets[bounds[g] : bounds[g + 1]]`."""
+    """Write to `out` the repulsion on each group `targets[bounds[g] : bounds[g + 1]]`.
+
+    `box` (2, dimensions) and `listed` (sources + LEAF_SIZE,) are scratch space.
+    `sum_repulsion` gives the formula and the meaning of `destinations`.
+    """
     for group in range(len(bounds) - 1):
         start, stop = bounds[group], bounds[group + 1]
         for axis in range(len(axes)):
@@ -100,15 +113,21 @@ def _repel_groups(
 
 
 def _group_bounds(shape: Shape) -> Integers:
-    """Where the largest nodes of at most GROUP_SIZE points start, and the end."""
-    # Every node follows its parent or its sibling's subtree, so the groups' bounds
-    # are those of the large nodes and of their first children.
+    """The bounds of the groups, as positions in `shape.order`.
+
+    The groups are the largest nodes that hold at most GROUP_SIZE points.
+    """
+    # Two groups meet wherever a node too large to be a group was cut in two. That cut
+    # is at the end of its first child, which is the next node in the arrays.
     large = np.flatnonzero(shape.stops - shape.starts > GROUP_SIZE)
     return np.sort(np.r_[0, shape.stops[large + 1], len(shape.order)])
 
 
 class BarnesHut:
-    """Repulsion in O(n log n). `shape` may come from the points' recent places."""
+    """Repulsion in O(n log n).
+
+    To save building a tree, pass the `shape` from a recent iteration of the same map.
+    """
 
     def __init__(
         self,
@@ -123,7 +142,10 @@ class BarnesHut:
 
     @property
     def looseness(self) -> float:
-        """The mean log size of a sample of the cells. An outdated shape raises it."""
+        """The mean log of the squared diagonal, over a sample of the cells.
+
+        It rises as the points move away from where they were when the shape was built.
+        """
         sizes = self._tree.sizes[:: len(self._tree.sizes) // 1024 + 1]
         return float(np.log(sizes + np.float32(self._pair.core / 100)).mean())
 
@@ -132,7 +154,8 @@ class BarnesHut:
         if targets is None:
             points, destinations = tree.bodies[: len(order)], order
             bounds = _group_bounds(self._shape)
-        else:  # Each walks alone, to be independent of the others.
+        else:
+            # Each target is its own group, so its result ignores the other targets.
             points, destinations = targets, np.arange(len(targets), dtype=np.uint32)
             bounds = np.arange(len(targets) + 1, dtype=np.int64)
         out = Repulsion.empty(points)

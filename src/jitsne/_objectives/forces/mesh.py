@@ -18,19 +18,40 @@ from ..._runtime.types import Doubles, Floats
 from .all_pairs import Repulsion
 from .pair_kernels import PairKernel
 
-SPACING = 0.5  # In units of the kernel's core. The force errs by about 3%.
-# With more nodes a point than this, the tree is faster. A point's force then comes
-# from a few close pairs, whose errors don't average out, so it needs a finer grid.
+# The distance between grid nodes, in units of sqrt(pair.core), the width of the
+# kernel's flat top. Here the force errs by about 3%. A smaller spacing needs a larger
+# FFT. A larger one blurs the force between close points.
+SPACING = 0.5
+# With more grid nodes than this for each point, a map is sparse: the tree is faster,
+# and a mesh needs _FINE_SPACING. A smaller limit gives up the mesh where it is still
+# the faster. A larger one spends time on the FFT of a mostly empty grid.
 NODES_PER_POINT = 5
+# The spacing on request, and for sparse maps, where a point's force comes from a few
+# close pairs whose errors don't average out. A smaller spacing needs a larger FFT. A
+# larger one leaves more of those errors.
 _FINE_SPACING = 1 / 3
-_FEWEST_NODES = 16  # A small map gets a finer grid, with this many across at least.
-_FINEST_SPACING = 2.0**-20  # Float64 still resolves the kernel's curvature here.
-_BORDER = 2  # Nodes beyond the points, for the splines' reach.
-_WRAP_MARGIN = 16  # Lets the ringing from the periodic kernel's seam die out.
+# A small map's spacing is halved until this many nodes span the map. Fewer would
+# resolve its forces poorly. More would enlarge the FFT in the early iterations.
+_FEWEST_NODES = 16
+# The halving stops at this spacing. At a smaller one, float64 would round away the
+# kernel's change between nodes. A larger one leaves a tiny map too few nodes.
+_FINEST_SPACING = 2.0**-20
+# The nodes beyond the outermost points on each side, since a spline reaches two nodes
+# away. Fewer would displace the points at the edge. More only enlarge the FFT.
+_BORDER = 2
+# Extra nodes of padding. The FFT makes the kernel periodic, with a kink where its
+# copies meet, and the kink causes ripples. A smaller margin lets those reach the
+# points. A larger one enlarges the FFT.
+_WRAP_MARGIN = 16
+# The base size of a thread's chunk of points, which each pass scales to its cost.
+# Smaller chunks spend more time in Python. Larger ones leave threads idle.
 _POINTS_PER_CHUNK = 16384
+# The grid nodes that a thread transforms at once. Smaller chunks make more calls to
+# SciPy. Larger ones outgrow the cache and leave threads idle.
 _NODES_PER_CHUNK = 1 << 16
-# A spline's overlap with itself 0 to 3 nodes to either side, as coefficients of
-# 1, q^2 and q^3, where q = t (1 - t).
+# Column s sums the products of a point's spline weights on nodes that are s apart (s =
+# 0 to 3, both directions). That sum is a polynomial in q = t (1 - t), where t is the
+# point's offset from a node. The rows are its coefficients of 1, q^2 and q^3.
 _OVERLAPS = np.array([[9, 8, 1, 0], [-9, 12, -3, 0], [-10, 15, -6, 1]]) / 18
 
 Weights = tuple[np.float32, np.float32, np.float32, np.float32]
@@ -75,7 +96,10 @@ def grid_over(
     margin: float = 0.0,
     fine: bool = False,
 ) -> Grid:
-    """A grid that covers the points and `margin` around them. Allocates nothing."""
+    """The `Grid` that covers the points and `margin` around them.
+
+    No array of nodes is made, so the caller can still reject a grid that is too large.
+    """
     chunks = threads.run(_bounds, len(points), 8 * _POINTS_PER_CHUNK, points)
     lefts, bottoms, rights, tops = zip(*chunks, strict=True)
     left, bottom = min(lefts) - margin, min(bottoms) - margin
@@ -91,7 +115,10 @@ def grid_over(
 
 @inline
 def _locate(place: float, n_nodes: int) -> tuple[np.uint32, np.float32]:
-    """The first of the four nodes around `place`, and the way past the second."""
+    """The first of the four nodes around `place`, and its offset t from the second.
+
+    `place` is in units of the spacing, and is clipped to the grid. t is from 0 to 1.
+    """
     place = min(max(place, 1.0), n_nodes - 2.001)
     node = np.int32(place)
     return np.uint32(node - 1), np.float32(place - node)
@@ -99,7 +126,7 @@ def _locate(place: float, n_nodes: int) -> tuple[np.uint32, np.float32]:
 
 @inline
 def _spline(t: np.float32) -> Weights:
-    """The cubic B-spline's weights on four nodes."""
+    """The cubic B-spline's weights on four nodes, at an offset t from the second."""
     sixth, half, two_thirds = np.float32(1 / 6), np.float32(0.5), np.float32(2 / 3)
     one = np.float32(1)
     s = one - t
@@ -113,6 +140,7 @@ def _spline(t: np.float32) -> Weights:
 
 @inline
 def _spline_slope(t: np.float32) -> Weights:
+    """The derivatives of `_spline`'s four weights with respect to t."""
     half, three_halves, two = np.float32(0.5), np.float32(1.5), np.float32(2)
     s = np.float32(1) - t
     return (
@@ -125,7 +153,11 @@ def _spline_slope(t: np.float32) -> Weights:
 
 @inline
 def _own_terms(own: Floats, t: np.float32, u: np.float32) -> tuple[np.float32, ...]:
-    """The potential that a point reads from its own spline, and its two slopes."""
+    """The potential that a point receives from itself, and its slopes in x and y.
+
+    t and u are the point's offsets from `_locate`. With p = t (1 - t) and q = u (1 -
+    u), the potential is (1, p^2, p^3) @ own @ (1, q^2, q^3).
+    """
     one, three_halves = np.float32(1), np.float32(1.5)
     p, q = t * (one - t), u * (one - u)
     a = own[0, 0] + q * q * (own[0, 1] + q * own[0, 2])
@@ -133,7 +165,8 @@ def _own_terms(own: Floats, t: np.float32, u: np.float32) -> tuple[np.float32, .
     c = own[2, 0] + q * q * (own[2, 1] + q * own[2, 2])
     d = own[0, 1] + p * p * (own[1, 1] + p * own[2, 1])
     e = own[0, 2] + p * p * (own[1, 2] + p * own[2, 2])
-    # Half of the derivative: the point that reads moves, and its source doesn't.
+    # The slopes are half of that polynomial's derivatives. The polynomial moves the
+    # point both as source and as target, but a force moves the target alone.
     return (
         a + p * p * (b + p * c),
         p * (one - t - t) * (b + three_halves * p * c),
@@ -143,9 +176,10 @@ def _own_terms(own: Floats, t: np.float32, u: np.float32) -> tuple[np.float32, .
 
 @kernel
 def _spread(grid: Grid, points: Floats, density: Floats, start: int, stop: int) -> None:
-    """Add each point's spline to the rows `start:stop` of `density`.
+    """Add each point's 4 x 4 spline weights to the rows `start:stop` of `density`.
 
-    A node adds its points in their order however the rows are shared out.
+    `points` is (n, 2), and `density` is (grid.rows, grid.columns). Every node sums its
+    points in their order, so the result is the same for any split among threads.
     """
     scale = 1 / grid.spacing
     for point in range(len(points)):
@@ -172,9 +206,13 @@ def _interpolate(
     start: int,
     stop: int,
 ) -> None:
-    """Read the spline of `potential`, plus `constant`, and minus half its slope.
+    """Write the potential and the force at the targets `start:stop` to `out`.
 
-    A point's push on itself is taken off. It would pin the point to the grid.
+    With V the spline through `potential` (grid.rows, grid.columns), a target at y gets
+    the potential V(y) + constant and the force -grad V(y) / 2.
+
+    `own` (3, 3) describes a point's effect on itself, which is subtracted because its
+    force would pin the point to the grid. It is zero if the targets are not sources.
     """
     scale = 1 / grid.spacing
     for point in range(np.uint64(start), np.uint64(stop)):
@@ -198,23 +236,30 @@ def _interpolate(
 
 
 class Spectrum(NamedTuple):
-    """The Fourier transform of a pair potential, less its value `floor` far out.
+    """The Fourier transform of the pair potential minus `floor`.
 
-    On a tiny map the potential is nearly constant, and float32 would round away
-    the variation that holds the force.
+    `floor` is the potential at the largest distance on the padded grid. On a tiny map
+    the potential is nearly constant, and unless that constant is taken out, float32
+    rounds away the variation that gives the force.
     """
 
     values: Floats  # (padded columns / 2 + 1, padded rows)
     floor: float
-    own: Floats  # (3, 3): a point's own potential, in the terms of `_OVERLAPS`.
+    # (3, 3): the coefficients of a point's potential on itself. See `_own_terms`.
+    own: Floats
 
 
 def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectrum:
-    """The spectrum for this grid, with the blur of both splines divided out."""
+    """The `Spectrum` of a pair kernel on this grid.
+
+    Spreading and interpolating each blur the potential, by sinc^4 along each axis in
+    frequency space. Dividing the spectrum by sinc^8 undoes both.
+    """
     x, y = (np.arange(length // 2 + 1) * grid.spacing for length in grid.padded)
     floor = float(pair.terms(np.array(x[-1] ** 2 + y[-1] ** 2))[1])
     x_blur, y_blur = (np.sinc(np.linspace(0, 0.5, len(side))) ** 8 for side in (x, y))
-    # The potential is even, so a cosine transform of one quadrant gives it all.
+    # The potential is symmetric in x and in y, so its Fourier transform is the cosine
+    # transform of one quadrant.
     quadrant = np.empty((len(x), len(y)))
     values = np.empty((len(y), grid.padded[0]), np.float32)
 
@@ -234,7 +279,7 @@ def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectr
 
 
 def _near_cosines(length: int) -> Doubles:
-    """The first four rows of the inverse of the cosine transform."""
+    """The (4, length) matrix that inverts the cosine transform at the nodes 0 to 3."""
     cosines = np.cos(np.outer(np.arange(4), np.linspace(0, np.pi, length)))
     cosines[:, [0, -1]] /= 2
     return cosines / (length - 1)
@@ -242,7 +287,8 @@ def _near_cosines(length: int) -> Doubles:
 
 def _density(grid: Grid, sources: Floats, threads: Threads) -> Floats:
     density = np.zeros((grid.rows, grid.columns), np.float32)
-    # A strip of rows for each thread, with about as many points in each.
+    # Each thread owns a strip of the grid's rows, so none needs a lock. The strips are
+    # cut at quantiles of a sample, to hold about equal numbers of points.
     strips = min(threads.count, len(sources) // _POINTS_PER_CHUNK + 1)
     sample = np.sort(sources[:: len(sources) // 256 + 1, 0])
     cuts = sample[np.arange(1, strips) * len(sample) // strips].tolist()
@@ -253,7 +299,10 @@ def _density(grid: Grid, sources: Floats, threads: Threads) -> Floats:
 
 
 def _convolve(grid: Grid, values: Floats, spectrum: Floats, threads: Threads) -> None:
-    """Convolve `values` in place. An axis at a time skips the padding's rows."""
+    """Convolve `values` (grid.rows, grid.columns) with the potential, in place.
+
+    Transforming one axis at a time skips the rows that hold only zero padding.
+    """
     rows, columns = grid.padded
     halfway = np.empty((grid.rows, len(spectrum)), np.complex64)
 

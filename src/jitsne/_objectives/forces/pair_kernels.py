@@ -7,8 +7,8 @@ With w the similarity of a pair, a pair kernel has three terms:
     push       -d potential / d d2, the repulsion per unit of separation
 
 Each class gives them in NumPy, for the exact path and the mesh. Compiled code
-calls `vector_terms`, whose formula numba picks by the kernel's class. (A kernel
-that took a function as its argument would never be found in numba's cache.)
+calls `vector_terms`, whose formula numba picks by the kernel's class. (Compiled
+code that took the formula as a function would never be found in numba's cache.)
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -48,11 +48,11 @@ class Student(NamedTuple):
 
 
 class _StudentOne(Student):
-    """One degree of freedom, which needs no power."""
+    """dof = 1, where w = 1 / (1 + d2) needs only a division."""
 
 
 class _StudentTwo(Student):
-    """Two degrees of freedom, which need only a square root."""
+    """dof = 2, where w = (1 + d2 / 2) ^ -1.5 needs only a square root."""
 
 
 def student(dof: float) -> Student:
@@ -71,9 +71,10 @@ class Gaussian(NamedTuple):
 
 
 class Logistic(NamedTuple):
-    """A Student kernel whose log w is a classifier's logit.
+    """The kernel of objective="bce", which tells edges of P from noise pairs.
 
-    An edge costs softplus(-log w), and the potential is softplus(log w).
+    With w from the Student kernel `base`, log w is the logit that a pair is an edge. An
+    edge costs softplus(-log w), and the potential is softplus(log w) = log(1 + w).
     """
 
     base: Student
@@ -91,7 +92,11 @@ PairKernel: TypeAlias = Student | Gaussian | Logistic
 
 
 def vector_terms(kernel: PairKernel, d2: Vector) -> Terms:
-    """`kernel.terms(d2)` in compiled code, which drops the terms left unused."""
+    """`kernel.terms(d2)` for compiled code: (pull, potential, push).
+
+    numba replaces this stub with the formula from `_choose_formula`. The compiler
+    removes any term that the caller doesn't use.
+    """
     raise TypeError("vector_terms can only be called from a kernel")
 
 

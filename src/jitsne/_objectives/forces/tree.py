@@ -1,12 +1,12 @@
 """A flat binary tree over the points of a map, in any number of dimensions.
 
-Each node is cut in the middle of the longest side of its tight box, so a far
-point costs one level and no resolution. Nodes are stored in depth-first order:
-a node's first child follows it, and `skip` leads past its subtree.
+Each node is cut in the middle of the longest side of its tight box, so an outlier
+adds one level and leaves the other cells as fine as before. Nodes are stored in
+depth-first order: a node's first child follows it, and `skip` leads past its subtree.
 
-The shape of the tree and the measures of its nodes are computed apart. Boxes
-that are measured afresh are right for any shape, so one shape can serve while
-the points move a little.
+The tree's shape (which points each node holds) is computed separately from its
+boxes and centres of mass. Those are correct for any shape once they are recomputed,
+so a shape can be reused while the points move a little.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,10 @@ import numpy as np
 from ..._runtime.jit import inline, kernel
 from ..._runtime.types import Axes, Floats, Integers, axes_of
 
-LEAF_SIZE = 8  # Timed against 4 and 16 on finished maps.
+# The most points in a leaf. Smaller leaves make more nodes to build and walk. Larger
+# ones leave more points to be summed one by one. Timed against 4 and 16 on finished
+# maps.
+LEAF_SIZE = 8
 
 
 class Shape(NamedTuple):
@@ -28,7 +31,11 @@ class Shape(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """A shape, measured for the present places of its n points."""
+    """A `Shape` with the box and centre of mass of each node, for n points.
+
+    `skip[i]` is the first node after the subtree of node i. `masses` gives the number
+    of points that each row of `bodies` stands for.
+    """
 
     starts: Integers
     stops: Integers
@@ -41,7 +48,10 @@ class Tree(NamedTuple):
 
 @inline
 def _cut(axes: Axes, points: Floats, members: Integers) -> int:
-    """Partition `members` in place, and return the size of the first part."""
+    """Split the points `members` at the middle of the longest side of their box.
+
+    Reorders `members` in place, and returns the number on the lower side.
+    """
     longest, length, middle = 0, 0.0, 0.0
     for axis in range(len(axes)):
         low = high = points[members[0], axis]
@@ -55,13 +65,17 @@ def _cut(axes: Axes, points: Floats, members: Integers) -> int:
         member = members[place]
         members[place], members[count] = members[count], member
         count += points[member, longest] < middle
-    # Coincident points have no middle, and are halved as they stand.
+    # If the points all coincide, one side is empty, so the list is cut in half.
     return count if 0 < count < len(members) else len(members) // 2
 
 
 @kernel
 def _split(axes: Axes, points: Floats, shape: Shape, pending: Integers) -> int:
-    """Fill `shape`, and return its number of nodes."""
+    """Cut the (n, dimensions) points into nodes, depth first, and count the nodes.
+
+    Writes `shape.starts` and `shape.stops`, and reorders `shape.order`. `pending` is
+    scratch space for a stack.
+    """
     n_nodes, depth, start = 0, 0, 0
     pending[0] = len(points)  # The stops of the nodes still to visit.
     while depth >= 0:
@@ -79,7 +93,11 @@ def _split(axes: Axes, points: Floats, shape: Shape, pending: Integers) -> int:
 
 @kernel
 def _measure(axes: Axes, points: Floats, order: Integers, tree: Tree) -> None:
-    """Fill the skips, boxes, sizes, bodies and masses of `tree`, children first."""
+    """Write the skips, boxes, sizes, bodies and masses of `tree`.
+
+    `points` is (n, dimensions). Nodes are visited from last to first, so that a parent
+    can merge its children's boxes and take the weighted mean of their centres.
+    """
     n = len(points)
     boxes, bodies, masses = tree.boxes, tree.bodies, tree.masses
     for node in range(len(tree.starts) - 1, -1, -1):

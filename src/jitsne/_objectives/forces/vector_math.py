@@ -1,6 +1,7 @@
-"""Logarithm and exponential of one vector row, to float32 precision.
+"""Logarithm and exponential of a SIMD vector, to float32 precision.
 
-LLVM would call the C library once for each lane.
+They are written as series because LLVM's own versions would call the C library once
+for each element.
 """
 
 import math
@@ -8,6 +9,7 @@ import math
 from ..._runtime.jit import inline
 from ..._runtime.simd import Vector, exponent_of, maximum, power_of_two, rint
 
+# The factor between base-2 exponents and natural logarithms.
 _LOG_2 = math.log(2)
 
 
@@ -23,6 +25,8 @@ def log1p(x: Vector) -> Vector:
 @inline
 def log_of_one_plus(x: Vector) -> Vector:
     """log(1 + x) for any x >= 0 below 1e37, with no loss where x is tiny."""
+    # With 1 + x = 2^e (1 + r), the result is e log(2) + log1p(r). The remainder r is
+    # computed from x itself, because 1 + x has lost the digits of a tiny x.
     exponent = exponent_of(1 + x)
     shrink = power_of_two(0 - exponent)
     return exponent * _LOG_2 + log1p(x * shrink + (shrink - 1))
@@ -30,7 +34,10 @@ def log_of_one_plus(x: Vector) -> Vector:
 
 @inline
 def exp(x: Vector) -> Vector:
-    """e^x for x <= 0. It stops at e^-60, clear of the slow subnormal numbers."""
+    """e^x for x <= 0, as 2^m e^r with a Taylor series for the small remainder r.
+
+    x is clipped at -60, because arithmetic on subnormal floats is slow.
+    """
     x = maximum(x, -60)
     whole = rint(x * (1 / _LOG_2))
     r = x - whole * _LOG_2
