@@ -47,7 +47,6 @@ def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
     X[1::2] = 0
     for init in ("pca", "random"):
         Y = path.map(X, init=init)[::2]
-        print(alone, metrics.neighbor_recall(others, Y, sample_size=1000))
         assert_separates(Y, labels[::2], whole=False)
         assert metrics.neighbor_recall(others, Y, sample_size=1000) > 0.85 * alone
 

@@ -14,7 +14,7 @@ _MOST_LABELS = 40
 # The RGBA colour of points whose label or value is missing.
 _GREY = (0.8, 0.8, 0.8, 1.0)
 # The step round the colour wheel between labels. It keeps consecutive hues far apart.
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_GOLDEN_STEP = (5**0.5 - 1) / 2
 
 
 class Coloring(NamedTuple):
@@ -61,7 +61,7 @@ def _palette(count: int, cmap: Any) -> Doubles:
     # tab20 alternates strong and pale colours. The ten strong ones are used first.
     if count <= 20:
         return colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
-    colors = colormaps["hsv"](np.arange(count) * _GOLDEN_RATIO % 1)
+    colors = colormaps["hsv"](np.arange(count) * _GOLDEN_STEP % 1)
     colors[:, :3] *= np.resize([0.95, 0.75, 0.55], count)[:, None]
     return colors
 
