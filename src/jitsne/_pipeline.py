@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +13,28 @@ from ._affinities import (
     AffinitySettings,
     AnyAffinities,
     conditional_affinities,
+    neighbors_for,
     symmetrize,
 )
 from ._input import Input
 from ._neighbors import find_neighbors
+from ._neighbors.hubs import warn_of_hubs
 from ._objectives import ObjectiveSettings, fitting_objective
+from ._optimize.given_maps import in_map_units, is_of_other_rows
 from ._optimize.initial_maps import pca_map, random_map
 from ._optimize.loop import LossCurve, State, optimize
+from ._optimize.phase import Phase
 from ._optimize.schedules import ScheduleSettings, plan
 from ._reporting import Reporter
 from ._runtime.threads import Threads
 from ._runtime.types import Floats
+from ._runtime.warn import warn
+
+_OTHER_ROWS = (
+    "warm_start can't continue the last map, because these rows have other neighbors "
+    "than it shows. The fit starts afresh. Keep the rows in their order, or set "
+    "warm_start=False."
+)
 
 
 class Settings(NamedTuple):
@@ -33,7 +45,7 @@ class Settings(NamedTuple):
     affinities: AffinitySettings
     objective: ObjectiveSettings
     schedule: ScheduleSettings
-    resume: bool = False  # True continues `init`, a finished map, with no early phase.
+    resume: Floats | None = None  # A finished map to continue, with no early phase.
 
 
 class Embedding(NamedTuple):
@@ -61,16 +73,27 @@ def fit_map(
     affinities: AnyAffinities | None = None,
 ) -> tuple[Embedding, AnyAffinities]:
     """The map and its affinities. Passing those of the same input skips the search."""
+    # The start is made before the search, while the fit holds little memory.
     start = initial_map(data, settings, rng, threads)
+    is_new_input = affinities is None
     if affinities is None:
         seed = search_seed(rng)
         affinities = find_affinities(data, settings.affinities, seed, threads, reporter)
+    loss = partial(_rough_kl, affinities, settings.objective, threads)
+    if settings.resume is not None and is_new_input and is_of_other_rows(start, loss):
+        warn(_OTHER_ROWS)
+        settings = settings._replace(resume=None)
+        start = initial_map(data, settings, rng, threads)
+    if settings.resume is None and not isinstance(settings.init, str):
+        start = in_map_units(start, loss)
     return embed(affinities, start, settings, threads, reporter, watch), affinities
 
 
 def initial_map(
     data: Input, settings: Settings, rng: np.random.RandomState, threads: Threads
 ) -> Floats:
+    if settings.resume is not None:
+        return settings.resume
     if not isinstance(settings.init, str):
         return settings.init
     if settings.init == "pca":
@@ -94,6 +117,8 @@ def find_affinities(
     neighbors = find_neighbors(data.searched, k, search, seed, threads, report)
     report = reporter.begin_affinities()
     conditionals = conditional_affinities(neighbors, perplexities, threads, report)
+    # On the exact path each list has every row, but only its head has any weight.
+    warn_of_hubs(neighbors.indices[:, : neighbors_for(max(perplexities), k)], threads)
     del neighbors  # The fit needs the most memory while it symmetrises.
     reporter.end_affinities(conditionals.mean_sigma)
     return conditionals if is_dense else symmetrize(conditionals, threads)
@@ -111,7 +136,7 @@ def embed(
     objective = fitting_objective(affinities, settings.objective, threads)
     is_kl = settings.objective.name == "kl"
     points = start[affinities.order]
-    phases = plan(settings.schedule, points, settings.resume)
+    phases = plan(settings.schedule, points, settings.resume is not None)
     reporter.begin_optimization(phases)
 
     def in_input_order() -> Floats:
@@ -130,6 +155,7 @@ def embed(
 
     iterations, curve = optimize(objective, points, phases, threads, observe)
     result, loss = in_input_order(), objective.loss(points)
+    del objective  # On the exact path it holds a dense matrix, and `kl_of` makes one.
     kl = loss if is_kl else kl_of(result, affinities, settings.objective, threads)
     reporter.end_optimization(iterations, kl)
     # The curve ends at the final loss, which is more precise than that of a check.
@@ -147,3 +173,14 @@ def kl_of(
     """t-SNE's loss for a map in the input's order, whichever objective made it."""
     divergence = fitting_objective(affinities, settings._replace(name="kl"), threads)
     return divergence.loss(points[affinities.order])
+
+
+def _rough_kl(
+    affinities: AnyAffinities,
+    settings: ObjectiveSettings,
+    threads: Threads,
+    points: Floats,
+) -> float:
+    """`kl_of` to about two digits, for the cost of one iteration."""
+    divergence = fitting_objective(affinities, settings._replace(name="kl"), threads)
+    return divergence(points[affinities.order], Phase(1, 0.0, 0.0)).loss()

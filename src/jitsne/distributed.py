@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
 from ._estimator import TSNE
-from ._input import checked_rows
+from ._input import checked_rows, holds_distances
 from ._runtime.types import Floats, Integers, Matrix
 
 try:
@@ -55,7 +55,7 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
     check_scalar(sample_size, "sample_size", Integral, min_val=2)
     tsne = TSNE(**tsne_parameters)
     tsne._validate_params()
-    if tsne.metric == "precomputed":
+    if holds_distances(tsne.metric):
         raise ValueError("embed samples rows of features. Choose another metric.")
     X = _in_row_blocks(X)
     bounds = np.cumsum((0, *X.chunks[0]), dtype=np.int64)

@@ -1,13 +1,19 @@
 """Callbacks. scikit-learn's own tests cover `verbose`."""
 
+import pickle
+
+import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from jitsne import TSNE
 
 from .. import naive
 from ..support import clusters
+
+pytest.importorskip("sklearn.callback")
 
 X = clusters(200)[0]
 
@@ -56,3 +62,37 @@ def test_watching_changes_no_map():
     watched = TSNE(random_state=0, verbose=2, **options).set_callbacks(Recorder())
     wanted = TSNE(random_state=0, **options).fit_transform(rows)
     np.testing.assert_array_equal(watched.fit_transform(rows), wanted)
+
+
+class Failing(Recorder):
+    def __init__(self, moment):
+        self._moment = moment
+
+    def _reach(self, moment):
+        if moment == self._moment:
+            raise OSError("disk full")
+
+    def setup(self, estimator, context):
+        self._reach("setup")
+
+    def teardown(self, estimator, context):
+        self._reach("teardown")
+
+    def on_fit_task_end(self, estimator, context):
+        self._reach(context.task_name)
+
+
+@pytest.mark.parametrize("moment", ["setup", "iteration", "fit", "teardown"])
+def test_a_callback_that_raises_leaves_the_estimator_as_it_was(moment):
+    tsne = TSNE(max_iter=250).fit(X[:100, :4]).set_callbacks(Failing(moment))
+    before = joblib.hash(tsne)
+    with pytest.raises(OSError, match="disk full"):
+        tsne.fit(X)
+    assert joblib.hash(tsne) == before
+
+
+def test_callbacks_are_stored_as_given_and_survive_cloning():
+    stored = pickle.dumps(TSNE().set_callbacks(Recorder(stop_at=40)))
+    assert b"sklearn" not in stored
+    assert b"_Wrapped" not in stored
+    assert clone(pickle.loads(stored)).fit(X).n_iter_ == 40

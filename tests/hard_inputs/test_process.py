@@ -43,7 +43,6 @@ def test_one_seed_gives_one_map_on_any_threads(name, monkeypatch):
     assert counts == [1, 2, 3, 5]
 
 
-@pytest.mark.xfail(reason="threadpoolctl 3.8 gives the BLAS limit to one thread")
 def test_fits_side_by_side_give_their_own_maps_and_leave_blas_alone():
     def blas_threads():
         pools = threadpool_info()
@@ -59,6 +58,33 @@ def test_fits_side_by_side_give_their_own_maps_and_leave_blas_alone():
         assert blas_threads() == before
         assert pool.submit(limited_by_its_caller).result() <= {1}
     assert all(map(np.array_equal, together, wanted))
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((1500, 784), {}),
+        ((900, 300), {"metric": "cosine", "init": "random"}),
+        ((130, 110), {"metric": "mahalanobis", "method": "exact", "n_components": 20}),
+    ],
+)
+def test_one_seed_gives_one_map_under_any_blas_limit(shape, options):
+    X, maps = np.random.default_rng(0).normal(size=shape), []
+    for limit in (1, 2, 3):
+        with threadpool_limits(limit):
+            maps.append(PATHS["pairs"].map(X, **options))
+    assert all(np.array_equal(Y, maps[0]) for Y in maps)
+
+
+def test_a_fit_sets_no_blas_limit_while_it_runs():
+    def spying_metric(a, b):
+        seen.append(seen[0] if seen else threadpool_info())
+        return abs(a - b).sum()
+
+    seen = []
+    with threadpool_limits(2):
+        PATHS["pairs"].fit(clusters(30)[0], metric=spying_metric)
+        assert seen[0] == threadpool_info()
 
 
 @pytest.mark.skipif(

@@ -1,8 +1,16 @@
 import numpy as np
 import pytest
 
+from jitsne._affinities import AffinitySettings
+from jitsne._input import checked_input
+from jitsne._objectives import ObjectiveSettings, fitting_objective
 from jitsne._objectives.terms import Objective, Term
 from jitsne._optimize.phase import Phase
+from jitsne._pipeline import find_affinities
+from jitsne._reporting import Reporter
+from jitsne._runtime.threads import SERIAL
+
+from ..support import clusters
 
 
 class Bowl(Term):
@@ -28,3 +36,19 @@ def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
         assert loss() == pytest.approx(111 * place**2 / 2 + 0.25)
     # Each digit is the place at which one term was last summed.
     assert gradients == [111, 112, 133, 134, 555, 556, 777, 778]
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
+    data = checked_input(clusters(60)[0])
+    settings = AffinitySettings.of(data, 5, "exact", is_exact)
+    P = find_affinities(data, settings, 0, SERIAL, Reporter(60))
+    Y = np.float32(data.values[:, :2])
+    plain, summed = (
+        fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL, added)(
+            Y, Phase(1, 1, 0)
+        )
+        for added in ([], [Bowl(0.01)])
+    )
+    np.testing.assert_allclose(summed.gradient - plain.gradient, 0.01 * Y, atol=1e-6)
+    assert summed.loss() - plain.loss() == pytest.approx(0.005 * (Y**2).sum(), 1e-5)

@@ -9,11 +9,7 @@ from .._runtime.jit import kernel
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, SAMPLED_AT, WEAK_BELOW, Edges, is_weak
-from .ordering import local_order
-
-# The neighbours of each row that guide the renumbering of a plain matrix. It is the
-# number that `local_order` follows.
-_ORDERING_LINKS = 6
+from .ordering import LINKS, local_order
 
 
 class Affinities(NamedTuple):
@@ -64,8 +60,13 @@ class Affinities(NamedTuple):
 
         P is the symmetric part of the matrix off its diagonal, scaled to sum to 1.
         """
+        matrix = sparse.csr_array(matrix)
+        if not np.isfinite(matrix.data).all() or (matrix.data < 0).any():
+            raise ValueError("Affinities must be finite, and none may be negative.")
         upper = sparse.triu(matrix, 1).astype(float) + sparse.tril(matrix, -1).T
         P = sparse.csr_array(upper + upper.T)
+        if not P.count_nonzero():
+            raise ValueError("Affinities need a positive weight between two rows.")
         P = (P / P.sum()).astype(np.float32)
         P.eliminate_zeros()
         n, k = P.shape[0], max(int(np.median(np.diff(P.indptr))), 1)
@@ -93,7 +94,7 @@ class Affinities(NamedTuple):
 def _some_links(P: Matrix) -> Integers:
     """A few columns from across each row. An empty row links to itself."""
     lengths = np.diff(P.indptr).astype(np.int64)[:, None]
-    steps = np.arange(_ORDERING_LINKS) * lengths // _ORDERING_LINKS
+    steps = np.arange(LINKS) * lengths // LINKS
     columns = P.indices.take(P.indptr[:-1, None] + steps, mode="clip")
     return np.where(lengths > 0, columns, np.arange(len(lengths))[:, None])
 

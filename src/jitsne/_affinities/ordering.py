@@ -15,7 +15,7 @@ _CACHED_ROWS = 5000
 _PATCH_ROWS = 512
 # The neighbours of each row along which a patch grows. With fewer, patches run out of
 # rows before they are full. With more, they take longer to grow and are less compact.
-_LINKS = 6
+LINKS = 6
 
 
 @kernel
@@ -56,7 +56,7 @@ def local_order(neighbors: Integers) -> Integers:
     if n > _CACHED_ROWS:
         # The links are spread over about the nearest third of the neighbours. Near ones
         # keep a patch compact, and farther ones keep it from running out of rows.
-        links = neighbors[:, :: max(k // (3 * _LINKS), 1)][:, :_LINKS]
+        links = neighbors[:, :: max(k // (3 * LINKS), 1)][:, :LINKS]
         _grow_patches(
             np.array(links, np.int32, order="C"), np.zeros(n, np.uint8), order
         )

@@ -3,7 +3,6 @@
 Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
 """
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -17,24 +16,22 @@ from sklearn.base import (
     TransformerMixin,
     _fit_context,
 )
-from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._affinities import AnyAffinities
 from .._input import Input, checked_input, checked_queries, holds_distances
-from .._input.rescaling import rows_are_all_equal
 from .._pipeline import Embedding, Settings, fit_map
 from .._placement import FittedMap, Placer
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
-from .callbacks import FitTask
+from .callbacks import CallbackSupport, FitTask
 from .parameters import CONSTRAINTS, check_combinations, resolve
 from .storage import from_state, to_state
 
 
 class TSNE(
-    CallbackSupportMixin,
+    CallbackSupport,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
     BaseEstimator,
@@ -68,7 +65,8 @@ class TSNE(
         Keyword arguments of the metric.
     init : {"pca", "random"} or ndarray of shape (n_samples, n_components), \
 default="pca"
-        The initial map. "pca" can't serve precomputed distances.
+        The initial map. "pca" can't serve precomputed distances. An array may be in
+        any units: one too large or too small to be a map of X is rescaled.
     verbose : int, default=0
         1 prints the stages, and 2 the loss at each check too.
     random_state : int, RandomState or None, default=None
@@ -104,6 +102,8 @@ default="pca"
     progress : bool or "auto", default="auto"
         Show a progress bar. "auto" does so in a terminal or notebook, once a fit
         has run for three seconds, unless `verbose` is set.
+    n_iter : int, optional
+        The name of `max_iter` before scikit-learn 1.5. It gives a FutureWarning.
 
     Attributes
     ----------
@@ -160,6 +160,7 @@ default="pca"
         dof: float | None = None,
         warm_start: bool = False,
         progress: bool | str = "auto",
+        n_iter: int | str = "deprecated",
     ):
         self.n_components = n_components
         self.perplexity = perplexity
@@ -184,8 +185,8 @@ default="pca"
         self.dof = dof
         self.warm_start = warm_start
         self.progress = progress
+        self.n_iter = n_iter
 
-    @_fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
         """Map the rows of X. A fit that fails leaves the estimator as it was.
 
@@ -203,11 +204,11 @@ default="pca"
         -------
         self
         """
-        columns = {key: vars(self).get(key) for key in _COLUMN_ATTRIBUTES}
+        before = dict(vars(self))
         try:
             self._fit(X, graph)
         except BaseException:
-            self._set_or_remove(columns)
+            self.__dict__ = before
             raise
         return self
 
@@ -249,6 +250,7 @@ default="pca"
         with start_threads(self.n_jobs) as threads:
             return self._placer.place(new, threads)
 
+    @_fit_context(prefer_skip_nested_validation=False)
     def _fit(self, X: Any, graph: Any) -> None:
         check_combinations(self)
         data = checked_input(
@@ -260,10 +262,6 @@ default="pca"
             check=partial(validate_data, self),
         )
         settings = resolve(self, data)
-        if graph is None and rows_are_all_equal(data.values):
-            warnings.warn(
-                "All rows of X are equal, so the map shows nothing.", stacklevel=4
-            )
         rng = check_random_state(self.random_state)
         reporter = Reporter(data.n_rows, self.verbose, self.progress)
         with closing(reporter), start_threads(self.n_jobs) as threads:
@@ -288,7 +286,7 @@ default="pca"
     def _kept_affinities(
         self, data: Input, settings: Settings, threads: Threads
     ) -> tuple[str | None, AnyAffinities | None]:
-        """With `warm_start`, the key of this fit's affinities, and them if kept."""
+        """With `warm_start`, this fit's key, and the stored affinities if they match."""
         if not self.warm_start:
             return None, None
         key, metric = settings.affinities.key(data, threads), data.searched.metric.name
@@ -313,9 +311,7 @@ default="pca"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(from_state(state, TSNE().get_params()))
-
-
-_COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+        self._adopt_stored_callbacks()
 
 
 def _fitted(

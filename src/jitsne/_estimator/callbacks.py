@@ -1,10 +1,76 @@
-"""Tells scikit-learn's callbacks of a fit and of each of its iterations."""
+"""Tells scikit-learn's callbacks of a fit and of each of its iterations.
+
+The protocol came with scikit-learn 1.9. Since 1.10 a callback must inherit from
+`FitCallback`, so one that only has the four hooks is wrapped in such a class.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
+
+import sklearn
 
 from .._pipeline import Embedding, Watcher
 from .._runtime.types import Matrix
+
+_HOOKS = ("setup", "teardown", "on_fit_task_begin", "on_fit_task_end")
+_TOO_OLD = (
+    f"Callbacks need scikit-learn 1.9 or later, and this is {sklearn.__version__}. "
+    "Upgrade it, or follow the fit with verbose=2 or progress=True."
+)
+
+try:
+    from sklearn.callback import CallbackSupportMixin, FitCallback
+except ModuleNotFoundError:
+
+    class FitCallback:  # type: ignore[no-redef]
+        """No callback can run on this scikit-learn."""
+
+    class CallbackSupportMixin:  # type: ignore[no-redef]
+        def set_callbacks(self, *callbacks: Any) -> Self:
+            if callbacks:
+                raise ImportError(_TOO_OLD)
+            vars(self).pop("_skl_callbacks", None)
+            return self
+
+
+class _Wrapped(FitCallback):
+    def __init__(self, callback: Any):
+        self.callback = callback
+        # scikit-learn reads each hook's signature, to make only what it asks for.
+        for hook in _HOOKS:
+            setattr(self, hook, getattr(callback, hook))
+
+
+def _wrapped(callback: Any) -> Any:
+    has_hooks = all(hasattr(callback, hook) for hook in _HOOKS)
+    is_fine_as_it_is = isinstance(callback, FitCallback | type)
+    return _Wrapped(callback) if has_hooks and not is_fine_as_it_is else callback
+
+
+def as_given(callbacks: Any) -> list[Any]:
+    """The user's own objects, which any version of scikit-learn can unpickle."""
+    return [c.callback if isinstance(c, _Wrapped) else c for c in callbacks]
+
+
+class CallbackSupport(CallbackSupportMixin):
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Call these objects during each fit. It needs scikit-learn 1.9 or later.
+
+        Parameters
+        ----------
+        *callbacks
+            Objects with the four hooks of `sklearn.callback.FitCallback`.
+
+        Returns
+        -------
+        self
+        """
+        return super().set_callbacks(*map(_wrapped, callbacks))
+
+    def _adopt_stored_callbacks(self) -> None:
+        # Where callbacks can't run, the estimator still opens, and only `fit` refuses.
+        if hasattr(self, "_init_callback_context"):
+            self.set_callbacks(*vars(self).get("_skl_callbacks", ()))
 
 
 class FitTask:
@@ -13,13 +79,20 @@ class FitTask:
     def __init__(self, estimator: Any, X: Matrix):
         self._arguments = {"estimator": estimator, "X": X}
         self._has_callbacks = bool(getattr(estimator, "_skl_callbacks", None))
-        self._context = estimator._init_callback_context(max_subtasks=None)
-        self._context.call_on_fit_task_begin(**self._arguments)
+        self._context: Any = None
+        if hasattr(estimator, "_init_callback_context"):
+            self._context = estimator._init_callback_context(max_subtasks=None)
+            self._context.call_on_fit_task_begin(**self._arguments)
+        elif self._has_callbacks:
+            raise ImportError(f"{_TOO_OLD} set_callbacks() removes the stored ones.")
 
     def watcher(
         self, attributes_of: Callable[[Embedding], dict[str, Any]]
     ) -> Watcher | None:
-        """The map and its loss are made only for a callback that asks for them."""
+        """The function that reports each iteration, or None without callbacks.
+
+        The map and its loss are made only for a callback that asks for them.
+        """
 
         def watch(so_far: Callable[[], Embedding]) -> bool:
             step = self._context.subcontext(task_name="iteration")
@@ -32,6 +105,7 @@ class FitTask:
         return watch if self._has_callbacks else None
 
     def end(self) -> None:
-        self._context.call_on_fit_task_end(
-            **self._arguments, reconstruction_attributes={}
-        )
+        if self._context is not None:
+            self._context.call_on_fit_task_end(
+                **self._arguments, reconstruction_attributes={}
+            )

@@ -9,6 +9,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from .._affinities import AffinitySettings
 from .._input import Input, checked_init, holds_distances
+from .._input.equal_rows import warn_of_equal_rows
 from .._objectives import (
     DEFAULT_ANGLE,
     ObjectiveSettings,
@@ -16,6 +17,7 @@ from .._objectives import (
     default_dof,
     fixed_normalizer,
 )
+from .._optimize.given_maps import with_spread
 from .._optimize.schedules import (
     SNE_LEARNING_RATE,
     ScheduleSettings,
@@ -23,8 +25,11 @@ from .._optimize.schedules import (
 )
 from .._pipeline import Settings
 from .._runtime.types import Floats
+from .._runtime.warn import warn
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
+_ITERATIONS = Interval(Integral, 250, None, closed="left")
+_DEFAULT_ITERATIONS = 1000
 _AUTO = StrOptions({"auto"})
 # It is far beyond any use, and low enough that no force overflows float32.
 _LARGEST_EXAGGERATION = 1e6
@@ -34,7 +39,8 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "perplexity": [_POSITIVE, _AUTO, "array-like"],
     "early_exaggeration": [Interval(Real, 1, None, closed="left")],
     "learning_rate": [_AUTO, _POSITIVE],
-    "max_iter": [Interval(Integral, 250, None, closed="left")],
+    "max_iter": [_ITERATIONS, None],  # None was scikit-learn 1.5's default.
+    "n_iter": [_ITERATIONS, StrOptions({"deprecated"}), None],
     "n_iter_without_progress": [Interval(Integral, -1, None, closed="left")],
     "min_grad_norm": [Interval(Real, 0, None, closed="left")],
     "metric": [StrOptions({*_VALID_METRICS, "precomputed"}), callable],
@@ -87,6 +93,16 @@ def _objective(tsne: Any, n: int) -> ObjectiveSettings:
     )
 
 
+def _max_iter(tsne: Any) -> int:
+    max_iter = int(tsne.max_iter or _DEFAULT_ITERATIONS)
+    if tsne.n_iter in (None, "deprecated"):
+        return max_iter
+    if max_iter not in (_DEFAULT_ITERATIONS, tsne.n_iter):
+        raise ValueError("Both 'n_iter' and 'max_iter' were set. Pass only max_iter.")
+    warn("'n_iter' was renamed to 'max_iter'. Pass that instead.", FutureWarning)
+    return int(tsne.n_iter)
+
+
 def _schedule(tsne: Any, n: int) -> ScheduleSettings:
     rate = tsne.learning_rate
     is_automatic = isinstance(rate, str)
@@ -102,7 +118,7 @@ def _schedule(tsne: Any, n: int) -> ScheduleSettings:
         float(rate),
         early,
         late,
-        int(tsne.max_iter),
+        _max_iter(tsne),
         int(tsne.n_iter_without_progress),
         float(tsne.min_grad_norm),
         has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
@@ -114,11 +130,13 @@ def resolve(tsne: Any, data: Input) -> Settings:
     n, dimensions, init = data.n_rows, int(tsne.n_components), tsne.init
     is_exact = tsne.method == "exact"
     affinities = AffinitySettings.of(data, tsne.perplexity, tsne.neighbors, is_exact)
+    resume = None
+    if tsne.warm_start and hasattr(tsne, "embedding_"):
+        resume = _map_to_resume(tsne.embedding_, (n, dimensions))
+    shows_nothing = not data.graph and warn_of_equal_rows(data.values)
     if not isinstance(init, str):
-        init = checked_init(init, (n, dimensions))
-    resume = bool(tsne.warm_start) and hasattr(tsne, "embedding_")
-    if resume:
-        init = _map_to_resume(tsne.embedding_, (n, dimensions))
+        points = checked_init(init, (n, dimensions))
+        init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
     objective, schedule = _objective(tsne, n), _schedule(tsne, n)
     return Settings(dimensions, init, affinities, objective, schedule, resume)
 

@@ -17,6 +17,8 @@ def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     def construct(self: TSNE, *arguments: Any, **parameters: Any) -> None:
         TSNE.__init__(self, *arguments, **parameters)
         self.__dict__.update(forced)
+        if "max_iter" in forced:  # It overrules its older name too.
+            self.n_iter = "deprecated"
 
     def reduce_to_plain(self: TSNE, protocol: int) -> Any:
         # A pickle must open where nothing is patched.

@@ -4,6 +4,7 @@ from typing import Any
 
 from .._affinities import Affinities, Conditionals, Edges
 from .._placement import FittedMap, Placer
+from .callbacks import as_given
 
 FORMAT_VERSION = 1
 # scikit-learn sets these attributes while a fit runs, and they are not stored.
@@ -13,6 +14,8 @@ _TRANSIENT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callba
 def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
     state = {key: value for key, value in attributes.items() if key not in _TRANSIENT}
     state["_format_version"] = FORMAT_VERSION
+    if "_skl_callbacks" in state:
+        state["_skl_callbacks"] = as_given(state["_skl_callbacks"])
     if "_placer" in state:
         state["_fitted_map"] = state.pop("_placer").fitted._asdict()
     if "_affinities" in state:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._runtime.algebra import inverse_covariance, product
 from .._runtime.types import Matrix
 from .rescaling import dense
 
@@ -62,8 +63,7 @@ class Metric(NamedTuple):
             if power in _MINKOWSKI_NAMES:
                 return cls(_MINKOWSKI_NAMES[power], {})
         if name == "mahalanobis" and "V" in arguments:
-            inverse = np.linalg.inv(arguments.pop("V")).T
-            arguments.setdefault("VI", inverse)
+            arguments.setdefault("VI", inverse_covariance(arguments.pop("V")).T)
         known = _ARGUMENTS.get(name, set())
         if name in ("euclidean", "manhattan", "chebyshev"):
             arguments.pop("p", None)  # scikit-learn's search takes and ignores it.
@@ -92,6 +92,7 @@ class Metric(NamedTuple):
                 "beyond float64. Rescale X, or drop its outliers."
             )
         if self.name == "mahalanobis":
-            covariance = np.atleast_2d(np.cov(rows.T))
-            return Metric(self.name, {"VI": np.linalg.pinv(covariance, hermitian=True)})
+            centred = (rows - rows.mean(axis=0, dtype=np.float64)) * varies
+            covariance = product(centred.T, centred) / (len(rows) - 1)
+            return Metric(self.name, {"VI": inverse_covariance(covariance)})
         return Metric(self.name, {"V": np.where(varies, variances, 1.0)})

@@ -119,12 +119,3 @@ class Frame(NamedTuple):
             values *= self.scale
             np.clip(values, -_FARTHEST, _FARTHEST, out=values)
             return rows.astype(dtype, copy=False)
-
-
-def rows_are_all_equal(X: Matrix) -> bool:
-    """Whether every row is the first. Stops at the first block that differs."""
-    first, step = dense(X[:1])[0], block_rows(X)
-    return not any(
-        largest_per_row(_subtract(X[start : start + step], first)).any()
-        for start in range(0, X.shape[0], step)
-    )

@@ -12,7 +12,7 @@ from .cells import CellSearch
 from .descent import can_descend, descend
 from .geometry import EUCLIDEAN_METRICS, Geometry
 from .graph import Neighbors, Search, without_self
-from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
+from .pairwise import PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
 from .sparse_scan import SparseSearch
 
@@ -37,6 +37,10 @@ _SPARSE_SCAN_WORK = 1e14
 # A sparse matrix is made dense for a metric that needs it up to this many values,
 # which are 256 MB. More could exhaust the memory, and fewer would refuse small input.
 _SMALL_DENSE_VALUES = 1 << 25
+# Up to this product of rows and values, cosine distances are scikit-learn's own, so
+# the map equals that of its precomputed matrix, as its tests demand. They come from
+# BLAS, which would share a larger product among threads and round it differently.
+_TINY_COSINE_WORK = 10_000
 
 
 def _is_nearly_dense(X: Matrix) -> bool:
@@ -67,7 +71,7 @@ def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
 
 
 def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
-    """The search for this input. It is approximate only where it probes cells."""
+    """The search for this input. With `exact` it uses neither cells nor a tree."""
     X, metric = data.values, data.metric
     if isinstance(data, Graph):
         return SparseDistances(X)
@@ -77,7 +81,7 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
     if _scans_sparse_rows(X, metric):
         return SparseSearch(X, metric.name, threads)
     if not _is_euclidean(metric):
-        return PairwiseSearch(X, metric)
+        return PairwiseSearch(X, metric, None if exact else k)
     n, n_features = X.shape
     is_quick = n <= _EXHAUSTIVE_ROWS and n * n * n_features <= _EXHAUSTIVE_WORK
     return CellSearch(X, metric.name, threads, None if exact or is_quick else k)
@@ -116,7 +120,8 @@ def find_neighbors(
         method == "pynndescent" or (method == "auto" and _needs_descent(X, metric))
     ):
         return _descend_and_complete(data, k, seed, threads)
-    if metric.name == "cosine" and X.shape[0] <= ONE_CALL_ROWS and _has_no_empty_row(X):
+    is_tiny = X.shape[0] ** 2 * X.shape[1] <= _TINY_COSINE_WORK
+    if metric.name == "cosine" and is_tiny and _has_no_empty_row(X):
         found = PairwiseSearch(X, metric).nearest(None, k, threads, report)
         # scikit-learn's 1 - cos rounds away the angles of nearly parallel rows.
         precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps

@@ -17,6 +17,7 @@ from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Floats, Integers, Matrix
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
+from .precision import blurred, refine
 from .tiles import Tiles, pack, scan_all, scan_cells
 
 # n rows are grouped into this many times sqrt(n) cells. With fewer cells, each probe
@@ -48,6 +49,15 @@ _WORK_PER_CHUNK = 1 << 32
 # queries to share a scan when k is large. A larger one lets each thread's lists of
 # candidates outgrow the cache.
 _KEYS_PER_CHUNK = 1 << 18
+# The recall must also hold for this many nearest neighbours, which carry most of the
+# weight. Among more, a few missed hubs would go unnoticed. Fewer make it noisy.
+_NEAREST = 10
+# A row is a hub if it is in this many of the audited rows' lists. With a lower count
+# ordinary rows would fill the hubs' cell, and a higher one would miss local hubs.
+_HUB_LISTS = 12
+# Hubs get a cell if that cuts the scanning to this share. At a higher share, laying the
+# rows out again would cost more than it saves. A lower one passes up real gains.
+_HUB_CELL_GAIN = 0.7
 
 
 def recall_goal(n: int) -> float:
@@ -56,6 +66,14 @@ def recall_goal(n: int) -> float:
     It leaves a margin for a recall of 0.95 on all n rows, or 0.9 on large input.
     """
     return 0.98 if n <= 100_000 else 0.94
+
+
+def _probes_needed(ranks: Integers, n: int) -> int:
+    """How many cells meet the goal, for all neighbours and for the nearest few."""
+    if not len(ranks):
+        return 1
+    lists = ranks, ranks[:, :_NEAREST]
+    return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
 
 
 def _one_cell(points: Floats) -> Tiles:
@@ -128,13 +146,36 @@ class CellSearch:
         centres = _kmeans(self._read_many(training, threads), n_cells, threads)
         self._centres = _one_cell(centres[_chain(centres)])
         cells = _nearest_cell(self._read, n, self._centres, threads)
-        sizes = np.bincount(cells, minlength=len(centres))
-        # Sort the rows by cell: a key holds the cell above the 32 bits of the row.
-        self._order = np.sort(cells.astype(np.int64) << 32 | np.arange(n)) & 0xFFFFFFFF
-        self._tiles = pack(self._read, self._order, sizes, threads)
-        probes = self._probes_needed(audited, cells, probed_k, threads)
-        if probes <= _MOST_PROBED_SHARE * len(sizes):
+        self._n_cells = len(centres)
+        self._lay_out(cells, threads)
+        neighbors, ranks = self._audit(audited, cells, probed_k, threads)
+        probes = _probes_needed(ranks, n)
+        # A hub is near many rows whose cells are far from its own. In a last cell that
+        # every query scans, hubs no longer force all queries to probe widely.
+        is_hub = np.bincount(neighbors.ravel(), minlength=n) >= _HUB_LISTS
+        with_hub_cell = _probes_needed(np.where(is_hub[neighbors], 0, ranks), n)
+        if with_hub_cell + is_hub.mean() * self._n_cells < _HUB_CELL_GAIN * probes:
+            del self._tiles
+            self._lay_out(np.where(is_hub, self._n_cells, cells), threads)
+            probes = with_hub_cell
+        if probes <= _MOST_PROBED_SHARE * self._n_cells:
             self.probes = probes
+
+    def _lay_out(self, cells: Integers, threads: Threads) -> None:
+        # Sort the rows by cell: a key holds the cell above the 32 bits of the row's
+        # place in the shuffle, so that ties within a cell favour no place in the input.
+        shuffled = np.random.default_rng(0).permutation(len(cells))
+        keys = cells[shuffled].astype(np.int64) << 32 | np.arange(len(cells))
+        self._order = shuffled[np.sort(keys) & 0xFFFFFFFF]
+        sizes = np.bincount(cells, minlength=self._n_cells)
+        self._tiles = pack(self._read, self._order, sizes, threads)
+
+    def _cells_to_scan(self, points: Floats, probes: int) -> Integers:
+        """The nearest cells of each query, and the hubs' cell if there is one."""
+        cells, _ = scan_all(self._centres, points, probes)
+        if len(self._tiles.bounds) - 1 == self._n_cells:
+            return cells
+        return np.insert(cells, 1, self._n_cells, axis=1)
 
     def _read(self, rows: Any) -> Floats:
         return self._geometry.points(self._X[rows])
@@ -145,26 +186,23 @@ class CellSearch:
 
         return np.concatenate(threads.map(read, len(rows), _QUERIES_PER_CHUNK))
 
-    def _probes_needed(
+    def _audit(
         self, audited: Integers, cells: Integers, k: int, threads: Threads
-    ) -> int:
-        """How many cells the audited rows must probe to reach `recall_goal`."""
-        n_cells = len(self._tiles.bounds) - 1
+    ) -> tuple[Integers, Integers]:
+        """The audited rows' true neighbours, and at which probe each would be found."""
 
-        def cell_ranks(start: int, stop: int) -> Integers:
+        def search(start: int, stop: int) -> Integers:
             points = self._read(audited[start:stop])
             neighbors, squared = scan_all(self._tiles, points, k + 1)
-            ranks = scan_all(self._centres, points, n_cells)[0].argsort(axis=1)
+            ranks = scan_all(self._centres, points, self._n_cells)[0].argsort(axis=1)
             ranks = np.take_along_axis(ranks, cells[neighbors[:, 1:]], axis=1)
             # A row whose neighbours are all copies of it finds them in its first cell.
             # Such rows are left out, because they would inflate the recall.
-            return ranks[squared[:, -1] > 0]
+            return np.stack([neighbors[:, 1:], ranks])[:, squared[:, -1] > 0]
 
         chunk = min(32, self._chunk(k, probes=None))
-        ranks = np.concatenate(threads.map(cell_ranks, len(audited), chunk))
-        if not len(ranks):
-            return 1
-        return int(np.quantile(ranks, recall_goal(len(cells)), method="higher")) + 1
+        neighbors, ranks = np.concatenate(threads.map(search, len(audited), chunk), 1)
+        return neighbors, ranks
 
     def _chunk(self, k: int, probes: int | None) -> int:
         share = probes / (len(self._tiles.bounds) - 1) if probes else 1
@@ -174,14 +212,14 @@ class CellSearch:
     def _scan(self, points: Floats, k: int) -> Block:
         if self.probes is None:
             return scan_all(self._tiles, points, k)
-        cells, _ = scan_all(self._centres, points, self.probes)
+        cells = self._cells_to_scan(points, self.probes)
         indices, squared = scan_cells(self._tiles, points, cells, k)
         # Queries whose cells held fewer than k rows try again with more cells.
         short = np.isinf(squared[:, -1])
-        probes, n_cells = self.probes, len(self._tiles.bounds) - 1
+        probes, n_cells = self.probes, self._n_cells
         while short.any() and probes < n_cells:
             probes = min(4 * probes, n_cells)
-            cells, _ = scan_all(self._centres, points[short], probes)
+            cells = self._cells_to_scan(points[short], probes)
             found = scan_cells(self._tiles, points[short], cells, k)
             indices[short], squared[short] = found
             short = np.isinf(squared[:, -1])
@@ -195,12 +233,15 @@ class CellSearch:
         report: Report | None = None,
     ) -> Neighbors:
         source = self._X if queries is None else queries
+        is_blurred = np.zeros(source.shape[0], bool)
 
         def search_rows(rows: Integers, count: int) -> Block:
-            indices, squared = self._scan(self._geometry.points(source[rows]), count)
+            points = self._geometry.points(source[rows])
+            indices, squared = self._scan(points, count)
+            is_blurred[rows] = blurred(points, squared[:, -1])
             return indices, self._geometry.distances(squared)
 
-        return collect(
+        found = collect(
             search_rows,
             self._order if queries is None else np.arange(source.shape[0]),
             k,
@@ -210,3 +251,5 @@ class CellSearch:
             report=report,
             unit=self._geometry.unit,
         )
+        refine(found, is_blurred, self._X, queries, self._geometry, threads)
+        return found

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
-from .._runtime.types import Doubles, Floats, Integers, Matrix
+from .._runtime.types import Doubles, Integers, Matrix
 
 # The metrics that `Geometry` can express as Euclidean distance.
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
@@ -28,8 +28,8 @@ class Geometry:
         squared = length * length / (1 if metric == "sqeuclidean" else 2)
         self.unit = length if metric == "euclidean" else squared
 
-    def points(self, rows: Matrix) -> Floats:
-        return self._frame.apply(self._convert(rows))
+    def points(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
+        return self._frame.apply(self._convert(rows), dtype)
 
     def distances(self, squared: Any) -> Any:
         """Convert squared distances of points to the metric's, divided by `unit`."""
@@ -37,7 +37,7 @@ class Geometry:
 
     def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
         """A function from m row numbers to the (m, n) squared distances of points."""
-        points = self._frame.apply(self._convert(X), np.float64)
+        points = self.points(X, np.float64)
         norms = row_norms(points, squared=True)
 
         def from_rows(rows: Integers) -> Doubles:

@@ -92,17 +92,31 @@ def without_self(rows: Integers, indices: Integers, distances: Any) -> Block:
     return indices[kept].reshape(len(rows), -1), distances[kept].reshape(len(rows), -1)
 
 
-def smallest(distances: Doubles, k: int) -> Block:
-    """The k smallest of each row of non-negative distances, ties by column."""
+def smallest(distances: Doubles, k: int, rows: Integers | None = None) -> Block:
+    """The k smallest of each row of non-negative distances.
+
+    Ties fall in a scrambled order of the columns, so they favour no place in the
+    input. Given the rows' numbers, each row has an order of its own. Without them, a
+    row's result depends on its distances alone, and its first copies come first.
+    """
     # Non-negative floats sort in the same order as their bits read as integers. With
-    # the column number in the lowest bits, one partition of those integers finds the
+    # the scrambled column in the lowest bits, one partition of those integers finds the
     # columns and breaks ties. Adding 0.0 turns -0.0, whose sign bit is set, into 0.0.
-    distances = np.add(distances, 0.0, dtype=np.float64, order="C")  # Not -0.0.
-    column_bits = (1 << distances.shape[1].bit_length()) - 1
-    keys = distances.view(np.int64) & ~column_bits
-    keys |= np.arange(distances.shape[1])
+    distances = np.add(distances, 0.0, dtype=np.float64, order="C")
+    size = 1 << distances.shape[1].bit_length()
+    # Multiplying by an odd number permutes the integers modulo a power of two. One near
+    # the golden section of that power sends neighbouring columns far apart.
+    factor, low_bits = int(size * 0.618) | 1, size - 1
+    salts = 0 if rows is None else rows[:, None].astype(np.int64) * factor & low_bits
+    keys = distances.view(np.int64) & ~low_bits
+    keys |= np.arange(distances.shape[1], dtype=np.int64) * factor & low_bits
+    keys ^= salts
     keys.partition(k - 1, axis=1)
-    columns = np.sort(keys[:, :k] & column_bits, axis=1)
+    scrambled = (np.sort(keys[:, :k], axis=1) ^ salts) & low_bits
+    columns = scrambled * pow(factor, -1, size) & low_bits
     kept = np.take_along_axis(distances, columns, axis=1)
+    if rows is None:
+        for row in np.flatnonzero(~kept.any(axis=1)):
+            columns[row] = np.flatnonzero(distances[row] == 0)[:k]
     ranks = kept.argsort(axis=1, kind="stable")
     return np.take_along_axis(columns, ranks, 1), np.take_along_axis(kept, ranks, 1)

@@ -36,6 +36,9 @@ _FARTHEST = 1e30
 # smaller limit makes n^2 slow Python calls where a tree would avoid most of them. In
 # more dimensions the tree avoids few calls, and costs some to build.
 _TREE_FEATURES = 15
+# The rows on which a ball tree must be exact. If it missed one neighbour in twenty,
+# so many would all but surely show that. Each row more costs n calls of the callable.
+_AUDITED_ROWS = 100
 
 
 def takes_sparse_rows(metric: Metric) -> bool:
@@ -45,7 +48,8 @@ def takes_sparse_rows(metric: Metric) -> bool:
 class PairwiseSearch:
     """Costs n^2 distances, except for a callable in few dimensions."""
 
-    def __init__(self, X: Matrix, metric: Metric):
+    def __init__(self, X: Matrix, metric: Metric, tree_k: int | None = None):
+        """`tree_k` allows a ball tree, if a sample finds so many neighbours in it."""
         self._metric, self._is_sparse = metric, sparse.issparse(X)
         self._is_sparse &= takes_sparse_rows(metric)
         self._scale = Frame.around(X).scale if metric.name in NORM_METRICS else 1.0
@@ -53,8 +57,21 @@ class PairwiseSearch:
         self._tree = None
         n, n_features = X.shape
         is_narrow = not self._is_sparse and n_features <= _TREE_FEATURES
-        if callable(metric.name) and is_narrow and n > ONE_CALL_ROWS:
-            self._tree = BallTree(self._X, metric=metric.name, **metric.arguments)
+        if tree_k and callable(metric.name) and is_narrow and n > ONE_CALL_ROWS:
+            self._tree = self._audited_tree(min(tree_k + 1, n))
+
+    def _audited_tree(self, k: int) -> Any:
+        """A ball tree, or None if it misses a neighbour of a sample of the rows.
+
+        It does so where the callable breaks the triangle inequality.
+        """
+        tree = BallTree(self._X, metric=self._metric.name, **self._metric.arguments)
+        for row in np.random.default_rng(0).permutation(len(self._X))[:_AUDITED_ROWS]:
+            found = tree.query(self._X[[row]], k, return_distance=False)[0]
+            distances = self.distances_from(np.array([row]))[0]
+            if distances[found].max() > np.partition(distances, k - 1)[k - 1] * 1.00001:
+                return None
+        return tree
 
     def _prepare(self, rows: Matrix) -> Matrix:
         name = self._metric.name
@@ -118,7 +135,8 @@ class PairwiseSearch:
 
         def search_rows(rows: Integers, count: int) -> Block:
             if self._tree is None:
-                return smallest(self._distances(source[rows], self._X), count)
+                block = self._distances(source[rows], self._X)
+                return smallest(block, count, rows if queries is None else None)
             distances, indices = self._tree.query(source[rows], count)
             return indices, self._checked(distances)
 

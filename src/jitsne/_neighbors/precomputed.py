@@ -33,7 +33,7 @@ class DenseDistances:
             block = source[rows].astype(np.float64, copy=False)
             if queries is None:
                 block[np.arange(len(rows)), rows] = np.inf
-            return smallest(block, count)
+            return smallest(block, count, rows if queries is None else None)
 
         return collect(
             search_rows,
@@ -45,15 +45,6 @@ class DenseDistances:
             report=report,
             dtype=np.float64,
         )
-
-
-def neighbor_counts(graph: Matrix, among_themselves: bool) -> Integers:
-    """The number of stored entries in each row, self-loops aside."""
-    counts = np.diff(graph.indptr)
-    if not among_themselves:
-        return counts
-    rows = np.repeat(np.arange(graph.shape[0], dtype=graph.indices.dtype), counts)
-    return counts - np.bincount(rows[graph.indices == rows], minlength=len(counts))
 
 
 class SparseDistances:
@@ -83,7 +74,9 @@ class SparseDistances:
             if queries is None:
                 is_edge &= columns != rows[:, None]
             block = np.where(is_edge, graph.data[entries].astype(np.float64), np.inf)
-            nearest, distances = smallest(block, count)
+            nearest, distances = smallest(
+                block, count, rows if queries is None else None
+            )
             return np.take_along_axis(columns, nearest, axis=1), distances
 
         return collect(

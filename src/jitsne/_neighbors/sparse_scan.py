@@ -83,8 +83,11 @@ class SparseSearch:
     def __init__(self, X: Matrix, metric: str, threads: Threads):
         self._geometry = Geometry(X, metric, keep_sparse=True)
 
+        # Ties fall to the rows that are scanned first, so the rows are held shuffled.
+        self._order = np.random.default_rng(0).permutation(X.shape[0])
+
         def convert(start: int, stop: int) -> tuple[Matrix, Doubles]:
-            points = self._geometry.points(X[start:stop])
+            points = self._geometry.points(X[self._order[start:stop]])
             return points, _squared_norms(points)
 
         blocks = threads.map(convert, X.shape[0], 8 * block_rows(X))
@@ -124,7 +127,7 @@ class SparseSearch:
             indices[blurred], squared[blurred] = self._search_finely(
                 queries[blurred], k
             )
-        return indices, self._geometry.distances(squared)
+        return self._order[indices], self._geometry.distances(squared)
 
     def _search_finely(self, queries: Matrix, k: int) -> Block:
         """The k nearest rows and their squared distances, computed in float64."""
@@ -140,8 +143,11 @@ class SparseSearch:
         report: Report | None = None,
     ) -> Neighbors:
         points = self._points if queries is None else self._geometry.points(queries)
+        places = (
+            self._order.argsort() if queries is None else np.arange(points.shape[0])
+        )
         return collect(
-            lambda rows, count: self._search_panel(points[rows], count),
+            lambda rows, count: self._search_panel(points[places[rows]], count),
             np.arange(points.shape[0]),
             k,
             among_themselves=queries is None,

@@ -1,5 +1,6 @@
 """Puts the terms of an objective together, for a fit and for new rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._affinities import AnyAffinities, Conditionals, Edges
@@ -42,17 +43,24 @@ def default_dof(dimensions: int) -> float:
 
 
 def fitting_objective(
-    affinities: AnyAffinities, settings: ObjectiveSettings, threads: Threads
+    affinities: AnyAffinities,
+    settings: ObjectiveSettings,
+    threads: Threads,
+    added: Sequence[Term] = (),
 ) -> Objective:
-    """The loss of a whole map, whose rows are in the order of the affinities."""
+    """The loss of a whole map, whose rows are in the order of the affinities.
+
+    The `added` terms come last, so that they don't stop the slow ones being reused.
+    """
     formula = choose_formula(settings.name, settings.dof, settings.z_bar)
     if isinstance(affinities, Conditionals):
-        return Objective([_exact_term(formula, affinities, threads)])
+        return Objective([_exact_term(formula, affinities, threads), *added])
     assert not isinstance(formula, SNE)
     terms = [
         WeakAttraction(formula, affinities, threads),
         MutualRepulsion(formula, settings.repulsion, threads),
         StrongAttraction(formula, affinities, threads),
+        *added,
     ]
     return Objective(terms, formula.constant(affinities.entropy))
 

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
 from .._optimize.phase import Phase
+from .._runtime.algebra import product
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats
 from ..losses import binary_cross_entropy_with_logits
@@ -41,7 +42,7 @@ def _squared_distances(Y: Any, rows: slice) -> Doubles:
 
 def _springs(strengths: Doubles, Y: Doubles, rows: slice) -> Doubles:
     """sum_j strength_ij (y_i - y_j)."""
-    return strengths.sum(axis=1, keepdims=True) * Y[rows] - strengths @ Y
+    return strengths.sum(axis=1, keepdims=True) * Y[rows] - product(strengths, Y)
 
 
 def _divergence(p: Doubles, log_q: Doubles) -> float:
@@ -107,7 +108,7 @@ class ExactKLDivergence(_PairObjective):
 
 
 class ExactCrossEntropy(_PairObjective):
-    """A pair, of logit log w, counts p as neighbours, and 1 / Zbar as noise."""
+    """Each pair has the logit log w. It weighs p as neighbours, 1 / Zbar as noise."""
 
     _formula: CrossEntropy
 

@@ -43,11 +43,11 @@ def _scale(factor: float, values: Floats, start: int, stop: int) -> None:
 
 
 class Growth(NamedTuple):
-    """Scales the map about the origin by `1 + rate` in each iteration that gains."""
+    """Scales the map about the origin by `1 + rate` where that lowers the loss."""
 
     rate: float
 
-    def gains(self, gradient: Floats, points: Floats, threads: Threads) -> bool:
+    def lowers_loss(self, gradient: Floats, points: Floats, threads: Threads) -> bool:
         arguments = axes_of(points), gradient, points
         slopes = threads.run(_outward_slope, len(points), _POINTS_PER_CHUNK, *arguments)
         return sum(slopes) < _WORTH_GROWING

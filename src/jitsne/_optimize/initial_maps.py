@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._input.rescaling import Frame, block_rows, dense
+from .._input.rescaling import Frame, block_rows
+from .._runtime.algebra import leading_eigenvectors, orthonormal, product, thin_product
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 
@@ -62,20 +63,25 @@ def _principal_axes(
     subtracted inside the products, so sparse blocks stay sparse.
     """
     n, n_features = sum(block.shape[0] for block in blocks), blocks[0].shape[1]
-    mean = sum(block.sum(axis=0) for block in blocks) / np.float32(n)
+    mean = np.sum([block.sum(axis=0) for block in blocks], axis=0) / np.float32(n)
 
     def scatter_times(basis: Floats) -> Floats:
+        shift = thin_product(mean[None], basis)
+
         def part(index: int, _: int) -> Floats:
-            return blocks[index].T @ (blocks[index] @ basis - mean @ basis)
+            scores = thin_product(blocks[index], basis) - shift
+            return thin_product(blocks[index], scores, transpose=True)
 
         return np.sum(threads.map(part, len(blocks), 1), axis=0)
 
     width = min(count + _EXTRA_AXES, n_features)
     image = rng.standard_normal((n_features, width)).astype(np.float32)
     for _ in range(_POWER_ROUNDS):
-        basis = np.linalg.qr(image)[0]
+        basis = orthonormal(image).astype(np.float32, order="C")
         image = scatter_times(basis)
-    axes = basis @ np.linalg.eigh(basis.T @ image)[1][:, ::-1][:, :count]
+    scatter = product(basis.T.astype(np.float64), image)
+    mixtures = leading_eigenvectors(scatter + scatter.T, count)
+    axes = product(basis, mixtures).astype(np.float32)
     # The sign of an axis is arbitrary. As in scikit-learn, it is chosen to make the
     # entry of largest magnitude positive.
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
@@ -104,7 +110,7 @@ def pca_map(
 
     def project(start: int, stop: int) -> None:
         rows = _pull_in(frame.apply(X[start:stop]), radius)
-        components[: axes.shape[1], start:stop] = dense(rows @ axes).T
+        components[: axes.shape[1], start:stop] = thin_product(rows, axes).T
 
     threads.map(project, n, step)
     components -= components.mean(axis=1, keepdims=True)

@@ -124,14 +124,15 @@ def optimize(
             phase.prepare(points)
         rule = axes_of(points), min(float(phase.learning_rate), 1e100), phase.momentum
         gradient, _ = objective(points, phase)
-        growth, gained, earlier_checks = phase.growth, False, len(curve)
+        growth, will_grow, earlier_checks = phase.growth, False, len(curve)
         for remaining in reversed(range(phase.iterations)):
-            would_gain = growth is not None and growth.gains(gradient, points, threads)
+            # The slope is measured before a step, and decides after the next one.
+            grows = will_grow
+            will_grow = bool(growth and growth.lowers_loss(gradient, points, threads))
             arrays = gradient, gains, velocity, points
             threads.run(_step, len(points), _POINTS_PER_CHUNK, *rule, *arrays)
-            if growth and gained:  # The slope of the iteration before decides.
+            if growth and grows:
                 growth.apply(points, threads)
-            gained = would_gain
             gradient, loss = objective(points, phase)
             loss, norm, reason = cache(loss), None, None
             done += 1

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime.types import Floats
+from .given_maps import centre_and_radius
 from .growth import Growth
 from .initial_maps import INITIAL_SPREAD
 from .phase import Phase, Reuse
@@ -77,13 +78,6 @@ def automatic_learning_rate(
     return max(n / early_exaggeration / 4, 50.0)
 
 
-def _spread(points: Floats) -> tuple[Floats, float]:
-    """The centre and a radius of a map, which ignore a few far points."""
-    sample = points[:: len(points) // 4096 + 1]
-    centre = np.median(sample, axis=0)
-    return centre, float(np.quantile(np.abs(sample - centre).max(axis=1), 0.7))
-
-
 def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
     """Undo the harm of a collapse, which exaggeration causes in a featureless cloud.
 
@@ -91,11 +85,11 @@ def _reopen(initial: Floats, least_radius: float, points: Floats) -> None:
     initial place back, and a little noise, since copies of a row also start as one.
     A map that has shrunk as a whole is scaled up again.
     """
-    centre, radius = _spread(initial)
+    centre, radius = centre_and_radius(initial)
     if radius == 0:
         return
     trace = np.clip((initial - centre).astype(np.float64) / radius, -10, 10)
-    centre, radius = _spread(points)
+    centre, radius = centre_and_radius(points)
     if radius < least_radius:
         opened = (points - centre).astype(np.float64) * (least_radius / (radius or 1))
         points[:] = np.clip(opened, -1e15, 1e15) if radius > 0 else least_radius * trace

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .jit import kernel
 from .simd import reread
@@ -177,42 +176,8 @@ class Threads:
 SERIAL = Threads()
 
 
-class _SingleThreadedBlas:
-    """Limits BLAS to one thread during fits, since its rounding varies with the count.
-
-    The limit is process-wide. If overlapping fits each set their own, one could restore
-    a value that another had set, so they share one and the last to end lifts it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._holders == 0:
-                self._limit = threadpool_limits(1, user_api="blas")
-            self._holders += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if self._holders == 0:
-                self._limit.restore_original_limits()
-
-    def renew_lock(self) -> None:
-        """A forked child may have copied the lock while another thread held it."""
-        self._lock = threading.Lock()
-
-
-_single_threaded_blas = _SingleThreadedBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_single_threaded_blas.renew_lock)
-
-
 @contextmanager
 def start_threads(n_jobs: int | None) -> Iterator[Threads]:
     """The thread pool for one fit. Its threads stop when the block ends."""
-    with _single_threaded_blas, closing(Threads(thread_count(n_jobs))) as threads:
+    with closing(Threads(thread_count(n_jobs))) as threads:
         yield threads

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from ..._runtime.algebra import product
 from ..._runtime.jit import inline, kernel
 from ..._runtime.threads import Threads
 from ..._runtime.types import Doubles, Floats
@@ -273,8 +274,8 @@ def potential_spectrum(pair: PairKernel, grid: Grid, threads: Threads) -> Spectr
 
     threads.map(transform_rows, len(x), _NODES_PER_CHUNK // len(y))
     threads.map(transform_columns, len(y), _NODES_PER_CHUNK // len(x))
-    across, along = (_OVERLAPS @ _near_cosines(len(side)) for side in (x, y))
-    own = across @ values[:, : len(x)].T @ along.T
+    across, along = (product(_OVERLAPS, _near_cosines(len(side))) for side in (x, y))
+    own = product(product(values[:, : len(x)], across.T).T, along.T)
     return Spectrum(values, floor, own.astype(np.float32))
 
 
