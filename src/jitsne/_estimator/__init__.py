@@ -286,7 +286,7 @@ default="pca"
     def _kept_affinities(
         self, data: Input, settings: Settings, threads: Threads
     ) -> tuple[str | None, AnyAffinities | None]:
-        """With `warm_start`, this fit's key, and the stored affinities if they match."""
+        """With `warm_start`, this fit's key, and the kept affinities if they match."""
         if not self.warm_start:
             return None, None
         key, metric = settings.affinities.key(data, threads), data.searched.metric.name

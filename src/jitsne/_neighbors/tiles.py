@@ -125,7 +125,7 @@ def _scan(
                     while near:
                         row = lowest_bit(near)
                         near &= near - 1
-                        offer(lists, query, item(sums, row), tiles.indices[tile, row])
+                        offer(lists, query, item(sums, row), tile * TILE_ROWS + row)
 
 
 def scan_all(tiles: Tiles, queries: Floats, k: int) -> Block:
@@ -158,4 +158,7 @@ def _visit(
 ) -> Block:
     lists = Shortlists.empty(len(queries), k)
     _scan(tiles, queries, visitors.astype(np.uint32), visits, lists)
-    return lists.best()
+    # The lists hold places in the tiles. Ties fall to the lowest number, and the rows'
+    # own numbers would favour the start of the input.
+    places, squared = lists.best()
+    return tiles.indices.take(places), squared
