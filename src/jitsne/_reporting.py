@@ -1,10 +1,12 @@
 """What a fit tells the user while it runs: `verbose` lines and a progress bar."""
 
+import sys
 import time
 
 from ._optimize.loop import State
 from ._optimize.phase import Phase
 from ._runtime.progress import Progress
+from ._runtime.streams import ForgivingStream
 from ._runtime.threads import Report
 
 
@@ -24,7 +26,7 @@ class Reporter:
 
     def _say(self, text: str, level: int = 1) -> None:
         if self._verbose >= level:
-            print(f"[t-SNE] {text}")
+            print(f"[t-SNE] {text}", file=ForgivingStream(sys.stdout))
 
     def _lap(self) -> float:
         start, self._clock = self._clock, time.perf_counter()

@@ -1,46 +1,25 @@
-"""The compile cache."""
-
-import shutil
-
-import numba
-import numpy as np
-
-from jitsne._runtime import jit
-from jitsne._runtime.jit import kernel
+"""Kernels in a process whose compiler is turned off."""
 
 from ..support import run_script
 
 
-def test_an_upgrade_of_a_step_in_another_file_is_noticed(tmp_path):
-    package = tmp_path / "jitsne"
-    (package / "_runtime").mkdir(parents=True)
-    shutil.copy(jit.__file__, package / "_runtime")
-    (package / "__init__.py").write_text(
-        "from ._runtime.jit import kernel\nfrom .steps import step\n"
-        "@kernel\ndef run(): return step()"
-    )
-    script = "from jitsne import run; print(run(), len(run.stats.cache_hits))"
+def test_a_disabled_compiler_is_named_and_the_losses_do_without_it():
+    script = """
+        import numpy as np, pytest
+        from scipy.spatial.distance import cdist
+        from jitsne import TSNE, losses, metrics, neighbor_graph
 
-    def output_with(value):
-        source = "from ._runtime.jit import inline\n@inline\ndef step(): return "
-        (package / "steps.py").write_text(f"{source}{value}")
-        return run_script(script, cwd=tmp_path).strip()
-
-    assert [output_with(value) for value in (1, 1, 22)] == ["1 0", "1 1", "22 0"]
-
-
-def first(values):
-    return values[0]
-
-
-def test_two_savers_that_miss_each_others_index_share_no_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    kernel(first)(np.ones(1))
-    (index,) = tmp_path.rglob("*.nbi")
-    of_floats = index.read_bytes()
-    index.unlink()
-    kernel(first)(np.ones(1, np.int64))
-    index.write_bytes(of_floats)
-    loaded = kernel(first)
-    assert loaded(np.array([0.5])) == 0.5
-    assert len(loaded.stats.cache_hits) == 1
+        X = np.random.default_rng(0).normal(size=(40, 4))
+        for call in [
+            lambda: TSNE().fit(X),
+            lambda: TSNE(metric="precomputed", init="random").fit(cdist(X, X)),
+            lambda: neighbor_graph(X),
+            lambda: metrics.neighbor_recall(X, X[:, :2]),
+            lambda: metrics.trustworthiness(X, X[:, :2]),
+            lambda: metrics.kl_divergence(X, X[:, :2]),
+        ]:
+            with pytest.raises(RuntimeError, match="Unset NUMBA_DISABLE_JIT"):
+                call()
+        print(f"{losses.binary_cross_entropy([0, 1], [0.5, 0.5]):.4f}")
+    """
+    assert run_script(script, NUMBA_DISABLE_JIT="1").strip() == "0.6931"

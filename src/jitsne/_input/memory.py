@@ -1,23 +1,55 @@
-"""Refuses at once a fit that would run out of memory later."""
+"""Refuses at once a fit that can't have its memory, and explains one that runs out."""
 
-import psutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-# The bytes that a fit holds at its peak, as measured, for each neighbour of each row
-# and for each pair of rows on the exact path. Lower values would let a fit start that
-# is then killed, and higher ones would refuse a fit that can run.
-_BYTES_PER_NEIGHBOR = 26
-_BYTES_PER_EXACT_PAIR = 36
+from .._runtime.memory_limits import tightest_limit
+
+# The fewest bytes that were measured for each neighbour of each row (in
+# `neighbor_graph`; a fit holds 20 to 28), and for each pair of rows on the exact path.
+# Lower values would let more fits start that are then killed, and higher ones would
+# refuse some that can run.
+_BYTES_PER_NEIGHBOR = 16
+_BYTES_PER_EXACT_PAIR = 24
+# A need below this many bytes is never refused, since memory that the process has
+# freed but still holds may cover it. A lower value would refuse small fits that can
+# run, and a higher one would leave more fits to fail halfway.
+_ALWAYS_TRIED = 64_000_000
+
+_SAMPLING = "fit a sample and place the other rows with transform"
+
+
+def _in_words(size: float) -> str:
+    """A number of bytes, to three digits in the unit that suits it."""
+    units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"]
+    while size >= 999.5 and len(units) > 1:
+        size, units = size / 1000, units[1:]
+    return f"{size:.3g} {units[0]}"
 
 
 def check_memory(n: int, k: int, is_exact: bool) -> None:
-    """Refuse at once a fit whose affinities alone outgrow the machine."""
+    """Refuse at once a fit whose affinities alone outgrow the memory it may have."""
     needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else _BYTES_PER_NEIGHBOR)
-    installed = psutil.virtual_memory().total
-    if needed > installed:
+    if needed < _ALWAYS_TRIED:
+        return
+    limit = tightest_limit()
+    if needed > limit.size:
         cause = 'method="exact"' if is_exact else f"Keeping {k:,} neighbors"
         remedy = 'Use method="auto"' if is_exact else "Lower the perplexity"
         raise ValueError(
-            f"{cause} for {n:,} rows needs about {needed / 1e9:,.0f} GB of memory, and "
-            f"this machine has {installed / 1e9:,.0f} GB. {remedy}, or fit a sample "
-            "and place the other rows with transform."
+            f"{cause} for {n:,} rows needs at least {_in_words(needed)} of memory, and "
+            f"{limit.wording} {_in_words(limit.size)}. {remedy}, or {_SAMPLING}."
         )
+
+
+@contextmanager
+def explaining_memory_errors(is_exact: bool = False) -> Iterator[None]:
+    """Raise a `MemoryError` from inside the block again, with the remedy."""
+    try:
+        yield
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        remedy = 'Use method="auto"' if is_exact else "Lower the perplexity"
+        raise MemoryError(
+            f"t-SNE ran out of memory{detail}. {remedy}, or {_SAMPLING}."
+        ) from error

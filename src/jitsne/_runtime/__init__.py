@@ -1,1 +1,1 @@
-"""What every stage runs on: compiling, vectors, threads, progress and types."""
+"""What every stage runs on: compiling, vectors, threads, memory, progress and types."""

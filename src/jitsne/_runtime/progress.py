@@ -5,6 +5,7 @@ import threading
 
 from tqdm import tqdm
 
+from .streams import ForgivingStream
 from .threads import Report
 
 # By default the bar appears once a fit has run this long. Sooner, it would clutter
@@ -28,20 +29,20 @@ class _Bar(tqdm):
 _Bar.set_lock(threading.RLock())
 
 
-def _has_audience() -> bool:
-    is_terminal = sys.stderr is not None and sys.stderr.isatty()
-    return is_terminal or "ipykernel" in sys.modules
-
-
 class Progress:
     """A bar that shows if `shown` is True, or under "auto" where someone watches."""
 
     def __init__(self, shown: bool | str):
         self._bar = None
-        if _has_audience() if shown == "auto" else shown:
+        stream = ForgivingStream(sys.stderr)
+        has_audience = stream.isatty() or "ipykernel" in sys.modules
+        if has_audience if shown == "auto" else shown:
             self._bar = _Bar(
                 desc="t-SNE: initial map",
                 total=1.0,
+                file=stream,
+                # Without this, tqdm asks only the unwrapped stderr for its width.
+                dynamic_ncols=True,
                 miniters=0,
                 delay=_QUIET_SECONDS if shown == "auto" else 0,
                 bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
