@@ -12,9 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime.types import Integers, Matrix
+from .halves import mirrored, uncondensed
 from .memory import check_memory
 from .metric import Metric
+from .rounding import is_rounding
+from .similarities import refuse_similarities
 from .tables import checked_rows
+from .wrappers import unwrapped
 
 _PRECOMPUTED = Metric("precomputed", {})
 
@@ -121,9 +125,12 @@ def checked_input(
     `may_estimate` lets the Mahalanobis distance take its covariance from X. `check`
     replaces scikit-learn's `check_array`, for an estimator to note the columns.
     """
-    values = checked_rows(X, check=check, min_rows=2)
+    if is_precomputed := holds_distances(metric):
+        X = uncondensed(unwrapped(X, "X"))
+    # NaN may fill the empty half of a triangle. `_distances` refuses any that is left.
+    values = checked_rows(X, check=check, min_rows=2, allow_nan=is_precomputed)
     given = None if graph is None else _checked_graph(graph, values.shape[0])
-    if not holds_distances(metric):
+    if not is_precomputed:
         resolved = Metric.named(metric, metric_params).completed(values, may_estimate)
         return Rows(values, resolved, graph=given)
     if values.shape[0] != values.shape[1]:
@@ -131,7 +138,10 @@ def checked_input(
             f"X should be a square distance matrix for metric='precomputed', but has "
             f"the shape {values.shape}. For rows of features, choose another metric."
         )
-    return replace(_distances(values, "X"), graph=given)
+    values = mirrored(values)
+    if not sparse.issparse(values):
+        refuse_similarities(values)
+    return replace(_distances(values, "X", ignores_diagonal=True), graph=given)
 
 
 def checked_queries(X: Any, metric: Metric, check: Callable[..., Any]) -> Input:
@@ -144,14 +154,33 @@ def checked_queries(X: Any, metric: Metric, check: Callable[..., Any]) -> Input:
     return _distances(values, "X")
 
 
-def _distances(values: Matrix, name: str) -> Distances | Graph:
+def _distances(
+    values: Matrix, name: str, ignores_diagonal: bool = False
+) -> Distances | Graph:
     stored = values.data if sparse.issparse(values) else values
-    if stored.size and stored.min() < 0:
-        raise ValueError(
-            f"Negative values in data passed to TSNE: {name} should contain positive "
-            "distances. If it holds similarities, turn them into distances."
-        )
+    lowest = stored.min(initial=0)
+    if np.isnan(lowest):
+        checked_rows(values, name)  # This raises the usual error for a NaN.
+    if lowest < 0:
+        if not is_rounding(lowest, stored):
+            raise ValueError(
+                f"Negative values in data passed to TSNE: {name} should contain "
+                "positive distances. If it holds similarities, turn them into "
+                "distances."
+            )
+        if sparse.issparse(values):
+            parts = np.maximum(stored, 0), values.indices, values.indptr
+            values = sparse.csr_array(parts, values.shape)
+        # Most often only the diagonal is below zero, and that is not worth a copy.
+        elif not ignores_diagonal or _off_diagonal(values).min() < 0:
+            values = np.maximum(values, 0)
     return Graph(values) if sparse.issparse(values) else Distances(values)
+
+
+def _off_diagonal(matrix: Matrix) -> Matrix:
+    """The values off the diagonal of a square matrix, as a view if it is contiguous."""
+    n = len(matrix)
+    return matrix.ravel("K")[1:].reshape(n - 1, n + 1)[:, :-1]
 
 
 def _checked_graph(graph: Any, n: int) -> Graph:
@@ -165,7 +194,7 @@ def _checked_graph(graph: Any, n: int) -> Graph:
             f"graph has the shape {graph.shape}, but X has {n} rows. Pass the square "
             "graph of exactly these rows."
         )
-    record = Graph(_distances(checked_rows(graph, "graph"), "graph").values)
+    record = Graph(_distances(mirrored(checked_rows(graph, "graph")), "graph").values)
     _require_a_neighbor(record.neighbor_counts(), "graph")
     return record
 

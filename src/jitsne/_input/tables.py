@@ -10,6 +10,7 @@ from sklearn import config_context
 from sklearn.utils import check_array
 
 from .._runtime.types import Floats, Matrix
+from .wrappers import unwrapped
 
 # The stages convert these dtypes a block at a time, so X needs no copy. A table of
 # any other dtype is converted to the first.
@@ -49,9 +50,15 @@ def _has_dates(X: Any) -> bool:
 
 
 def checked_rows(
-    X: Any, name: str = "X", check: Callable[..., Any] | None = None, min_rows: int = 1
+    X: Any,
+    name: str = "X",
+    check: Callable[..., Any] | None = None,
+    min_rows: int = 1,
+    allow_nan: bool = False,
 ) -> Matrix:
     """A finite 2-D array or canonical CSR array, which may share the caller's data."""
+    with _naming(name):
+        X = unwrapped(X, name)
     if getattr(X, "ndim", 2) > 2:
         raise ValueError(
             f"{name} has {X.ndim} dimensions, but must be a table with a row for each "
@@ -70,6 +77,7 @@ def checked_rows(
     if sparse.issparse(X) and X.format == "coo":
         X = X.copy()  # Converting it may sort it in place.
     options = {"accept_sparse": "csr", "dtype": _DTYPES, "ensure_min_samples": min_rows}
+    options["ensure_all_finite"] = "allow-nan" if allow_nan else True
     # The kernels can't take a NaN, whatever scikit-learn has been told to assume.
     with _naming(name), config_context(assume_finite=False):
         X = check(X, **options) if check else check_array(X, input_name=name, **options)

@@ -9,6 +9,7 @@ from sklearn.neighbors import BallTree
 
 from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
 from .._input.rescaling import Frame, compact_copy, dense
+from .._input.rounding import is_rounding
 from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .geometry import scale_each_row
@@ -87,7 +88,10 @@ class PairwiseSearch:
         if self._metric.name in ("braycurtis", "dice", "sokalsneath"):
             # These metrics give 0 / 0 for two rows of zeros, which are equal rows.
             distances[np.isnan(distances)] = 0
-        if not (distances.min() >= 0 and distances.max() < np.inf):
+        lowest = distances.min()
+        if lowest < 0 and is_rounding(lowest, distances):
+            distances, lowest = np.maximum(distances, 0), 0
+        if not (lowest >= 0 and distances.max() < np.inf):
             raise ValueError(
                 "All distances should be positive and finite, the metric given is "
                 "not correct for this X. Check metric and metric_params."
