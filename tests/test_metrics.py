@@ -80,3 +80,8 @@ def test_a_collapsed_map_is_not_called_trustworthy():
 def test_a_random_map_of_tied_rows_is_not_trustworthy():
     tied = np.eye(50)[np.random.default_rng(0).integers(50, size=250)]
     assert metrics.trustworthiness(tied, Y) == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_recall_of_a_sample_needs_no_memory_for_all_rows():
+    X = np.random.default_rng(0).normal(size=(300_000, 2))
+    assert metrics.neighbor_recall(X, X, n_neighbors=30_000, sample_size=4) == 1

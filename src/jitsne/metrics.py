@@ -28,7 +28,7 @@ from ._neighbors.graph import without_self
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import find_affinities, kl_of
 from ._reporting import Reporter
-from ._runtime.threads import Threads, start_threads
+from ._runtime.threads import Threads, start_threads, thread_count
 from ._runtime.types import Doubles, Integers
 
 __all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
@@ -177,8 +177,8 @@ def global_correlation(
     data, Y = _checked(X, Y, metric, metric_params, needs_all_distances=True)
     check_scalar(sample_size, "sample_size", Integral, min_val=3)
     rows = _sample(len(Y), sample_size, random_state)
-    with start_threads(n_jobs):
-        matrix = distance_rows(data.sample(rows))(np.arange(len(rows)))
+    thread_count(n_jobs)  # The sample is too small to share, so this only checks it.
+    matrix = distance_rows(data.sample(rows))(np.arange(len(rows)))
     true, mapped = matrix[np.triu_indices(len(rows), 1)], pdist(Y[rows])
     if np.ptp(true) == 0 or np.ptp(mapped) == 0:
         return 0.0

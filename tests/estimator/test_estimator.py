@@ -128,6 +128,6 @@ def test_a_fit_that_fails_after_any_stage_leaves_the_last_one_whole(
         raise MemoryError
 
     monkeypatch.setattr(_pipeline, stage, work_and_fail)
-    with pytest.raises(MemoryError):
+    with pytest.raises(MemoryError, match="Lower the perplexity"):
         tsne.fit(X[:, :3])
     assert joblib.hash(tsne) == before

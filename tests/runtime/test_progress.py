@@ -6,7 +6,7 @@ import pytest
 
 from jitsne import TSNE
 
-from ..support import clusters
+from ..support import clusters, run_script
 
 X = clusters(200)[0]
 
@@ -95,3 +95,12 @@ def test_the_bar_is_drawn_in_what_the_stream_can_encode(encoding, block, monkeyp
         patch.setattr(sys, "stderr", stream)
         small_map(progress=True)
     assert f"100%|{block}" in stream.buffer.getvalue().decode(encoding)
+
+
+def test_a_fit_that_warns_survives_a_closed_stderr():
+    script = """
+        import sys, numpy as np, jitsne
+        sys.stderr.close()
+        print(jitsne.TSNE(perplexity=5).fit_transform(np.ones((20, 2))).shape)
+    """
+    assert run_script(script).strip() == "(20, 2)"

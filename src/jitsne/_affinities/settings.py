@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError
 
 from .._input import Input
 from .._input.fingerprints import digest
+from .._input.memory import check_memory
 from .._runtime.threads import Threads
 from . import edges
 
@@ -30,6 +31,7 @@ class AffinitySettings(NamedTuple):
         if data.graph:
             perplexities = tuple(float(min(value, most)) for value in perplexities)
         data.check_search(k, dense)
+        check_memory(data.n_rows, k, dense)
         return cls(perplexities, k, "exact" if dense else search, dense)
 
     def key(self, data: Input, threads: Threads) -> str:

@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._affinities import AnyAffinities
 from .._input import Input, checked_input, checked_queries, holds_distances
+from .._input.memory import explaining_memory_errors
 from .._pipeline import Embedding, Settings, fit_map
 from .._placement import FittedMap, Placer
 from .._reporting import Reporter
@@ -206,7 +207,8 @@ default="pca"
         """
         before = dict(vars(self))
         try:
-            self._fit(X, graph)
+            with explaining_memory_errors(self.method == "exact"):
+                self._fit(X, graph)
         except BaseException:
             self.__dict__ = before
             raise

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from .._runtime.memory_limits import tightest_limit
 
-# The fewest bytes that were measured for each neighbour of each row (in
-# `neighbor_graph`; a fit holds 20 to 28), and for each pair of rows on the exact path.
-# Lower values would let more fits start that are then killed, and higher ones would
-# refuse some that can run.
-_BYTES_PER_NEIGHBOR = 16
+# The fewest bytes that were measured for each neighbour of each row, in a fit and in a
+# search alone, and for each pair of rows on the exact path. Lower values would let more
+# fits start that are then killed, and higher ones would refuse some that can run.
+_BYTES_PER_NEIGHBOR = 20
+_BYTES_PER_SEARCHED_NEIGHBOR = 16
 _BYTES_PER_EXACT_PAIR = 24
 # A need below this many bytes is never refused, since memory that the process has
 # freed but still holds may cover it. A lower value would refuse small fits that can
@@ -27,9 +27,10 @@ def _in_words(size: float) -> str:
     return f"{size:.3g} {units[0]}"
 
 
-def check_memory(n: int, k: int, is_exact: bool) -> None:
+def check_memory(n: int, k: int, is_exact: bool, is_fit: bool = True) -> None:
     """Refuse at once a fit whose affinities alone outgrow the memory it may have."""
-    needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else _BYTES_PER_NEIGHBOR)
+    per_neighbor = _BYTES_PER_NEIGHBOR if is_fit else _BYTES_PER_SEARCHED_NEIGHBOR
+    needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else per_neighbor)
     if needed < _ALWAYS_TRIED:
         return
     limit = tightest_limit()

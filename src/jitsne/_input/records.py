@@ -13,7 +13,6 @@ from scipy import sparse
 
 from .._runtime.types import Integers, Matrix
 from .halves import mirrored, uncondensed
-from .memory import check_memory
 from .metric import Metric
 from .rounding import is_rounding
 from .similarities import refuse_similarities
@@ -53,14 +52,13 @@ class Input:
 
     @property
     def most_neighbors(self) -> int:
-        """The most neighbours that a search can find for one row."""
+        """The most neighbours that a row may ask for: those of `graph`, or all."""
         return self.graph.width if self.graph else self.n_rows - 1
 
     def check_search(self, k: int, is_exact: bool = False) -> None:
-        """Refuse a search for k neighbours, or all if `is_exact`, that can't work."""
+        """Raise if this input lacks k neighbours of a row, or on the exact path any."""
         if is_exact and self.graph:
             raise ValueError('method="exact" needs every distance. Drop it, or graph.')
-        check_memory(self.n_rows, k, is_exact)
 
     def sample(self, rows: Integers) -> "Input":
         """These rows alone, as an input of the same kind."""

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
 from .._input.rescaling import Frame, compact_copy, dense
+from .._input.rounding import is_rounding
 from .._runtime.threads import Threads
 from .._runtime.types import Matrix
 from .geometry import EUCLIDEAN_METRICS, Geometry
@@ -96,6 +97,8 @@ def descend(
     else:
         points, metric, unit = _translate(X, metric)
         indices, distances = _descend(points, metric, k, seed, threads)
+    if (lowest := distances.min()) < 0 and is_rounding(lowest, distances):
+        distances = np.maximum(distances, 0)
     distances = np.where((indices >= 0) & (distances >= 0), distances, np.inf)
     rows = np.arange(X.shape[0])
     # pynndescent lists each row as its own first neighbour, and may list it again among

@@ -7,7 +7,6 @@ compiler split a loop, and NaN and infinity keep their meaning.
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
 from typing import Any, TypeVar
 
 import numba
@@ -32,24 +31,10 @@ def require_compiler() -> None:
         )
 
 
-def _interpreted(function: Callable[..., Any]) -> Any:
-    """A kernel as plain Python, which works unless it uses vectors."""
-
-    @wraps(function)
-    def run(*arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except NotImplementedError:  # numba raises this when Python calls an intrinsic.
-            require_compiler()
-            raise
-
-    return run
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk if possible."""
     if numba.config.DISABLE_JIT:
-        return _interpreted(function)
+        return function
     dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher._cache = KernelCache(function)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from .jit import kernel
+from .jit import kernel, require_compiler
 from .simd import reread
 from .types import Integers
 
@@ -179,5 +179,6 @@ SERIAL = Threads()
 @contextmanager
 def start_threads(n_jobs: int | None) -> Iterator[Threads]:
     """The thread pool for one fit. Its threads stop when the block ends."""
+    require_compiler()
     with closing(Threads(thread_count(n_jobs))) as threads:
         yield threads

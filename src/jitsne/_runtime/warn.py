@@ -3,6 +3,7 @@
 import sys
 import traceback
 import warnings
+from contextlib import suppress
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -12,4 +13,6 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
         if package not in ("jitsne", "sklearn"):
             break
         level += 1
-    warnings.warn(message, category, stacklevel=level)
+    # Python raises this where stderr is closed, which is no reason to fail a fit.
+    with suppress(ValueError):
+        warnings.warn(message, category, stacklevel=level)
