@@ -56,6 +56,14 @@ def test_holds_its_recall_at_any_size(kind, n, k, seed):
     assert recall(X, found) >= 0.95
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+@pytest.mark.parametrize("kind", ["clusters", "heavy tails", "binary"])
+def test_holds_its_recall_under_other_norms(kind, metric):
+    X = made(kind, 3000, np.random.default_rng(0))
+    found = CellSearch(X, metric, SERIAL, probed_k=15).nearest(None, 15, SERIAL)
+    assert recall(X, found, metric.replace("manhattan", "cityblock")) >= 0.95
+
+
 def test_exact_search_probes_nothing(threads):
     X = made("clusters", 21_000, np.random.default_rng(0))
     search = build_search(checked_input(X), 31, True, threads)

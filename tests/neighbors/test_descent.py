@@ -34,8 +34,10 @@ def test_padding_and_repeated_selves_are_mended_by_exact_search(monkeypatch):
 @pytest.mark.parametrize(
     ("shape", "metric", "wanted"),
     [
-        ((200_000, 50), "manhattan", True),
-        ((5000, 50), "manhattan", False),
+        ((200_000, 50), "canberra", True),
+        ((5000, 50), "canberra", False),
+        ((200_000, 50), "manhattan", False),
+        ((200_000, 50), "jaccard", False),
         ((200_000, 50), "cosine", False),
     ],
 )

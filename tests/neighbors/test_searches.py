@@ -7,8 +7,10 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from jitsne import neighbor_graph
-from jitsne._input import checked_input
+from jitsne._input import Metric, checked_input
 from jitsne._neighbors import build_search, find_neighbors
+from jitsne._neighbors.bits import BitSearch
+from jitsne._neighbors.cells import CellSearch
 from jitsne._neighbors.sparse_scan import SparseSearch
 from jitsne._runtime.threads import SERIAL
 
@@ -69,6 +71,51 @@ def test_sparse_scan_is_exact(table, metric):
     assert_nearest(
         found, cdist(X, X, metric), 1e-5 if metric == "cosine" else resolution
     )
+
+
+@given(
+    table=tables(),
+    metric=st.sampled_from(["manhattan", "chebyshev"]),
+    scale=st.sampled_from([1, 1e-30, 1e30]),
+    offset=st.sampled_from([0, 1e9]),
+)
+def test_the_scan_is_exact_under_other_norms(table, metric, scale, offset):
+    X, k = table
+    X = (X + np.arange(len(X))[:, None] % 2 * offset * (2 * k + 2 < len(X))) * scale
+    found = CellSearch(X, metric, SERIAL).nearest(None, k, SERIAL)
+    wanted = cdist(X, X, metric.replace("manhattan", "cityblock"))
+    assert_nearest(found, wanted, atol=1e-5 * scale)
+
+
+@given(
+    table=tables(widths=(1, 130)),
+    metric=st.sampled_from(["hamming", "jaccard"]),
+    cut=st.sampled_from([-2, 0, 2]),
+    wrap=st.sampled_from([np.asarray, sparse.csr_array]),
+)
+def test_the_scan_of_bits_is_exact(table, metric, cut, wrap):
+    X, k = table[0] > cut, table[1]
+    found = BitSearch(wrap(X), Metric(metric, {}), SERIAL).nearest(None, k, SERIAL)
+    assert_nearest(found, cdist(X, X, metric))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_array])
+def test_the_hamming_distance_tells_all_values_apart(wrap):
+    rng = np.random.default_rng(0)
+    bits, codes = rng.integers(2, size=(1100, 9)), rng.integers(3, size=(1100, 9))
+    assert_nearest(search(wrap(codes), 5, "hamming"), cdist(codes, codes, "hamming"))
+    among_bits = build_search(checked_input(wrap(bits), "hamming"), 5, True, SERIAL)
+    found = among_bits.nearest(wrap(codes), 5, SERIAL)
+    wanted = np.sort(cdist(codes, bits, "hamming"), axis=1)[:, :5]
+    np.testing.assert_allclose(found.distances * found.unit, wanted, rtol=1e-6)
+
+
+def test_large_sparse_fingerprints_are_searched_under_jaccard():
+    rng = np.random.default_rng(0)
+    places = np.arange(2100).repeat(30), rng.integers(600, size=63_000) * 27
+    X = sparse.csr_array((np.ones(63_000), places), shape=(2100, 1 << 14))
+    used = X[:, ::27].toarray() > 0
+    assert_nearest(search(X, 5, "jaccard"), cdist(used, used, "jaccard"))
 
 
 @given(table=tables(), as_graph=st.booleans())

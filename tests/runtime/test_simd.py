@@ -31,11 +31,6 @@ def gather_points(points, rows):
 
 
 @kernel
-def where_equal(rows):
-    return sum_lanes(simd.where_equal(rows, 0, 4, 7.0))[0]
-
-
-@kernel
 def reread(counter):
     return simd.reread(counter)
 
@@ -45,7 +40,6 @@ LOADS = [
     (broadcast_point, [POINTS], LANES * POINTS[3, 1]),
     (load_points, [POINTS], POINTS[:LANES, 1].sum()),
     (gather_points, [POINTS, ROWS], POINTS[ROWS, 1].sum()),
-    (where_equal, [ROWS], 7),
     (reread, [np.array([5, 6], np.int64)], 5),
 ]
 

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from .._neighbors import Neighbors
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
-from .edges import EDGE_PADDING, EDGES_PER_CHUNK
+from .edges import EDGES_PER_CHUNK
 from .ordering import local_order
 from .perplexity import conditional_probabilities
 
@@ -17,7 +17,7 @@ from .perplexity import conditional_probabilities
 class Conditionals(NamedTuple):
     """p_j|i on each row's k neighbours. Row r is row `order[r]` of the input.
 
-    Rows of zeros follow the n real ones, for vector loads to run into.
+    Each row is sorted by column.
     """
 
     columns: Integers
@@ -69,14 +69,19 @@ def conditional_affinities(
     order = local_order(neighbors.indices)
     new_number = np.empty(n, np.uint32)
     new_number[order] = np.arange(n)
-    padded = n + EDGE_PADDING // k + 1, k
-    columns, weights = np.zeros(padded, np.uint32), np.zeros(padded, np.float32)
+    columns, weights = np.empty((n, k), np.uint32), np.empty((n, k), np.float32)
 
     def search(start: int, stop: int) -> float:
         rows = order[start:stop]
-        columns[start:stop] = new_number.take(neighbors.indices[rows])
-        distances = neighbors.distances[rows]
-        weights[start:stop], sigmas = conditional_probabilities(distances, perplexities)
+        p, sigmas = conditional_probabilities(neighbors.distances[rows], perplexities)
+        # An entry without weight may repeat a neighbour, so it points to its own row.
+        own = np.arange(start, stop, dtype=np.uint32)[:, None]
+        others = np.where(p > 0, new_number.take(neighbors.indices[rows]), own)
+        # A key holds the column above the weight's bits, so one sort moves both.
+        keys = others.astype(np.int64) << 32 | p.view(np.uint32)
+        keys.sort(axis=1)
+        columns[start:stop] = keys >> 32
+        weights[start:stop] = keys.astype(np.uint32).view(np.float32)
         return sigmas
 
     sigmas = threads.map(search, n, EDGES_PER_CHUNK // (2 * k), report)

@@ -8,11 +8,12 @@ from scipy import sparse
 from .._input import Distances, Graph, Input, Metric, Rows
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
+from .bits import BitSearch, compares_bits
 from .cells import CellSearch
 from .descent import can_descend, descend
-from .geometry import EUCLIDEAN_METRICS, Geometry
+from .geometry import EUCLIDEAN_METRICS, OTHER_NORMS, Geometry
 from .graph import Neighbors, Search, without_self
-from .pairwise import PairwiseSearch, takes_sparse_rows
+from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
 from .sparse_scan import SparseSearch
 
@@ -34,6 +35,11 @@ _EXHAUSTIVE_WORK = 2e10
 # more than it saves, and above it the quadratic searches take many minutes.
 _PAIRWISE_WORK = 2e11
 _SPARSE_SCAN_WORK = 1e14
+# The same limit for binary rows, as the product of rows and 32-bit words.
+_BIT_SCAN_WORK = 2e12
+# Sparse rows are packed as bits up to this many columns, which take 2 kB a row. Wider
+# ones would be mostly empty words, and a lower limit would refuse long fingerprints.
+_MOST_SPARSE_BITS = 1 << 14
 # A sparse matrix is made dense for a metric that needs it up to this many values,
 # which are 256 MB. More could exhaust the memory, and fewer would refuse small input.
 _SMALL_DENSE_VALUES = 1 << 25
@@ -60,6 +66,18 @@ def _scans_sparse_rows(X: Matrix, metric: Metric) -> bool:
     return has_scan and not _is_nearly_dense(X)
 
 
+def _scans_dense_rows(X: Matrix, metric: Metric) -> bool:
+    # Small input keeps the very distances of scikit-learn under the other norms.
+    if metric.name in OTHER_NORMS:
+        return X.shape[0] > ONE_CALL_ROWS and _is_nearly_dense(X)
+    return _is_euclidean(metric)
+
+
+def _scans_bits(X: Matrix, metric: Metric) -> bool:
+    is_narrow = not sparse.issparse(X) or X.shape[1] <= _MOST_SPARSE_BITS
+    return X.shape[0] > ONE_CALL_ROWS and is_narrow and compares_bits(X, metric)
+
+
 def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
     stays_sparse = takes_sparse_rows(metric) or _scans_sparse_rows(X, metric)
     is_small = X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES
@@ -77,10 +95,12 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
         return SparseDistances(X)
     if isinstance(data, Distances):
         return DenseDistances(X)
+    if _scans_bits(X, metric):
+        return BitSearch(X, metric, threads)
     _refuse_large_dense_copy(X, metric)
     if _scans_sparse_rows(X, metric):
         return SparseSearch(X, metric.name, threads)
-    if not _is_euclidean(metric):
+    if not _scans_dense_rows(X, metric):
         return PairwiseSearch(X, metric, None if exact else k)
     n, n_features = X.shape
     is_quick = n <= _EXHAUSTIVE_ROWS and n * n * n_features <= _EXHAUSTIVE_WORK
@@ -102,6 +122,12 @@ def _needs_descent(X: Matrix, metric: Metric) -> bool:
     work = X.shape[0] * X.size  # The size of a sparse matrix is its stored values.
     if _is_euclidean(metric):
         return _scans_sparse_rows(X, metric) and work > _SPARSE_SCAN_WORK
+    if _scans_dense_rows(X, metric):
+        return False
+    if _scans_bits(X, metric):
+        # pynndescent would need the dense copy that large sparse rows are spared.
+        words = X.shape[0] ** 2 * X.shape[1] / 32
+        return words > _BIT_SCAN_WORK and _is_nearly_dense(X)
     # Ranking a row's distances costs about as much as ten more features would.
     return can_descend(metric) and work + 10 * X.shape[0] ** 2 > _PAIRWISE_WORK
 

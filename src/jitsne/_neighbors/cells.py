@@ -1,4 +1,4 @@
-"""Search of dense rows under a Euclidean geometry: exhaustive, or by probing cells.
+"""Search of dense rows under a norm: exhaustive, or by probing cells.
 
 The rows are grouped into k-means cells, and each query scans only the cells whose
 centres are nearest to it (the inverted file of Sivic and Zisserman, 2003). Scanning
@@ -15,9 +15,10 @@ from scipy import sparse
 
 from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Floats, Integers, Matrix
+from .distances import Distance
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
-from .precision import blurred, refine
+from .precision import refine
 from .tiles import Tiles, pack, scan_all, scan_cells
 
 # n rows are grouped into this many times sqrt(n) cells. With fewer cells, each probe
@@ -76,9 +77,10 @@ def _probes_needed(ranks: Integers, n: int) -> int:
     return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
 
 
-def _one_cell(points: Floats) -> Tiles:
+def _one_cell(points: Floats, distance: Distance) -> Tiles:
     """Pack all points as a single cell, for exhaustive scans."""
-    return pack(points.__getitem__, np.arange(len(points)), np.r_[len(points)], SERIAL)
+    n = len(points)
+    return pack(points.__getitem__, np.arange(n), np.r_[n], distance, SERIAL)
 
 
 def _nearest_cell(
@@ -90,7 +92,9 @@ def _nearest_cell(
     return np.concatenate(threads.map(assign, n, _QUERIES_PER_CHUNK))
 
 
-def _kmeans(sample: Floats, n_cells: int, threads: Threads) -> Floats:
+def _kmeans(
+    sample: Floats, n_cells: int, distance: Distance, threads: Threads
+) -> Floats:
     """Up to `n_cells` centres, by Lloyd's algorithm. Empty cells are dropped.
 
     `sample` must be shuffled, because its first rows are the initial centres.
@@ -98,7 +102,7 @@ def _kmeans(sample: Floats, n_cells: int, threads: Threads) -> Floats:
     centres = sample[:n_cells]
     for _ in range(_KMEANS_ROUNDS):
         cells = _nearest_cell(
-            sample.__getitem__, len(sample), _one_cell(centres), threads
+            sample.__getitem__, len(sample), _one_cell(centres, distance), threads
         )
         sizes = np.bincount(cells)
         shares = (1 / sizes[cells]).astype(np.float32)
@@ -132,19 +136,21 @@ class CellSearch:
         self, X: Matrix, metric: str, threads: Threads, probed_k: int | None = None
     ):
         self._X, self._geometry = X, Geometry(X, metric)
-        n = X.shape[0]
+        n, distance = X.shape[0], self._geometry.distance
         # The rows are scanned in shuffled order. In sorted data, row after row would be
         # nearer than the best so far, and each would have to be stored.
         self._order: Integers = np.random.default_rng(0).permutation(n)
         self.probes: int | None = None
         if probed_k is None:
-            self._tiles = pack(self._read, self._order, np.r_[n], threads)
+            self._tiles = pack(self._read, self._order, np.r_[n], distance, threads)
             return
         n_cells = math.ceil(_CELLS_PER_ROOT * math.sqrt(n))
         training = self._order[: _TRAINING_ROWS_PER_CELL * n_cells]
         audited = self._order[-_AUDITED_ROWS:]
-        centres = _kmeans(self._read_many(training, threads), n_cells, threads)
-        self._centres = _one_cell(centres[_chain(centres)])
+        centres = _kmeans(
+            self._read_many(training, threads), n_cells, distance, threads
+        )
+        self._centres = _one_cell(centres[_chain(centres)], distance)
         cells = _nearest_cell(self._read, n, self._centres, threads)
         self._n_cells = len(centres)
         self._lay_out(cells, threads)
@@ -168,7 +174,9 @@ class CellSearch:
         keys = cells[shuffled].astype(np.int64) << 32 | np.arange(len(cells))
         self._order = shuffled[np.sort(keys) & 0xFFFFFFFF]
         sizes = np.bincount(cells, minlength=self._n_cells)
-        self._tiles = pack(self._read, self._order, sizes, threads)
+        self._tiles = pack(
+            self._read, self._order, sizes, self._geometry.distance, threads
+        )
 
     def _cells_to_scan(self, points: Floats, probes: int) -> Integers:
         """The nearest cells of each query, and the hubs' cell if there is one."""
@@ -193,12 +201,12 @@ class CellSearch:
 
         def search(start: int, stop: int) -> Integers:
             points = self._read(audited[start:stop])
-            neighbors, squared = scan_all(self._tiles, points, k + 1)
+            neighbors, measured = scan_all(self._tiles, points, k + 1)
             ranks = scan_all(self._centres, points, self._n_cells)[0].argsort(axis=1)
             ranks = np.take_along_axis(ranks, cells[neighbors[:, 1:]], axis=1)
             # A row whose neighbours are all copies of it finds them in its first cell.
             # Such rows are left out, because they would inflate the recall.
-            return np.stack([neighbors[:, 1:], ranks])[:, squared[:, -1] > 0]
+            return np.stack([neighbors[:, 1:], ranks])[:, measured[:, -1] > 0]
 
         chunk = min(32, self._chunk(k, probes=None))
         neighbors, ranks = np.concatenate(threads.map(search, len(audited), chunk), 1)
@@ -213,17 +221,17 @@ class CellSearch:
         if self.probes is None:
             return scan_all(self._tiles, points, k)
         cells = self._cells_to_scan(points, self.probes)
-        indices, squared = scan_cells(self._tiles, points, cells, k)
+        indices, measured = scan_cells(self._tiles, points, cells, k)
         # Queries whose cells held fewer than k rows try again with more cells.
-        short = np.isinf(squared[:, -1])
+        short = np.isinf(measured[:, -1])
         probes, n_cells = self.probes, self._n_cells
         while short.any() and probes < n_cells:
             probes = min(4 * probes, n_cells)
             cells = self._cells_to_scan(points[short], probes)
             found = scan_cells(self._tiles, points[short], cells, k)
-            indices[short], squared[short] = found
-            short = np.isinf(squared[:, -1])
-        return indices, squared
+            indices[short], measured[short] = found
+            short = np.isinf(measured[:, -1])
+        return indices, measured
 
     def nearest(
         self,
@@ -237,9 +245,9 @@ class CellSearch:
 
         def search_rows(rows: Integers, count: int) -> Block:
             points = self._geometry.points(source[rows])
-            indices, squared = self._scan(points, count)
-            is_blurred[rows] = blurred(points, squared[:, -1])
-            return indices, self._geometry.distances(squared)
+            indices, measured = self._scan(points, count)
+            is_blurred[rows] = self._geometry.blurs(points, measured[:, -1])
+            return indices, self._geometry.distances(measured)
 
         found = collect(
             search_rows,

@@ -1,24 +1,35 @@
-"""The metrics that are Euclidean distance after a change of coordinates."""
+"""Turns rows into the float32 points between which a scan measures a metric."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
-from .._runtime.types import Doubles, Integers, Matrix
+from .._runtime.types import Doubles, Floats, Integers, Matrix
+from .distances import LARGEST_GAP, MAGNITUDES, SQUARES
 
 # The metrics that `Geometry` can express as Euclidean distance.
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
+# The other metrics that it has: the distance of each, and its name in SciPy.
+OTHER_NORMS = {
+    "manhattan": (MAGNITUDES, "cityblock"),
+    "chebyshev": (LARGEST_GAP, "chebyshev"),
+}
+# A row is blurred if its farthest neighbour is within this share of the row's distance
+# from the middle, which is about 100 steps of float32. At a lower share rounding would
+# reorder neighbours unnoticed, and a higher one would search sound rows again.
+_RESOLVED = 1e-5
 
 
 class Geometry:
-    """Converts rows to float32 points whose Euclidean distances rank as the metric's.
+    """Converts rows to float32 points between which `distance` ranks as the metric.
 
-    The metric's own distances are `distances(squared) * unit`, where `squared` holds
-    the squared distances between the points.
+    The metric's own distances are `distances(measured) * unit`, where `measured` holds
+    what `distance` gives for the points.
     """
 
     def __init__(self, X: Matrix, metric: str, keep_sparse: bool = False):
@@ -26,14 +37,23 @@ class Geometry:
         self._frame = Frame.around(X, self._convert)
         length = 1 / self._frame.scale
         squared = length * length / (1 if metric == "sqeuclidean" else 2)
-        self.unit = length if metric == "euclidean" else squared
+        self.unit = length if metric in ("euclidean", *OTHER_NORMS) else squared
+        self.distance, self.scipy_name = OTHER_NORMS.get(
+            metric, (SQUARES, "sqeuclidean")
+        )
 
     def points(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
         return self._frame.apply(self._convert(rows), dtype)
 
-    def distances(self, squared: Any) -> Any:
-        """Convert squared distances of points to the metric's, divided by `unit`."""
-        return np.sqrt(squared) if self._metric == "euclidean" else squared
+    def distances(self, measured: Any) -> Any:
+        """Convert the points' distances to the metric's, divided by `unit`."""
+        return np.sqrt(measured) if self._metric == "euclidean" else measured
+
+    def blurs(self, points: Floats, farthest: Floats) -> Integers:
+        """For each point, whether float32 is too coarse for neighbours this near."""
+        from_middle = cdist(points, np.zeros_like(points[:1]), self.scipy_name)[:, 0]
+        share = _RESOLVED**2 if self.distance is SQUARES else _RESOLVED
+        return farthest < share * from_middle
 
     def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
         """A function from m row numbers to the (m, n) squared distances of points."""

@@ -9,24 +9,16 @@ from scipy.spatial.distance import cdist
 
 from .._input.rescaling import block_rows
 from .._runtime.threads import Threads
-from .._runtime.types import Floats, Integers, Matrix
+from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
 from .geometry import Geometry
 from .graph import Neighbors, smallest, without_self
 
-# A row is blurred if its farthest neighbour is within this share of the row's distance
-# from the middle, which is about 100 steps of float32. At a lower share rounding would
-# reorder neighbours unnoticed, and a higher one would search sound rows again.
-_RESOLVED = 1e-5
 # The most values that a fit compares again, which take about half a minute. With more,
 # a fit would seem to hang. With fewer, more fits get the warning in place of a mend.
 _MOST_WORK = 5e10
 # The distances in one block. More cost memory, and fewer spend their time in Python.
 _PAIRS_PER_BLOCK = 1 << 20
-
-
-def blurred(points: Floats, farthest_squared: Floats) -> Integers:
-    return farthest_squared < _RESOLVED**2 * np.einsum("ij,ij->i", points, points)
 
 
 def refine(
@@ -64,12 +56,14 @@ def refine(
 
     def search(start: int, stop: int) -> None:
         some = rows[start:stop]
-        block = cdist(geometry.points(source[some], np.float64), points, "sqeuclidean")
+        block = cdist(
+            geometry.points(source[some], np.float64), points, geometry.scipy_name
+        )
         if queries is None:
-            indices, squared = without_self(some, *smallest(block, k + 1, some))
+            indices, measured = without_self(some, *smallest(block, k + 1, some))
         else:
-            indices, squared = smallest(block, k)
+            indices, measured = smallest(block, k)
         found.indices[some] = indices
-        found.distances[some] = geometry.distances(squared)
+        found.distances[some] = geometry.distances(measured)
 
     threads.map(search, len(rows), _PAIRS_PER_BLOCK // len(points))

@@ -1,6 +1,6 @@
-"""Squared Euclidean distances from queries to tiles of rows.
+"""The one scan of dense rows, in tiles, under any distance of `distances.py`.
 
-The distances are sums of squared differences. The usual matrix product would be
+Euclidean distances are sums of squared differences. The usual matrix product would be
 no faster at these shapes, would lose small distances to cancellation, and would round
 differently for each batch of queries.
 """
@@ -22,6 +22,7 @@ from .._runtime.simd import (
 )
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers
+from .distances import Distance, add_word, finish
 from .graph import Block
 from .shortlists import Shortlists, offer
 
@@ -46,12 +47,14 @@ class Tiles(NamedTuple):
     values: Floats  # (tiles, features, TILE_ROWS), padded with infinity.
     indices: Integers  # (tiles, TILE_ROWS): the number of each row.
     bounds: Integers
+    distance: Distance
 
 
 def pack(
     read: Callable[[Integers], Floats],
     order: Integers,
     sizes: Integers,
+    distance: Distance,
     threads: Threads,
 ) -> Tiles:
     """Lay out the rows `read(order)` as consecutive cells of these sizes."""
@@ -69,27 +72,30 @@ def pack(
         values[start:stop] = rows.reshape(-1, TILE_ROWS, n_features).swapaxes(1, 2)
 
     threads.map(fill, len(values), _PACKED_VALUES // (n_features * TILE_ROWS))
-    return Tiles(values, indices, bounds)
+    return Tiles(values, indices, bounds, distance)
 
 
 @inline
 def _distances(
-    values: Floats, tile: int, queries: Floats, four: tuple[int, ...]
+    tiles: Tiles, tile: int, queries: Floats, four: tuple[int, ...]
 ) -> tuple[Vector, ...]:
-    """The squared distances from each of four queries to the rows of a tile."""
+    """The distances from each of four queries to the rows of a tile."""
     a = b = c = d = zeros(_TILE)
-    n_features = values.shape[1]
-    for feature in range(np.uint64(n_features)):
-        rows = load(values, (tile * n_features + np.int64(feature)) * TILE_ROWS, _TILE)
-        gap_a = rows - queries[four[0], feature]
-        gap_b = rows - queries[four[1], feature]
-        gap_c = rows - queries[four[2], feature]
-        gap_d = rows - queries[four[3], feature]
-        a += gap_a * gap_a
-        b += gap_b * gap_b
-        c += gap_c * gap_c
-        d += gap_d * gap_d
-    return a, b, c, d
+    distance, width = tiles.distance, tiles.values.shape[1]
+    for at in range(np.uint64(width - distance.trailing_words)):
+        words = load(tiles.values, (tile * width + np.int64(at)) * TILE_ROWS, _TILE)
+        a = add_word(distance, a, words, queries[four[0], at])
+        b = add_word(distance, b, words, queries[four[1], at])
+        c = add_word(distance, c, words, queries[four[2], at])
+        d = add_word(distance, d, words, queries[four[3], at])
+    last = width - 1
+    words = load(tiles.values, (tile * width + last) * TILE_ROWS, _TILE)
+    return (
+        finish(distance, a, words, queries[four[0], last]),
+        finish(distance, b, words, queries[four[1], last]),
+        finish(distance, c, words, queries[four[2], last]),
+        finish(distance, d, words, queries[four[3], last]),
+    )
 
 
 @kernel
@@ -100,7 +106,7 @@ def _scan(
     visits: Integers,
     lists: Shortlists,
 ) -> None:
-    """Offer rows to the queries' shortlists, at the distance sum_f (x_f - q_f)^2.
+    """Offer rows to the queries' shortlists, at the tiles' own distance.
 
     `queries` is (m, features), and `visits` is (visits, 4). A visit (a, b, c, d)
     compares the tiles a:b with the queries whose numbers are `visitors[c:d]`. Writes to
@@ -117,7 +123,7 @@ def _scan(
                     # A limit of 0 means that the query has already found k copies of
                     # itself, and no row can be nearer.
                     continue
-                distances = _distances(tiles.values, tile, queries, (a, b, c, d))
+                distances = _distances(tiles, tile, queries, (a, b, c, d))
                 for place in range(min(4, last + 1 - first)):
                     query = visitors[first + place]
                     sums = distances[place]
@@ -129,7 +135,7 @@ def _scan(
 
 
 def scan_all(tiles: Tiles, queries: Floats, k: int) -> Block:
-    """The k nearest rows of each query, and their squared distances."""
+    """The k nearest rows of each query, and their distances."""
     visits = np.array([[0, len(tiles.values), 0, len(queries)]], np.int64)
     return _visit(tiles, queries, np.arange(len(queries)), visits, k)
 
@@ -160,5 +166,5 @@ def _visit(
     _scan(tiles, queries, visitors.astype(np.uint32), visits, lists)
     # The lists hold places in the tiles. Ties fall to the lowest number, and the rows'
     # own numbers would favour the start of the input.
-    places, squared = lists.best()
-    return tiles.indices.take(places), squared
+    places, distances = lists.best()
+    return tiles.indices.take(places), distances

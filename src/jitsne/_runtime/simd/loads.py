@@ -111,20 +111,6 @@ def load_points(typer: Any, points: Any, start: Any, stop: Any, axes: Any) -> An
 
 
 @intrinsic
-def where_equal(typer: Any, indices: Any, offset: Any, value: Any, vector: Any) -> Any:
-    """One row, with zero wherever the `indices` from `offset` aren't `value`."""
-    _require(indices, types.uint32)
-
-    def emit(code: Emitter) -> Any:
-        listed = code.read(code.array(0), code.integer(1), INT_ROW, LANES)
-        wanted = code.splat(code.ir.trunc(code.integer(2), INT))
-        equal = code.ir.icmp_signed("==", listed, wanted)
-        return [code.ir.select(equal, code.rows(3)[0], ROW([0.0] * LANES))]
-
-    return VectorType(1)(indices, offset, value, vector), lowering(emit)
-
-
-@intrinsic
 def reread(typer: Any, counter: Any) -> Any:
     """`counter[0]`, an int64 that another thread writes, after a short rest."""
     _require(counter, types.int64)

@@ -96,13 +96,30 @@ def lowest_bit(typer: Any, bits: Any) -> Any:
 
 @intrinsic
 def maximum(typer: Any, vector: Any, floor: Any) -> Any:
-    """One row, raised to `floor` where it is lower."""
+    """The vector, raised to `floor` where it is lower."""
 
     def emit(code: Emitter) -> Any:
-        pair = code.rows(0) + code.rows(1)
-        return [code.ir.select(code.ir.fcmp_ordered(">", *pair), *pair)]
+        pairs = zip(code.rows(0), code.rows(1, vector.rows), strict=True)
+        return [code.ir.select(code.ir.fcmp_ordered(">", *p), *p) for p in pairs]
 
-    return VectorType(1)(vector, floor), lowering(emit)
+    return vector(vector, floor), lowering(emit)
+
+
+@intrinsic
+def differing_bits(typer: Any, vector: Any, word: Any) -> Any:
+    """In how many of its 32 bits each value differs from the float32 `word`."""
+    if word != types.float32:
+        return None  # Converting it would change its bits.
+
+    def emit(code: Emitter) -> Any:
+        other, counts = code.ir.bitcast(code.rows(1)[0], INT_ROW), []
+        for row in code.rows(0):
+            bits = code.ir.xor(code.ir.bitcast(row, INT_ROW), other)
+            count = code.call(f"llvm.ctpop.v{LANES}i32", INT_ROW, bits)
+            counts.append(code.ir.sitofp(count, ROW))
+        return counts
+
+    return vector(vector, word), lowering(emit)
 
 
 def _row_function(name: str) -> Any:
@@ -111,11 +128,12 @@ def _row_function(name: str) -> Any:
             full_name = f"llvm.{name}.v{LANES}f32"
             return [code.call(full_name, ROW, row) for row in code.rows(0)]
 
-        return VectorType(1)(vector), lowering(emit)
+        return vector(vector), lowering(emit)
 
     return intrinsic(apply)
 
 
+magnitude = _row_function("fabs")
 sqrt = _row_function("sqrt")
 rint = _row_function("rint")
 
