@@ -17,7 +17,7 @@ _BLOCK_VALUES = 1 << 18
 # Scaled values are clipped to this size, so that ten million squares still add up in
 # float32. A smaller limit merges more outliers. A larger one lets squared distances
 # overflow.
-_FARTHEST = 1e15
+FARTHEST = 1e15
 
 
 def block_rows(X: Matrix) -> int:
@@ -117,5 +117,5 @@ class Frame(NamedTuple):
         values = rows.data if sparse.issparse(rows) else rows
         with np.errstate(over="ignore", under="ignore"):
             values *= self.scale
-            np.clip(values, -_FARTHEST, _FARTHEST, out=values)
+            np.clip(values, -FARTHEST, FARTHEST, out=values)
             return rows.astype(dtype, copy=False)

@@ -8,14 +8,13 @@ from scipy import sparse
 from .._input import Distances, Graph, Input, Metric, Rows
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
-from .bits import BitSearch, compares_bits
+from .bits import HammingSearch, compares_bits
 from .cells import CellSearch
 from .descent import can_descend, descend
 from .geometry import EUCLIDEAN_METRICS, OTHER_NORMS, Geometry
 from .graph import Neighbors, Search, without_self
 from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
-from .sparse_scan import SparseSearch
 
 __all__ = [
     "Neighbors",
@@ -25,21 +24,10 @@ __all__ = [
     "find_neighbors",
 ]
 
-# Dense rows are searched exhaustively up to this many rows, and up to this product of
-# rows and values, which takes a fraction of a second. Lower limits would give up
-# exactness for little gain, and with higher ones the search would dominate the fit.
-_EXHAUSTIVE_ROWS = 20_000
-_EXHAUSTIVE_WORK = 2e10
 # The product of rows and stored values beyond which pynndescent replaces the pairwise
-# search and the sparse scan. Below it, pynndescent's minute of compiling would cost
-# more than it saves, and above it the quadratic searches take many minutes.
+# search. Below it, pynndescent's minute of compiling would cost more than it saves, and
+# above it the quadratic search takes many minutes.
 _PAIRWISE_WORK = 2e11
-_SPARSE_SCAN_WORK = 1e14
-# The same limit for binary rows, as the product of rows and 32-bit words.
-_BIT_SCAN_WORK = 2e12
-# Sparse rows are packed as bits up to this many columns, which take 2 kB a row. Wider
-# ones would be mostly empty words, and a lower limit would refuse long fingerprints.
-_MOST_SPARSE_BITS = 1 << 14
 # A sparse matrix is made dense for a metric that needs it up to this many values,
 # which are 256 MB. More could exhaust the memory, and fewer would refuse small input.
 _SMALL_DENSE_VALUES = 1 << 25
@@ -66,25 +54,32 @@ def _scans_sparse_rows(X: Matrix, metric: Metric) -> bool:
     return has_scan and not _is_nearly_dense(X)
 
 
-def _scans_dense_rows(X: Matrix, metric: Metric) -> bool:
-    # Small input keeps the very distances of scikit-learn under the other norms.
-    if metric.name in OTHER_NORMS:
-        return X.shape[0] > ONE_CALL_ROWS and _is_nearly_dense(X)
-    return _is_euclidean(metric)
+def _geometry(X: Matrix, metric: Metric) -> Geometry | None:
+    """The geometry in which our own scans serve this metric, if there is one."""
+    if _is_euclidean(metric):
+        _refuse_large_dense_copy(X, metric)
+        return Geometry(X, metric.name, _scans_sparse_rows(X, metric))
+    # Small input keeps the very distances of scikit-learn under the other metrics.
+    if X.shape[0] <= ONE_CALL_ROWS and _may_be_dense(X):
+        return None
+    if compares_bits(X, metric):
+        return Geometry(X, metric.name, not _is_nearly_dense(X))
+    if metric.name in OTHER_NORMS and _is_nearly_dense(X):
+        return Geometry(X, metric.name)
+    return None
 
 
-def _scans_bits(X: Matrix, metric: Metric) -> bool:
-    is_narrow = not sparse.issparse(X) or X.shape[1] <= _MOST_SPARSE_BITS
-    return X.shape[0] > ONE_CALL_ROWS and is_narrow and compares_bits(X, metric)
+def _may_be_dense(X: Matrix) -> bool:
+    return X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES or _is_nearly_dense(X)
 
 
 def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
     stays_sparse = takes_sparse_rows(metric) or _scans_sparse_rows(X, metric)
-    is_small = X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES
-    if not (stays_sparse or is_small or _is_nearly_dense(X)):
+    if not (stays_sparse or _may_be_dense(X)):
         raise TypeError(
             f"metric={metric.name!r} needs dense rows, and X is large and sparse. Use "
-            "'euclidean', 'cosine' or 'manhattan', or reduce X with TruncatedSVD."
+            "'euclidean', 'cosine', 'manhattan' or 'jaccard', or reduce X with "
+            "TruncatedSVD."
         )
 
 
@@ -95,16 +90,12 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
         return SparseDistances(X)
     if isinstance(data, Distances):
         return DenseDistances(X)
-    if _scans_bits(X, metric):
-        return BitSearch(X, metric, threads)
-    _refuse_large_dense_copy(X, metric)
-    if _scans_sparse_rows(X, metric):
-        return SparseSearch(X, metric.name, threads)
-    if not _scans_dense_rows(X, metric):
+    geometry = _geometry(X, metric)
+    if geometry is None:
+        _refuse_large_dense_copy(X, metric)
         return PairwiseSearch(X, metric, None if exact else k)
-    n, n_features = X.shape
-    is_quick = n <= _EXHAUSTIVE_ROWS and n * n * n_features <= _EXHAUSTIVE_WORK
-    return CellSearch(X, metric.name, threads, None if exact or is_quick else k)
+    search = CellSearch(X, geometry, k, "exact" if exact else "auto", threads)
+    return HammingSearch(X, metric, search) if metric.name == "hamming" else search
 
 
 def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
@@ -119,17 +110,12 @@ def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
 
 
 def _needs_descent(X: Matrix, metric: Metric) -> bool:
-    work = X.shape[0] * X.size  # The size of a sparse matrix is its stored values.
-    if _is_euclidean(metric):
-        return _scans_sparse_rows(X, metric) and work > _SPARSE_SCAN_WORK
-    if _scans_dense_rows(X, metric):
+    # The size of a sparse matrix is its stored values. Ranking a row's distances costs
+    # about as much as ten more features would.
+    work = X.shape[0] * X.size + 10 * X.shape[0] ** 2
+    if _is_euclidean(metric) or work <= _PAIRWISE_WORK or not can_descend(metric):
         return False
-    if _scans_bits(X, metric):
-        # pynndescent would need the dense copy that large sparse rows are spared.
-        words = X.shape[0] ** 2 * X.shape[1] / 32
-        return words > _BIT_SCAN_WORK and _is_nearly_dense(X)
-    # Ranking a row's distances costs about as much as ten more features would.
-    return can_descend(metric) and work + 10 * X.shape[0] ** 2 > _PAIRWISE_WORK
+    return _geometry(X, metric) is None
 
 
 def find_neighbors(

@@ -1,4 +1,4 @@
-"""Search of dense rows under a norm: exhaustive, or by probing cells.
+"""The search of rows under a `Geometry`: exhaustive, or by probing cells.
 
 The rows are grouped into k-means cells, and each query scans only the cells whose
 centres are nearest to it (the inverted file of Sivic and Zisserman, 2003). Scanning
@@ -7,29 +7,17 @@ comparing with an exhaustive search for a sample of the rows.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._runtime.threads import SERIAL, Report, Threads
-from .._runtime.types import Floats, Integers, Matrix
-from .distances import Distance
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Integers, Matrix
+from .centres import nearest_centre, train_centres
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
+from .layouts import choose_layout, shuffled
 from .precision import refine
-from .tiles import Tiles, pack, scan_all, scan_cells
 
-# n rows are grouped into this many times sqrt(n) cells. With fewer cells, each probe
-# scans more rows. With more, each query spends longer ranking the cells' centres.
-_CELLS_PER_ROOT = 2.0
-# k-means is trained on a sample of this many rows for each cell. A smaller sample
-# places the centres badly, so queries need more probes. A larger one trains slowly.
-_TRAINING_ROWS_PER_CELL = 24
-# The rounds of k-means. Fewer leave uneven cells, so queries need more probes. More
-# take longer and barely lower the number of probes.
-_KMEANS_ROUNDS = 4
 # The rows that are searched exhaustively, to measure how many cells a query must probe.
 # Their mean recall errs by about 0.003. Fewer rows make that estimate noisier, and each
 # added row costs a scan of all the data.
@@ -77,122 +65,66 @@ def _probes_needed(ranks: Integers, n: int) -> int:
     return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
 
 
-def _one_cell(points: Floats, distance: Distance) -> Tiles:
-    """Pack all points as a single cell, for exhaustive scans."""
-    n = len(points)
-    return pack(points.__getitem__, np.arange(n), np.r_[n], distance, SERIAL)
-
-
-def _nearest_cell(
-    read: Callable[[Any], Floats], n: int, centres: Tiles, threads: Threads
-) -> Integers:
-    def assign(start: int, stop: int) -> Integers:
-        return scan_all(centres, read(slice(start, stop)), 1)[0][:, 0]
-
-    return np.concatenate(threads.map(assign, n, _QUERIES_PER_CHUNK))
-
-
-def _kmeans(
-    sample: Floats, n_cells: int, distance: Distance, threads: Threads
-) -> Floats:
-    """Up to `n_cells` centres, by Lloyd's algorithm. Empty cells are dropped.
-
-    `sample` must be shuffled, because its first rows are the initial centres.
-    """
-    centres = sample[:n_cells]
-    for _ in range(_KMEANS_ROUNDS):
-        cells = _nearest_cell(
-            sample.__getitem__, len(sample), _one_cell(centres, distance), threads
-        )
-        sizes = np.bincount(cells)
-        shares = (1 / sizes[cells]).astype(np.float32)
-        averages = sparse.csr_array((shares, (cells, np.arange(len(sample)))))
-        centres = (averages @ sample)[sizes > 0]
-    return centres
-
-
-def _chain(centres: Floats) -> Integers:
-    """An order of the centres in which consecutive ones mostly lie close together.
-
-    The centres are halved along the line between two distant ones, and each half is
-    ordered in the same way.
-    """
-    if len(centres) <= 2:
-        return np.arange(len(centres))
-    first = centres[((centres - centres.mean(axis=0)) ** 2).sum(axis=1).argmax()]
-    second = centres[((centres - first) ** 2).sum(axis=1).argmax()]
-    halves = np.array_split((centres * (second - first)).sum(axis=1).argsort(), 2)
-    return np.concatenate([half[_chain(centres[half])] for half in halves])
-
-
 class CellSearch:
-    """A search that probes cells if `probed_k` is given, and otherwise scans all rows.
+    """A search for about k neighbours. The same rows always give the same search.
 
-    `probed_k` is the number of neighbours for which the number of probes is measured.
-    The seed is fixed, so the same rows always give the same search.
+    `method` is "exact", "auto", or "cells" to try cells however few the rows are.
     """
 
     def __init__(
-        self, X: Matrix, metric: str, threads: Threads, probed_k: int | None = None
+        self, X: Matrix, geometry: Geometry, k: int, method: str, threads: Threads
     ):
-        self._X, self._geometry = X, Geometry(X, metric)
-        n, distance = X.shape[0], self._geometry.distance
-        # The rows are scanned in shuffled order. In sorted data, row after row would be
-        # nearer than the best so far, and each would have to be stored.
-        self._order: Integers = np.random.default_rng(0).permutation(n)
+        self._X, self._geometry, n = X, geometry, X.shape[0]
+        layout = choose_layout(X, geometry, k, method == "exact", threads)
+        self._layout, self._order = layout._replace(whole=None), shuffled(n)
         self.probes: int | None = None
-        if probed_k is None:
-            self._tiles = pack(self._read, self._order, np.r_[n], distance, threads)
+        self.n_cells, self._has_hub_cell = 1, False
+        if method == "exact" or (method == "auto" and layout.is_quick):
+            self._store = layout.whole or layout.pack(
+                layout.read, self._order, np.r_[n], threads
+            )
             return
-        n_cells = math.ceil(_CELLS_PER_ROOT * math.sqrt(n))
-        training = self._order[: _TRAINING_ROWS_PER_CELL * n_cells]
+        del layout
+        self._group_into_cells(k, threads)
+
+    def _group_into_cells(self, k: int, threads: Threads) -> None:
+        layout, n = self._layout, len(self._order)
+        count = math.ceil(layout.cells_per_root * math.sqrt(n))
+        training = self._order[: layout.training_rows * count]
         audited = self._order[-_AUDITED_ROWS:]
-        centres = _kmeans(
-            self._read_many(training, threads), n_cells, distance, threads
+        self._centres, self.n_cells = train_centres(
+            layout.read, training, count, layout.pack_centres, threads
         )
-        self._centres = _one_cell(centres[_chain(centres)], distance)
-        cells = _nearest_cell(self._read, n, self._centres, threads)
-        self._n_cells = len(centres)
+        cells = nearest_centre(layout.read, np.arange(n), self._centres, threads)
         self._lay_out(cells, threads)
-        neighbors, ranks = self._audit(audited, cells, probed_k, threads)
+        neighbors, ranks = self._audit(audited, cells, k, threads)
         probes = _probes_needed(ranks, n)
         # A hub is near many rows whose cells are far from its own. In a last cell that
         # every query scans, hubs no longer force all queries to probe widely.
         is_hub = np.bincount(neighbors.ravel(), minlength=n) >= _HUB_LISTS
         with_hub_cell = _probes_needed(np.where(is_hub[neighbors], 0, ranks), n)
-        if with_hub_cell + is_hub.mean() * self._n_cells < _HUB_CELL_GAIN * probes:
-            del self._tiles
-            self._lay_out(np.where(is_hub, self._n_cells, cells), threads)
-            probes = with_hub_cell
-        if probes <= _MOST_PROBED_SHARE * self._n_cells:
+        if with_hub_cell + is_hub.mean() * self.n_cells < _HUB_CELL_GAIN * probes:
+            del self._store
+            self._lay_out(np.where(is_hub, self.n_cells, cells), threads)
+            probes, self._has_hub_cell = with_hub_cell, True
+        if probes <= _MOST_PROBED_SHARE * self.n_cells:
             self.probes = probes
 
     def _lay_out(self, cells: Integers, threads: Threads) -> None:
         # Sort the rows by cell: a key holds the cell above the 32 bits of the row's
         # place in the shuffle, so that ties within a cell favour no place in the input.
-        shuffled = np.random.default_rng(0).permutation(len(cells))
-        keys = cells[shuffled].astype(np.int64) << 32 | np.arange(len(cells))
-        self._order = shuffled[np.sort(keys) & 0xFFFFFFFF]
-        sizes = np.bincount(cells, minlength=self._n_cells)
-        self._tiles = pack(
-            self._read, self._order, sizes, self._geometry.distance, threads
-        )
+        order = shuffled(len(cells))
+        keys = cells[order].astype(np.int64) << 32 | np.arange(len(cells))
+        self._order = order[np.sort(keys) & 0xFFFFFFFF]
+        sizes = np.bincount(cells, minlength=self.n_cells)
+        self._store = self._layout.pack(self._layout.read, self._order, sizes, threads)
 
-    def _cells_to_scan(self, points: Floats, probes: int) -> Integers:
+    def _cells_to_scan(self, points: Matrix, probes: int) -> Integers:
         """The nearest cells of each query, and the hubs' cell if there is one."""
-        cells, _ = scan_all(self._centres, points, probes)
-        if len(self._tiles.bounds) - 1 == self._n_cells:
-            return cells
-        return np.insert(cells, 1, self._n_cells, axis=1)
-
-    def _read(self, rows: Any) -> Floats:
-        return self._geometry.points(self._X[rows])
-
-    def _read_many(self, rows: Integers, threads: Threads) -> Floats:
-        def read(start: int, stop: int) -> Floats:
-            return self._read(rows[start:stop])
-
-        return np.concatenate(threads.map(read, len(rows), _QUERIES_PER_CHUNK))
+        cells, _ = self._centres.scan(points, probes)
+        return (
+            np.insert(cells, 1, self.n_cells, axis=1) if self._has_hub_cell else cells
+        )
 
     def _audit(
         self, audited: Integers, cells: Integers, k: int, threads: Threads
@@ -200,9 +132,9 @@ class CellSearch:
         """The audited rows' true neighbours, and at which probe each would be found."""
 
         def search(start: int, stop: int) -> Integers:
-            points = self._read(audited[start:stop])
-            neighbors, measured = scan_all(self._tiles, points, k + 1)
-            ranks = scan_all(self._centres, points, self._n_cells)[0].argsort(axis=1)
+            points = self._layout.read(audited[start:stop])
+            neighbors, measured = self._store.scan(points, k + 1)
+            ranks = self._centres.scan(points, self.n_cells)[0].argsort(axis=1)
             ranks = np.take_along_axis(ranks, cells[neighbors[:, 1:]], axis=1)
             # A row whose neighbours are all copies of it finds them in its first cell.
             # Such rows are left out, because they would inflate the recall.
@@ -213,24 +145,22 @@ class CellSearch:
         return neighbors, ranks
 
     def _chunk(self, k: int, probes: int | None) -> int:
-        share = probes / (len(self._tiles.bounds) - 1) if probes else 1
-        affordable = int(_WORK_PER_CHUNK / (share * self._tiles.values.size))
+        share = probes / self.n_cells if probes else 1
+        affordable = int(_WORK_PER_CHUNK / (share * self._store.work))
         return max(min(_QUERIES_PER_CHUNK, affordable, _KEYS_PER_CHUNK // k), 4)
 
-    def _scan(self, points: Floats, k: int) -> Block:
+    def _scan(self, points: Matrix, k: int) -> Block:
         if self.probes is None:
-            return scan_all(self._tiles, points, k)
+            return self._store.scan(points, k)
         cells = self._cells_to_scan(points, self.probes)
-        indices, measured = scan_cells(self._tiles, points, cells, k)
+        indices, measured = self._store.scan(points, k, cells)
         # Queries whose cells held fewer than k rows try again with more cells.
-        short = np.isinf(measured[:, -1])
-        probes, n_cells = self.probes, self._n_cells
-        while short.any() and probes < n_cells:
-            probes = min(4 * probes, n_cells)
+        short, probes = np.flatnonzero(np.isinf(measured[:, -1])), self.probes
+        while len(short) and probes < self.n_cells:
+            probes = min(4 * probes, self.n_cells)
             cells = self._cells_to_scan(points[short], probes)
-            found = scan_cells(self._tiles, points[short], cells, k)
-            indices[short], measured[short] = found
-            short = np.isinf(measured[:, -1])
+            indices[short], measured[short] = self._store.scan(points[short], k, cells)
+            short = np.flatnonzero(np.isinf(measured[:, -1]))
         return indices, measured
 
     def nearest(
@@ -240,24 +170,27 @@ class CellSearch:
         threads: Threads,
         report: Report | None = None,
     ) -> Neighbors:
-        source = self._X if queries is None else queries
-        is_blurred = np.zeros(source.shape[0], bool)
+        order = self._order if queries is None else np.arange(queries.shape[0])
+        is_blurred, geometry = np.zeros(len(order), bool), self._geometry
 
         def search_rows(rows: Integers, count: int) -> Block:
-            points = self._geometry.points(source[rows])
+            if queries is None:
+                points = self._layout.read(rows)
+            else:
+                points = geometry.points(queries[rows])
             indices, measured = self._scan(points, count)
-            is_blurred[rows] = self._geometry.blurs(points, measured[:, -1])
-            return indices, self._geometry.distances(measured)
+            is_blurred[rows] = geometry.blurs(points, measured[:, -1])
+            return indices, geometry.distances(measured)
 
         found = collect(
             search_rows,
-            self._order if queries is None else np.arange(source.shape[0]),
+            order,
             k,
             among_themselves=queries is None,
             chunk=self._chunk(k, self.probes),
             threads=threads,
             report=report,
-            unit=self._geometry.unit,
+            unit=geometry.unit,
         )
-        refine(found, is_blurred, self._X, queries, self._geometry, threads)
+        refine(found, is_blurred, self._X, queries, geometry, threads)
         return found

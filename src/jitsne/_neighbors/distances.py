@@ -1,21 +1,42 @@
 """The distances that the scan of tiles can measure, each as a part of that one scan.
 
-A point is a row of 32-bit words. A distance says how one word adds to a total, and how
-the total becomes the distance. Compiled code calls `add_word` and `finish`, whose
-formulas numba picks by the distance's class.
+A distance turns a point into a row of 32-bit words. It says how one word adds to a
+total, and how the total becomes the distance. Compiled code calls `add_word` and
+`finish`, whose formulas numba picks by the distance's class.
 """
 
 from typing import Any, NamedTuple
 
 from numba.extending import overload
 
-from .._runtime.jit import INLINE_FLAGS
-from .._runtime.simd import Vector, differing_bits, magnitude, maximum
+from .._runtime.jit import INLINE_FLAGS, inline
+from .._runtime.simd import (
+    LANES,
+    Vector,
+    add_byte_products,
+    differing_bits,
+    dot_product,
+    load,
+    magnitude,
+    maximum,
+    sqrt,
+)
+from .._runtime.types import Floats
+from .codes import CODE_SUMS, ERROR, NORM, STEP, bit_words, byte_words
+
+# The vectors that hold one word of a tile's rows, as a tuple whose length numba knows
+# when compiling. With four queries at a time, two vectors make eight independent sums,
+# which keep the arithmetic units busy. With one they idle. More run out of registers.
+TILE = (0, 1)
+TILE_ROWS = len(TILE) * LANES
 
 
 class Distance(NamedTuple):
-    # The words at the end of a point that only `finish` reads: none or one.
+    # The words at the end of a point that only `finish` reads.
     trailing_words: int = 0
+
+    def words(self, points: Floats, is_query: bool) -> Floats:
+        return points
 
 
 class _Squares(Distance):
@@ -31,15 +52,33 @@ class _LargestGap(Distance):
 
 
 class _DifferingBits(Distance):
-    """The number d of bits that differ. A trailing word counts the bits that are set."""
+    """The number d of bits that differ."""
+
+    def words(self, points: Floats, is_query: bool) -> Floats:
+        return bit_words(points)
 
 
-class _Jaccard(Distance):
+class _Jaccard(_DifferingBits):
     """d over the number of bits that either point has set, which is (a + b + d) / 2."""
+
+
+class _ByteSquares(Distance):
+    """sum (x - q)^2 of the points after rounding them to bytes."""
+
+    def words(self, points: Floats, is_query: bool) -> Floats:
+        return byte_words(points, is_query, with_error=False)
+
+
+class _ByteBound(Distance):
+    """The least that sum (x - q)^2 can be, given the bytes and their errors."""
+
+    def words(self, points: Floats, is_query: bool) -> Floats:
+        return byte_words(points, is_query, with_error=True)
 
 
 SQUARES, MAGNITUDES, LARGEST_GAP = _Squares(), _Magnitudes(), _LargestGap()
 DIFFERING_BITS, JACCARD = _DifferingBits(1), _Jaccard(1)
+BYTE_SQUARES, BYTE_BOUND = _ByteSquares(4), _ByteBound(4)
 
 
 def add_word(distance: Distance, total: Vector, words: Vector, word: float) -> Vector:
@@ -47,13 +86,20 @@ def add_word(distance: Distance, total: Vector, words: Vector, word: float) -> V
     raise TypeError("add_word can only be called from a kernel")
 
 
-def finish(distance: Distance, total: Vector, words: Vector, word: float) -> Vector:
-    """The distances, given the last word of the rows and of the query.
+def finish(distance: Distance, total: Vector, tails: Floats, tail: Floats) -> Vector:
+    """The distances, given the trailing words of the tile's rows and of the query.
 
     Every word of the rows that pad a tile is infinite. Their distance must come out as
     infinity or NaN, so that no query takes them.
     """
     raise TypeError("finish can only be called from a kernel")
+
+
+@inline
+def jaccard(differing: Any, counts: Any) -> Any:
+    """From the bits that differ, and the sum of the two points' numbers of set bits."""
+    # Two empty rows have no bit to divide by, and a distance of 0.
+    return 2 * differing / (counts + differing + 1e-30)
 
 
 def _add_square(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
@@ -73,17 +119,39 @@ def _add_bits(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
     return total + differing_bits(words, word)
 
 
-def _as_it_is(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
+def _add_bytes(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
+    return add_byte_products(total, words, word)
+
+
+def _as_it_is(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
     return total
 
 
-def _finish_bits(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
-    return total + 0 * words
+def _finish_bits(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
+    return total + 0 * load(tails, 0, TILE)
 
 
-def _finish_jaccard(distance: Any, total: Vector, words: Vector, word: Any) -> Vector:
-    # Two empty rows have no bit to divide by, and a distance of 0.
-    return 2 * total / maximum(words + word + total, 1) + 0 * words
+def _finish_jaccard(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Any:
+    counts = load(tails, 0, TILE)
+    return jaccard(total, counts + tail[0]) + 0 * counts
+
+
+@inline
+def _rounded_squares(total: Vector, tails: Floats, tail: Floats) -> Vector:
+    steps = load(tails, STEP * TILE_ROWS, TILE) * (2 * tail[STEP])
+    norms = load(tails, NORM * TILE_ROWS, TILE) + tail[NORM]
+    # Rounding can take the distance of two copies just below zero.
+    return magnitude(norms - steps * dot_product(total, tail[CODE_SUMS]))
+
+
+def _finish_bytes(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
+    return _rounded_squares(total, tails, tail)
+
+
+def _finish_bound(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
+    errors = load(tails, ERROR * TILE_ROWS, TILE) + tail[ERROR]
+    least = maximum(sqrt(_rounded_squares(total, tails, tail)) - errors, 0)
+    return least * least + 0 * errors
 
 
 _FORMULAS = {
@@ -92,6 +160,8 @@ _FORMULAS = {
     _LargestGap: (_keep_largest, _as_it_is),
     _DifferingBits: (_add_bits, _finish_bits),
     _Jaccard: (_add_bits, _finish_jaccard),
+    _ByteSquares: (_add_bytes, _finish_bytes),
+    _ByteBound: (_add_bytes, _finish_bound),
 }
 
 
@@ -101,5 +171,5 @@ def _choose_sum(distance: Any, total: Vector, words: Vector, word: Any) -> Any:
 
 
 @overload(finish, jit_options=INLINE_FLAGS)
-def _choose_end(distance: Any, total: Vector, words: Vector, word: Any) -> Any:
+def _choose_end(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Any:
     return _FORMULAS[distance.instance_class][1]

@@ -6,23 +6,42 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.utils.extmath import row_norms
 
+from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
-from .._runtime.types import Doubles, Floats, Integers, Matrix
-from .distances import LARGEST_GAP, MAGNITUDES, SQUARES
+from .._runtime.types import Doubles, Integers, Matrix
+from .distances import DIFFERING_BITS, JACCARD, LARGEST_GAP, MAGNITUDES, SQUARES
 
 # The metrics that `Geometry` can express as Euclidean distance.
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
-# The other metrics that it has: the distance of each, and its name in SciPy.
+# The other norms that it has: the distance of each, and its name in SciPy.
 OTHER_NORMS = {
     "manhattan": (MAGNITUDES, "cityblock"),
     "chebyshev": (LARGEST_GAP, "chebyshev"),
+}
+# The metrics that it has for points of zeros and ones.
+BINARY_METRICS = {
+    "hamming": DIFFERING_BITS,
+    "matching": DIFFERING_BITS,
+    "jaccard": JACCARD,
 }
 # A row is blurred if its farthest neighbour is within this share of the row's distance
 # from the middle, which is about 100 steps of float32. At a lower share rounding would
 # reorder neighbours unnoticed, and a higher one would search sound rows again.
 _RESOLVED = 1e-5
+# The same share for sparse rows, whose distances are differences of squared lengths.
+_SPARSE_RESOLVED = 1e-2
+
+
+def squared_norms(points: Matrix) -> Doubles:
+    """Each point's squared length, summed in float64."""
+    if not sparse.issparse(points):
+        return np.einsum("ij,ij->i", points, points, dtype=np.float64)
+    norms, starts = np.zeros(points.shape[0]), points.indptr[:-1]
+    is_used = starts < points.indptr[1:]
+    squares = np.square(points.data, dtype=np.float64)
+    norms[is_used] = np.add.reduceat(squares, starts[is_used])
+    return norms
 
 
 class Geometry:
@@ -32,47 +51,85 @@ class Geometry:
     what `distance` gives for the points.
     """
 
-    def __init__(self, X: Matrix, metric: str, keep_sparse: bool = False):
-        self._metric, self._keep_sparse = metric, keep_sparse
-        self._frame = Frame.around(X, self._convert)
-        length = 1 / self._frame.scale
+    def __init__(self, X: Matrix, metric: str, is_sparse: bool = False):
+        self._metric, self.is_sparse = metric, is_sparse
+        self.is_binary = metric in BINARY_METRICS
+        self._columns = UsedColumns.of(X) if is_sparse else UsedColumns(None)
+        self.distance, self._scipy_name = OTHER_NORMS.get(
+            metric, (BINARY_METRICS.get(metric, SQUARES), "sqeuclidean")
+        )
+        if self.is_binary:
+            self.unit = 1.0 if metric == "jaccard" else 1 / X.shape[1]
+            return
+        self.frame = Frame.around(X, self._convert)
+        length = 1 / self.frame.scale
         squared = length * length / (1 if metric == "sqeuclidean" else 2)
         self.unit = length if metric in ("euclidean", *OTHER_NORMS) else squared
-        self.distance, self.scipy_name = OTHER_NORMS.get(
-            metric, (SQUARES, "sqeuclidean")
-        )
 
     def points(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
-        return self._frame.apply(self._convert(rows), dtype)
+        if self.is_binary:
+            return self._convert(rows != 0).astype(dtype)
+        return self.frame.apply(self._convert(rows), dtype)
+
+    def row_factors(self, rows: Any) -> Doubles:
+        """What dense rows are multiplied by before the frame, or NaN if that won't do."""
+        if self._metric not in ("cosine", "correlation"):
+            return np.ones(len(rows))
+        if self._metric == "correlation":
+            return np.full(len(rows), np.nan)
+        with np.errstate(over="ignore", under="ignore"):
+            lengths = np.sqrt(squared_norms(rows))
+        is_usual = (lengths > 1e-100) & (lengths < 1e100)
+        factors = 1 / np.where(is_usual, lengths, np.nan)
+        factors[~is_usual] = np.where(rows[~is_usual].any(axis=1), np.nan, 0)
+        return factors
 
     def distances(self, measured: Any) -> Any:
         """Convert the points' distances to the metric's, divided by `unit`."""
         return np.sqrt(measured) if self._metric == "euclidean" else measured
 
-    def blurs(self, points: Floats, farthest: Floats) -> Integers:
+    def blurs(self, points: Matrix, farthest: Any) -> Integers:
         """For each point, whether float32 is too coarse for neighbours this near."""
-        from_middle = cdist(points, np.zeros_like(points[:1]), self.scipy_name)[:, 0]
-        share = _RESOLVED**2 if self.distance is SQUARES else _RESOLVED
-        return farthest < share * from_middle
+        if self.is_binary:
+            return np.zeros(len(farthest), bool)
+        if self.distance is SQUARES:
+            share = _SPARSE_RESOLVED if self.is_sparse else _RESOLVED
+            return farthest < share**2 * squared_norms(points)
+        from_middle = cdist(points, np.zeros_like(points[:1]), self._scipy_name)[:, 0]
+        return farthest < _RESOLVED * from_middle
+
+    def measuring_from(self, points: Matrix) -> Callable[[Matrix], Doubles]:
+        """A function from m float64 points to what `distance` gives to each of these."""
+        if not self.is_sparse:
+            return lambda others: cdist(others, points, self._scipy_name)
+        by_products = _by_products(points)
+        return lambda others: np.maximum(by_products(others), 0)
 
     def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
         """A function from m row numbers to the (m, n) squared distances of points."""
         points = self.points(X, np.float64)
-        norms = row_norms(points, squared=True)
-
-        def from_rows(rows: Integers) -> Doubles:
-            squared = dense(-2 * points[rows] @ points.T)
-            squared += norms
-            squared += norms[rows, None]
-            return squared
-
-        return from_rows
+        by_products = _by_products(points)
+        return lambda rows: by_products(points[rows])
 
     def _convert(self, rows: Matrix) -> Matrix:
-        rows = sparse.csr_array(rows) if self._keep_sparse else dense(rows)
+        rows = sparse.csr_array(rows) if self.is_sparse else dense(rows)
+        rows = self._columns.select(rows)
         if self._metric in ("cosine", "correlation"):
             return _directions(rows, centred=self._metric == "correlation")
         return rows
+
+
+def _by_products(points: Matrix) -> Callable[[Matrix], Doubles]:
+    norms, transposed = squared_norms(points), points.T
+    transposed = transposed.tocsr() if sparse.issparse(points) else transposed
+
+    def squared_distances(others: Matrix) -> Doubles:
+        squared = dense(-2 * others @ transposed)
+        squared += norms
+        squared += squared_norms(others)[:, None]
+        return squared
+
+    return squared_distances
 
 
 def scale_each_row(rows: Matrix) -> Matrix:
@@ -83,7 +140,8 @@ def scale_each_row(rows: Matrix) -> Matrix:
 
 def _multiply_rows(rows: Matrix, factors: Any) -> Matrix:
     if sparse.issparse(rows):
-        return sparse.diags_array(factors) @ rows
+        values = rows.data * factors.repeat(np.diff(rows.indptr))
+        return sparse.csr_array((values, rows.indices, rows.indptr), rows.shape)
     return rows * factors[:, None]
 
 
@@ -104,7 +162,7 @@ def _directions(rows: Matrix, centred: bool) -> Matrix:
         # subtracting its rounded mean might not.
         rows -= rows[:, :1].copy()
         rows -= rows.mean(axis=1, keepdims=True)
-    lengths = np.sqrt((rows * rows).sum(axis=1))
+    lengths = np.sqrt(squared_norms(rows))
     is_empty = lengths == 0
     parts = [_multiply_rows(rows, 1 / (lengths + is_empty)), is_empty[:, None] * 1.0]
     if is_sparse:

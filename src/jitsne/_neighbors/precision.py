@@ -5,9 +5,8 @@ holds a batch number in the millions.
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from .._input.rescaling import block_rows
+from .._input.rescaling import block_rows, largest_per_row
 from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
@@ -32,33 +31,37 @@ def refine(
     """Mend the blurred rows of `found` in place, or warn if they are too many."""
     source, k = X if queries is None else queries, found.indices.shape[1]
     rows = np.flatnonzero(is_blurred)
+    # The sparse scan rounds small distances to 0, so its last neighbour may be a copy
+    # although others are not.
+    checked = k if geometry.is_sparse else 1
 
     def has_more_than_copies(start: int, stop: int) -> Integers:
         some = rows[start:stop]
-        own = geometry.points(source[some], np.float64)
-        gaps = own - geometry.points(X[found.indices[some, -1]], np.float64)
+        own = geometry.points(source[some.repeat(checked)], np.float64)
+        others = found.indices[some, -checked:].ravel()
+        gaps = own - geometry.points(X[others], np.float64)
         # Scaled copies of a row differ by float64's rounding under the cosine metric.
-        return some[np.abs(gaps).max(axis=1) > 1e-15 * np.abs(own).max(axis=1)]
+        differs = largest_per_row(gaps) > 1e-15 * largest_per_row(own)
+        return some[differs.reshape(len(some), checked).any(axis=1)]
 
-    parts = threads.map(has_more_than_copies, len(rows), block_rows(X))
+    parts = threads.map(has_more_than_copies, len(rows), block_rows(X) // checked)
     rows = np.concatenate([rows[:0], *parts])
     if not len(rows):
         return
+    n, values = X.shape[0], X.nnz if geometry.is_sparse else X.shape[0] * X.shape[1]
     # Ranking a row's distances costs about as much as ten more features would.
-    if queries is None and len(rows) * X.shape[0] * (X.shape[1] + 10.0) > _MOST_WORK:
+    if queries is None and len(rows) * (values + 10.0 * n) > _MOST_WORK:
         warn(
             f"{len(rows):,} rows, such as row {rows[0]}, differ from their neighbors "
             "by too little for the precision of float32, so the map may blur them. "
             "Bring the columns of X to like scales, or map far groups of rows apart."
         )
         return
-    points = geometry.points(X, np.float64)
+    measure = geometry.measuring_from(geometry.points(X, np.float64))
 
     def search(start: int, stop: int) -> None:
         some = rows[start:stop]
-        block = cdist(
-            geometry.points(source[some], np.float64), points, geometry.scipy_name
-        )
+        block = measure(geometry.points(source[some], np.float64))
         if queries is None:
             indices, measured = without_self(some, *smallest(block, k + 1, some))
         else:
@@ -66,4 +69,4 @@ def refine(
         found.indices[some] = indices
         found.distances[some] = geometry.distances(measured)
 
-    threads.map(search, len(rows), _PAIRS_PER_BLOCK // len(points))
+    threads.map(search, len(rows), _PAIRS_PER_BLOCK // n)

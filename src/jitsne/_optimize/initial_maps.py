@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, block_rows
 from .._runtime.algebra import leading_eigenvectors, orthonormal, product, thin_product
 from .._runtime.threads import Threads
@@ -91,6 +92,7 @@ def pca_map(
     X: Matrix, dimensions: int, rng: np.random.RandomState, threads: Threads
 ) -> Floats:
     """The leading principal components, with noise where X has too few of them."""
+    X = UsedColumns.of(X).select(X)
     n, frame, step = X.shape[0], Frame.around(X), block_rows(X)
     # Every block yields a dense product with a row for each feature, however sparse the
     # block is. A few large blocks keep the memory for those small.

@@ -6,6 +6,7 @@ broadcast. It lowers to LLVM's portable vector types, so it runs on any CPU.
 Lanes never mix except in `sum_lanes`, so a result doesn't depend on its lane.
 """
 
+from .bytes import CODE_OFFSET, LARGEST_HALF, add_byte_products, dot_product
 from .loads import (
     broadcast_point,
     gather_points,
@@ -32,11 +33,15 @@ from .operations import (
 from .vector import LANES, Vector, zeros
 
 __all__ = [
+    "CODE_OFFSET",
     "LANES",
+    "LARGEST_HALF",
     "Vector",
+    "add_byte_products",
     "bits_below",
     "broadcast_point",
     "differing_bits",
+    "dot_product",
     "exponent_of",
     "gather_points",
     "item",

@@ -21,9 +21,11 @@ Vector: TypeAlias = Any
 _features = config.CPU_FEATURES
 if _features is None:
     _features = get_host_cpu_features()
+# The features of the CPU that numba compiles for.
+FEATURES = {name[1:] for name in _features.split(",") if name.startswith("+")}
 # The values in one row of a vector, which fill one register. With fewer, part of
 # each register would idle. With more, the kernels' sums would spill out of them.
-LANES = 16 if "+avx512f" in _features else 8
+LANES = 16 if "avx512f" in FEATURES else 8
 
 FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 ROW, INT_ROW = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
