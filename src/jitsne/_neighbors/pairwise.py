@@ -9,6 +9,7 @@ from sklearn.neighbors import BallTree
 
 from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
 from .._input.rescaling import Frame, compact_copy, dense
+from .._input.rounding import is_rounding
 from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .geometry import scale_each_row
@@ -36,6 +37,9 @@ _FARTHEST = 1e30
 # smaller limit makes n^2 slow Python calls where a tree would avoid most of them. In
 # more dimensions the tree avoids few calls, and costs some to build.
 _TREE_FEATURES = 15
+# The rows on which a ball tree must be exact. If it missed one neighbour in twenty,
+# so many would all but surely show that. Each row more costs n calls of the callable.
+_AUDITED_ROWS = 100
 
 
 def takes_sparse_rows(metric: Metric) -> bool:
@@ -45,7 +49,8 @@ def takes_sparse_rows(metric: Metric) -> bool:
 class PairwiseSearch:
     """Costs n^2 distances, except for a callable in few dimensions."""
 
-    def __init__(self, X: Matrix, metric: Metric):
+    def __init__(self, X: Matrix, metric: Metric, tree_k: int | None = None):
+        """`tree_k` allows a ball tree, if a sample finds so many neighbours in it."""
         self._metric, self._is_sparse = metric, sparse.issparse(X)
         self._is_sparse &= takes_sparse_rows(metric)
         self._scale = Frame.around(X).scale if metric.name in NORM_METRICS else 1.0
@@ -53,8 +58,21 @@ class PairwiseSearch:
         self._tree = None
         n, n_features = X.shape
         is_narrow = not self._is_sparse and n_features <= _TREE_FEATURES
-        if callable(metric.name) and is_narrow and n > ONE_CALL_ROWS:
-            self._tree = BallTree(self._X, metric=metric.name, **metric.arguments)
+        if tree_k and callable(metric.name) and is_narrow and n > ONE_CALL_ROWS:
+            self._tree = self._audited_tree(min(tree_k + 1, n))
+
+    def _audited_tree(self, k: int) -> Any:
+        """A ball tree, or None if it misses a neighbour of a sample of the rows.
+
+        It does so where the callable breaks the triangle inequality.
+        """
+        tree = BallTree(self._X, metric=self._metric.name, **self._metric.arguments)
+        for row in np.random.default_rng(0).permutation(len(self._X))[:_AUDITED_ROWS]:
+            found = tree.query(self._X[[row]], k, return_distance=False)[0]
+            distances = self.distances_from(np.array([row]))[0]
+            if distances[found].max() > np.partition(distances, k - 1)[k - 1] * 1.00001:
+                return None
+        return tree
 
     def _prepare(self, rows: Matrix) -> Matrix:
         name = self._metric.name
@@ -87,7 +105,10 @@ class PairwiseSearch:
         if self._metric.name in ("braycurtis", "dice", "sokalsneath"):
             # These metrics give 0 / 0 for two rows of zeros, which are equal rows.
             distances[np.isnan(distances)] = 0
-        if not (distances.min() >= 0 and distances.max() < np.inf):
+        lowest = distances.min()
+        if lowest < 0 and is_rounding(lowest, distances):
+            distances, lowest = np.maximum(distances, 0), 0
+        if not (lowest >= 0 and distances.max() < np.inf):
             raise ValueError(
                 "All distances should be positive and finite, the metric given is "
                 "not correct for this X. Check metric and metric_params."
@@ -118,7 +139,8 @@ class PairwiseSearch:
 
         def search_rows(rows: Integers, count: int) -> Block:
             if self._tree is None:
-                return smallest(self._distances(source[rows], self._X), count)
+                block = self._distances(source[rows], self._X)
+                return smallest(block, count, rows if queries is None else None)
             distances, indices = self._tree.query(source[rows], count)
             return indices, self._checked(distances)
 
