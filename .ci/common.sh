@@ -3,7 +3,8 @@
 
 # The tests of compiled code, whose results can depend on the CPU and the compiler.
 kernel_tests=(
-    tests/{affinities,neighbors,objectives,optimize,runtime/test_simd.py,test_losses.py}
+    tests/{affinities,neighbors,objectives,optimize,runtime/test_{bytes,simd}.py}
+    tests/test_losses.py
 )
 
 # Copies the working tree, without the files that git ignores, into the folder $1.

@@ -8,8 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+
+from jitsne._neighbors.cells import CellSearch
+from jitsne._neighbors.geometry import Geometry
+from jitsne._runtime.threads import SERIAL
 
 ROOT = Path(__file__).parents[1]
 # Given no address, Dask's scheduler would still serve HTTP on a fixed port.
@@ -22,6 +27,12 @@ def clusters(n, n_features=8, seed=0, count=3):
     labels = np.arange(n) % count
     rng = np.random.default_rng(seed)
     return 15 * np.eye(n_features)[labels] + rng.normal(size=(n, n_features)), labels
+
+
+def cell_search(X, metric, k, method, threads=SERIAL):
+    """Our own scan of X as it is stored, even where another search would be chosen."""
+    geometry = Geometry(X, metric, sparse.issparse(X))
+    return CellSearch(X, geometry, k, method, threads)
 
 
 def assert_separates(Y, labels, whole=True, k=5):

@@ -3,11 +3,12 @@ import sys
 import numpy as np
 import pytest
 from matplotlib import image, pyplot
+from scipy.spatial.distance import pdist
 
 from jitsne import TSNE
 from jitsne.__main__ import _main
 
-from .support import clusters, run_python
+from .support import assert_separates, clusters, run_python
 
 X, LABELS = clusters(100)
 
@@ -41,6 +42,12 @@ def test_maps_a_file_with_its_flags(run):
     run("rows.npy --labels labels.npy --perplexity 9 --n-components 3 --max-iter 250")
     wanted = TSNE(3, perplexity=9, max_iter=250, random_state=0).fit_transform(X)
     np.testing.assert_array_equal(np.load("rows_map.npy"), wanted)
+
+
+def test_maps_condensed_distances_with_their_labels(run):
+    np.save("pairs.npy", pdist(X))
+    run("pairs.npy --labels labels.npy --metric precomputed --init random")
+    assert_separates(np.load("pairs_map.npy"), LABELS)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from . import TSNE
+from ._input.halves import uncondensed
 
 
 def _number_or_auto(text: str) -> float | str:
@@ -96,6 +97,8 @@ def _run(arguments: argparse.Namespace) -> None:
         name, (X, labels) = "digits", load_digits(return_X_y=True)
     else:
         name, X, labels = arguments.data.stem, _read(arguments.data), None
+    if arguments.metric == "precomputed":
+        X = uncondensed(X)
     if arguments.labels:
         labels = _read(arguments.labels)
         if labels.shape not in (X.shape[:1], (*X.shape[:1], 1)):
@@ -107,11 +110,11 @@ def _run(arguments: argparse.Namespace) -> None:
     tsne = TSNE(**{key: getattr(arguments, key) for key in _FLAGS})
     start = time.perf_counter()
     Y = tsne.fit_transform(X)
+    np.save(coordinates, Y)  # This comes first, since printing may fail.
     print(
         f"Mapped {len(X):,} x {X.shape[1]:,} in {time.perf_counter() - start:.2f} s "
         f"(a first run includes compiling). KL divergence: {tsne.kl_divergence_:.3f}"
     )
-    np.save(coordinates, Y)
     print(f"Wrote {coordinates}")
     _draw(Y, labels, name, picture)
 
@@ -120,7 +123,7 @@ def _main() -> None:
     parser = _parser()
     try:
         _run(parser.parse_args())
-    except (OSError, TypeError, ValueError) as error:
+    except (MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: error: {error}\n")
 
 

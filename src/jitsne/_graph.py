@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import Interval, validate_params
 
 from ._estimator.parameters import CONSTRAINTS
 from ._input import checked_input
-from ._input.memory import check_memory
+from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._neighbors import find_neighbors
 from ._pipeline import search_seed
 from ._runtime.threads import start_threads
@@ -57,5 +57,5 @@ def neighbor_graph(
     data.check_search(k)
     check_memory(data.n_rows, k, is_exact=False, is_fit=False)
     seed = search_seed(check_random_state(random_state))
-    with start_threads(n_jobs) as threads:
+    with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
         return find_neighbors(data, k, neighbors, seed, threads).to_graph()

@@ -3,6 +3,7 @@
 `fit_map` is the whole fit. The measures and `neighbor_graph` run its first stages.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from ._affinities import (
     AffinitySettings,
     AnyAffinities,
     conditional_affinities,
-    neighbors_for,
     symmetrize,
 )
 from ._input import Input
@@ -46,6 +46,7 @@ class Settings(NamedTuple):
     objective: ObjectiveSettings
     schedule: ScheduleSettings
     resume: Floats | None = None  # A finished map to continue, with no early phase.
+    has_resumed_rows: bool = False  # True if that map is known to be of these rows.
 
 
 class Embedding(NamedTuple):
@@ -75,7 +76,7 @@ def fit_map(
     """The map and its affinities. Passing those of the same input skips the search."""
     # The start is made before the search, while the fit holds little memory.
     start = initial_map(data, settings, rng, threads)
-    is_new_input = affinities is None
+    is_new_input = affinities is None and not settings.has_resumed_rows
     if affinities is None:
         seed = search_seed(rng)
         affinities = find_affinities(data, settings.affinities, seed, threads, reporter)
@@ -117,8 +118,8 @@ def find_affinities(
     neighbors = find_neighbors(data.searched, k, search, seed, threads, report)
     report = reporter.begin_affinities()
     conditionals = conditional_affinities(neighbors, perplexities, threads, report)
-    # On the exact path each list has every row, but only its head has any weight.
-    warn_of_hubs(neighbors.indices[:, : neighbors_for(max(perplexities), k)], threads)
+    # Hubs take nearly all of a row's weight once they are as many as the perplexity.
+    warn_of_hubs(neighbors.indices[:, : math.ceil(max(perplexities))], threads)
     del neighbors  # The fit needs the most memory while it symmetrises.
     reporter.end_affinities(conditionals.mean_sigma)
     return conditionals if is_dense else symmetrize(conditionals, threads)

@@ -22,6 +22,7 @@ from ._input import (
     checked_input,
     checked_rows,
 )
+from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._input.rescaling import dense
 from ._neighbors import build_search, distance_rows, find_neighbors
 from ._neighbors.graph import without_self
@@ -88,7 +89,8 @@ def neighbor_recall(
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=n - 1)
     data.check_search(k)
     rows = _sample(n, None if per_point else sample_size, random_state)
-    with start_threads(n_jobs) as threads:
+    check_memory(len(rows), k, is_exact=False, is_fit=False)
+    with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
         if per_point:
             true = _all_neighbors(data, k, threads)
             mapped = _all_neighbors(Rows(Y, _EUCLIDEAN), k, threads)
@@ -133,7 +135,7 @@ def trustworthiness(
     n, most = len(Y), (len(Y) - 1) // 2
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=most)
     rows = _sample(n, sample_size, random_state)
-    with start_threads(n_jobs) as threads:
+    with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
         mapped = _exact_neighbors(Rows(Y, _EUCLIDEAN), rows, k, threads)
         distances_from = distance_rows(data)
 
@@ -220,7 +222,8 @@ def kl_divergence(
     repulsion = RepulsionSettings(exact_loss_up_to=_EXACT_NORMALIZER_ROWS)
     objective = ObjectiveSettings("kl", dof, repulsion=repulsion)
     points = checked_init(Y, Y.shape, "Y")
-    with start_threads(n_jobs) as threads:
+    remedy = "Lower the perplexity, or pass fewer rows"
+    with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
         affinities = find_affinities(data, settings, 0, threads, Reporter(n))
         return kl_of(points, affinities, objective, threads)
 

@@ -97,3 +97,35 @@ def test_sound_data_gets_no_warning_of_hubs(kind, perplexity):
     X = np.random.default_rng(0).normal(size=(1500, 200))
     X = X[np.arange(1500) % {"noise": 1500, "copies": 150, "three rows": 3}[kind]]
     assert TSNE(perplexity=perplexity, max_iter=250).fit(X).kl_divergence_ > 0
+
+
+def few_words(n_empty, words, vocabulary):
+    """1,200 texts on six topics, each with a vocabulary of its own, as unit rows."""
+    rng, topics = np.random.default_rng(0), np.arange(1200) % 6
+    chosen = [t * vocabulary + rng.permutation(vocabulary)[:words] for t in topics]
+    places = np.arange(1200).repeat(words), np.concatenate(chosen)
+    values, shape = np.ones(1200 * words), (1200 + n_empty, 6 * vocabulary)
+    return normalize(sparse.csr_array((values, places), shape)), topics
+
+
+def test_ties_with_unrelated_rows_do_not_join_the_topics():
+    X, topics = few_words(0, 3, 600)
+    distances = (1 - X @ X.T.toarray()).clip(0)
+    tsne = TSNE(metric="precomputed", init="random", random_state=0)
+    Y = tsne.fit_transform(distances)
+    assert (topics[naive.nearest(cdist(Y, Y), 10)[0]] == topics[:, None]).mean() > 0.8
+
+
+def test_as_many_hubs_as_the_perplexity_get_the_warning():
+    with pytest.warns(UserWarning, match=r"such as 12\d\d, "):
+        TSNE(max_iter=250).fit(few_words(30, 6, 150)[0])
+
+
+@pytest.mark.parametrize(("width", "distance"), [(3, 1e9), (600, 1e4)])
+def test_detail_is_found_in_groups_smaller_than_the_list(width, distance):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 3))[np.arange(600) // 20] * distance
+    X += rng.normal(size=X.shape)
+    rows = sparse.csr_array(np.c_[X, np.zeros((600, width - 3))])
+    found = neighbor_graph(rows, 60).indices.reshape(600, 60)
+    assert (found[:, :10] == naive.nearest(cdist(X, X), 10)[0]).mean() > 0.99

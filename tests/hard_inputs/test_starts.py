@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 
 from jitsne import TSNE
 
@@ -14,6 +15,7 @@ STARTS = {
     "far out": lambda Y: Y * 1e-5 + 1e6,
     "on an axis": lambda Y: Y * [1e-5, 0],
     "on a diagonal": lambda Y: Y[:, [0, 0]] * 1e-5,
+    "strays": lambda Y: Y * np.where(np.arange(len(Y)) % 4, 1e-5, 1e3)[:, None],
 }
 
 
@@ -27,8 +29,10 @@ def test_init_in_any_units_gives_as_good_a_map(name):
         assert path.fit(X, init=change(X[:, :2])).kl_divergence_ < 1.15 * usual, kind
 
 
-def test_a_finished_map_as_init_is_not_shrunk(digits, digits_fit):
+@pytest.mark.parametrize("perplexity", [30, 100])
+def test_a_finished_map_as_init_is_not_shrunk(digits, digits_fit, perplexity):
     options = {"learning_rate": 1e-6, "early_exaggeration": 1, "max_iter": 250}
+    options["perplexity"] = perplexity
     Y = TSNE(init=digits_fit.embedding_, **options).fit_transform(digits[0])
     np.testing.assert_allclose(Y, digits_fit.embedding_, atol=0.01)
 
@@ -58,3 +62,10 @@ def test_a_warm_start_on_related_rows_continues(change):
     X, labels = clusters(300)
     tsne = PATHS["pairs"].fit(X, warm_start=True).set_params(**change)
     assert_separates(tsne.fit_transform(X + clusters(300, seed=1)[0] / 9), labels)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warm_start_on_the_same_rows_continues_at_any_perplexity():
+    X = load_wine().data
+    tsne = TSNE(warm_start=True, perplexity=5, random_state=0).fit(X)
+    assert tsne.set_params(perplexity=50).fit(X).kl_divergence_ < 0.2

@@ -166,6 +166,7 @@ def test_half_of_a_graph_is_mirrored_with_its_stored_zeros(half):
     [
         (pdist(X)[1:], "no number of rows has 1769 pairs"),
         (DISTANCES[np.triu_indices(60)], "diagonal"),
+        (DISTANCES[np.tril_indices(60, -1)], "lower triangle"),
         (np.where(UPPER & (DISTANCES > 2), DISTANCES, np.nan), "X contains NaN"),
     ],
 )
@@ -262,6 +263,33 @@ def test_similarities_get_the_line_that_converts_them(kind):
     assert_separates(tsne.fit_transform(eval(line, {"X": held})), LABELS, whole=False)
 
 
+@pytest.mark.parametrize(
+    ("held", "metric"),
+    [
+        (sparse.csr_array(cosine_similarity(abs(X))), "precomputed"),
+        (cosine_similarity(abs(X)) * (1 - np.eye(60)), "precomputed"),
+        (abs(X) @ abs(X).T, "precomputed"),
+        (1 - pdist(abs(X), "cosine"), "precomputed"),
+        (abs(X), np.dot),
+    ],
+    ids=["sparse", "no diagonal", "dot products", "condensed", "callable"],
+)
+def test_likely_similarities_get_a_warning(held, metric):
+    with pytest.warns(UserWarning, match="seems to .* similarities"):
+        neighbor_graph(held, 5, metric=metric)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "chebyshev", "hamming"])
+@pytest.mark.parametrize("width", [2, 20, 2000])
+def test_sound_condensed_distances_are_taken_in_silence(metric, width):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        rows = rng.standard_t(1 + seed, size=(40 + 7 * seed, width)).round() + 0.5
+        assert checked_input(pdist(rows, metric), "precomputed").n_rows == len(rows)
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("diagonal", [0.01, 1, 1e9])
 @pytest.mark.parametrize("rows", [X, np.random.default_rng(0).normal(size=(60, 30))])
 def test_distances_may_have_any_diagonal(rows, diagonal):

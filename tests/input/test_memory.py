@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from jitsne import TSNE
-from jitsne._input.memory import check_memory, explaining_memory_errors
+from jitsne._input.memory import check_memory, explaining_memory_errors, remedy_for_fit
 from jitsne._runtime import memory_limits
 
 MB = 10**6
@@ -36,7 +36,7 @@ def system(tmp_path, monkeypatch):
 
 
 def ask_for(size):
-    check_memory(size // 1600, 100, False)
+    check_memory(size // 2000, 100, False)
 
 
 # Each of these allows 500 MB.
@@ -150,6 +150,6 @@ def test_a_small_fit_is_tried_under_any_limit_and_a_large_one_is_not(system):
 def test_running_out_of_memory_names_the_remedy(is_exact, remedy):
     with (
         pytest.raises(MemoryError, match=f"Unable to allocate.*{remedy}.*transform"),
-        explaining_memory_errors(is_exact),
+        explaining_memory_errors(remedy_for_fit(is_exact)),
     ):
         np.empty(2**60, np.uint8)

@@ -7,15 +7,12 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from jitsne import neighbor_graph
-from jitsne._input import Metric, checked_input
+from jitsne._input import checked_input
 from jitsne._neighbors import build_search, find_neighbors
-from jitsne._neighbors.bits import BitSearch
-from jitsne._neighbors.cells import CellSearch
-from jitsne._neighbors.sparse_scan import SparseSearch
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
-from ..support import clusters, run_script, seeds
+from ..support import cell_search, clusters, run_script, seeds
 
 
 def search(X, k, metric="euclidean", method="auto", **arguments):
@@ -65,7 +62,9 @@ def test_sparse_scan_is_exact(table, metric):
     X, k = table
     X[abs(X) < 1.2] = 0
     X[np.arange(len(X)), np.arange(len(X)) % 8] = 3
-    found = SparseSearch(sparse.csr_array(X), metric, SERIAL).nearest(None, k, SERIAL)
+    found = cell_search(sparse.csr_array(X), metric, k, "exact").nearest(
+        None, k, SERIAL
+    )
     # Its dot products resolve a distance to a thousandth of the rows' length.
     resolution = 2e-3 * np.linalg.norm(X, axis=1).max()
     assert_nearest(
@@ -82,7 +81,7 @@ def test_sparse_scan_is_exact(table, metric):
 def test_the_scan_is_exact_under_other_norms(table, metric, scale, offset):
     X, k = table
     X = (X + np.arange(len(X))[:, None] % 2 * offset * (2 * k + 2 < len(X))) * scale
-    found = CellSearch(X, metric, SERIAL).nearest(None, k, SERIAL)
+    found = cell_search(X, metric, k, "exact").nearest(None, k, SERIAL)
     wanted = cdist(X, X, metric.replace("manhattan", "cityblock"))
     assert_nearest(found, wanted, atol=1e-5 * scale)
 
@@ -95,7 +94,7 @@ def test_the_scan_is_exact_under_other_norms(table, metric, scale, offset):
 )
 def test_the_scan_of_bits_is_exact(table, metric, cut, wrap):
     X, k = table[0] > cut, table[1]
-    found = BitSearch(wrap(X), Metric(metric, {}), SERIAL).nearest(None, k, SERIAL)
+    found = cell_search(wrap(X), metric, k, "exact").nearest(None, k, SERIAL)
     assert_nearest(found, cdist(X, X, metric))
 
 
@@ -113,8 +112,8 @@ def test_the_hamming_distance_tells_all_values_apart(wrap):
 def test_large_sparse_fingerprints_are_searched_under_jaccard():
     rng = np.random.default_rng(0)
     places = np.arange(2100).repeat(30), rng.integers(600, size=63_000) * 27
-    X = sparse.csr_array((np.ones(63_000), places), shape=(2100, 1 << 14))
-    used = X[:, ::27].toarray() > 0
+    X = sparse.csr_array((np.ones(63_000), places), shape=(2100, 1 << 32))
+    used = sparse.csr_array((np.ones(63_000), places)).toarray()[:, ::27] > 0
     assert_nearest(search(X, 5, "jaccard"), cdist(used, used, "jaccard"))
 
 

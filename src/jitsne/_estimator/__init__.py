@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._affinities import AnyAffinities
 from .._input import Input, checked_input, checked_queries, holds_distances
-from .._input.memory import explaining_memory_errors
+from .._input.memory import explaining_memory_errors, remedy_for_fit
 from .._pipeline import Embedding, Settings, fit_map
 from .._placement import FittedMap, Placer
 from .._reporting import Reporter
@@ -207,7 +207,7 @@ default="pca"
         """
         before = dict(vars(self))
         try:
-            with explaining_memory_errors(self.method == "exact"):
+            with explaining_memory_errors(remedy_for_fit(self.method == "exact")):
                 self._fit(X, graph)
         except BaseException:
             self.__dict__ = before
@@ -249,7 +249,8 @@ default="pca"
         check_is_fitted(self, "embedding_")
         check = partial(validate_data, self, reset=False)
         new = checked_queries(X, self._placer.metric, check)
-        with start_threads(self.n_jobs) as threads:
+        remedy = "Pass fewer rows at a time, or fit a smaller sample"
+        with explaining_memory_errors(remedy), start_threads(self.n_jobs) as threads:
             return self._placer.place(new, threads)
 
     @_fit_context(prefer_skip_nested_validation=False)

@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from .._affinities import AffinitySettings
 from .._input import Input, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
+from .._input.fingerprints import seem_equal
 from .._objectives import (
     DEFAULT_ANGLE,
     ObjectiveSettings,
@@ -130,15 +131,16 @@ def resolve(tsne: Any, data: Input) -> Settings:
     n, dimensions, init = data.n_rows, int(tsne.n_components), tsne.init
     is_exact = tsne.method == "exact"
     affinities = AffinitySettings.of(data, tsne.perplexity, tsne.neighbors, is_exact)
-    resume = None
+    resume, is_same = None, False
     if tsne.warm_start and hasattr(tsne, "embedding_"):
         resume = _map_to_resume(tsne.embedding_, (n, dimensions))
+        is_same = seem_equal(tsne._placer.fitted.rows, data.features)
     shows_nothing = not data.graph and warn_of_equal_rows(data.values)
     if not isinstance(init, str):
         points = checked_init(init, (n, dimensions))
         init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
     objective, schedule = _objective(tsne, n), _schedule(tsne, n)
-    return Settings(dimensions, init, affinities, objective, schedule, resume)
+    return Settings(dimensions, init, affinities, objective, schedule, resume, is_same)
 
 
 def _map_to_resume(points: Floats, shape: tuple[int, int]) -> Floats:

@@ -6,10 +6,13 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from .._runtime.threads import Threads
+from .._runtime.threads import SERIAL, Threads
 from .._runtime.types import Integers, Matrix
 from .records import Graph, Input
-from .rescaling import block_rows
+from .rescaling import block_rows, even_sample
+
+# The rows that `seem_equal` compares. More cost time, and fewer miss more changes.
+_COMPARED_ROWS = 256
 
 
 def _scramble(bits: Any) -> Any:
@@ -41,6 +44,14 @@ def row_fingerprints(X: Matrix, threads: Threads) -> Integers:
         return np.diff(running[rows.indptr])
 
     return np.concatenate(threads.map(fingerprints, X.shape[0], block_rows(X) // 8))
+
+
+def seem_equal(X: Matrix | None, other: Matrix | None) -> bool:
+    """Whether both are there, and agree in their shape and in a sample of rows."""
+    if X is None or other is None or X.shape != other.shape:
+        return False
+    samples = (even_sample(rows, _COMPARED_ROWS) for rows in (X, other))
+    return np.array_equal(*(row_fingerprints(rows, SERIAL) for rows in samples))
 
 
 def digest(data: Input, settings: tuple[Any, ...], threads: Threads) -> str:

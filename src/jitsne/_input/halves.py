@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import squareform
+from scipy.stats import rankdata
 
 from .._runtime.types import Matrix
 from .tables import checked_rows
@@ -15,6 +16,12 @@ from .wrappers import shape_of
 # 1 - np.triu(similarities). With fewer, true distances could tie so by chance. A
 # higher limit would leave more such triangles unmirrored.
 _ROWS_FOR_ANY_FILLER = 10
+# A vector is read both as an upper and as a lower triangle, among this many rows. With
+# fewer, chance could decide between them, and more would leave small input unchecked.
+_COMPARED_ROWS = 40
+# The lower one must be this much more coherent. A smaller margin could refuse sound
+# distances without structure, and a larger one would let scrambled ones pass.
+_CLEARLY_MORE_COHERENT = 0.25
 
 
 def uncondensed(X: Any) -> Any:
@@ -36,7 +43,32 @@ def uncondensed(X: Any) -> Any:
             "X is 1-D, and seems to list the diagonal among its distances. Leave it "
             "out, with D[np.triu_indices(len(D), 1)], or pass the square matrix D."
         )
+    if n >= _COMPARED_ROWS and _lists_lower_triangle(pairs, matrix):
+        raise ValueError(
+            "X is 1-D, and seems to list the lower triangle row by row, where scipy's "
+            "pdist lists the upper one. Pass D[np.triu_indices(len(D), 1)], or the "
+            "square matrix D."
+        )
     return matrix
+
+
+def _lists_lower_triangle(pairs: Any, as_upper: Matrix) -> bool:
+    rows = np.linspace(0, len(as_upper) - 1, _COMPARED_ROWS).astype(np.int64)
+    later, earlier = np.maximum.outer(rows, rows), np.minimum.outer(rows, rows)
+    as_lower = pairs.take(later * (later - 1) // 2 + earlier, mode="clip")
+    lower, upper = _coherence(as_lower), _coherence(as_upper[np.ix_(rows, rows)])
+    return lower > upper + _CLEARLY_MORE_COHERENT
+
+
+def _coherence(matrix: Matrix) -> float:
+    """From 0 to 1: how well two rows' distance foretells how alike their others are."""
+    is_pair = ~np.eye(len(matrix), dtype=bool)
+    ranks = np.zeros(matrix.shape)
+    ranks[is_pair] = rankdata(matrix[is_pair]) / is_pair.sum() - 0.5
+    gaps = np.square(ranks[:, None] - ranks) * (is_pair[:, None] & is_pair)
+    unlike, ranks = gaps.sum(axis=2)[is_pair], ranks[is_pair]
+    covariance = np.mean((unlike - unlike.mean()) * ranks)
+    return float(abs(covariance) / (unlike.std() * ranks.std() + 1e-9))
 
 
 def mirrored(values: Matrix) -> Matrix:

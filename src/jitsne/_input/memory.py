@@ -16,7 +16,12 @@ _BYTES_PER_EXACT_PAIR = 24
 # run, and a higher one would leave more fits to fail halfway.
 _ALWAYS_TRIED = 64_000_000
 
-_SAMPLING = "fit a sample and place the other rows with transform"
+FEWER_NEIGHBORS = "Lower n_neighbors, or pass fewer rows"
+
+
+def remedy_for_fit(is_exact: bool) -> str:
+    first = 'Use method="auto"' if is_exact else "Lower the perplexity"
+    return f"{first}, or fit a sample and place the other rows with transform"
 
 
 def _in_words(size: float) -> str:
@@ -36,21 +41,18 @@ def check_memory(n: int, k: int, is_exact: bool, is_fit: bool = True) -> None:
     limit = tightest_limit()
     if needed > limit.size:
         cause = 'method="exact"' if is_exact else f"Keeping {k:,} neighbors"
-        remedy = 'Use method="auto"' if is_exact else "Lower the perplexity"
+        remedy = remedy_for_fit(is_exact) if is_fit else FEWER_NEIGHBORS
         raise ValueError(
             f"{cause} for {n:,} rows needs at least {_in_words(needed)} of memory, and "
-            f"{limit.wording} {_in_words(limit.size)}. {remedy}, or {_SAMPLING}."
+            f"{limit.wording} {_in_words(limit.size)}. {remedy}."
         )
 
 
 @contextmanager
-def explaining_memory_errors(is_exact: bool = False) -> Iterator[None]:
+def explaining_memory_errors(remedy: str) -> Iterator[None]:
     """Raise a `MemoryError` from inside the block again, with the remedy."""
     try:
         yield
     except MemoryError as error:
         detail = f" ({error})" if str(error) else ""
-        remedy = 'Use method="auto"' if is_exact else "Lower the perplexity"
-        raise MemoryError(
-            f"t-SNE ran out of memory{detail}. {remedy}, or {_SAMPLING}."
-        ) from error
+        raise MemoryError(f"t-SNE ran out of memory{detail}. {remedy}.") from error

@@ -15,7 +15,7 @@ from .._runtime.types import Integers, Matrix
 from .halves import mirrored, uncondensed
 from .metric import Metric
 from .rounding import is_rounding
-from .similarities import refuse_similarities
+from .similarities import check_for_similarities
 from .tables import checked_rows
 from .wrappers import unwrapped
 
@@ -56,7 +56,7 @@ class Input:
         return self.graph.width if self.graph else self.n_rows - 1
 
     def check_search(self, k: int, is_exact: bool = False) -> None:
-        """Raise if this input lacks k neighbours of a row, or on the exact path any."""
+        """Raise if this input can't give each row k neighbours, or all if exact."""
         if is_exact and self.graph:
             raise ValueError('method="exact" needs every distance. Drop it, or graph.')
 
@@ -137,8 +137,7 @@ def checked_input(
             f"the shape {values.shape}. For rows of features, choose another metric."
         )
     values = mirrored(values)
-    if not sparse.issparse(values):
-        refuse_similarities(values)
+    check_for_similarities(values)
     return replace(_distances(values, "X", ignores_diagonal=True), graph=given)
 
 

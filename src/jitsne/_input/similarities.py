@@ -1,9 +1,11 @@
-"""Tells a dense matrix of similarities from one of distances."""
+"""Tells similarities from distances."""
 
 import numpy as np
+from scipy import sparse
 from scipy.stats import rankdata
 
-from .._runtime.types import Matrix
+from .._runtime.types import Integers, Matrix
+from .._runtime.warn import warn
 
 # The rows that are looked at. More cost time, and with fewer chance could decide.
 _SAMPLED_ROWS = 32
@@ -16,23 +18,60 @@ _TOLERANCE = 1e-3
 # Rows are compared in a matrix of at least this size. In a smaller one they agree by
 # chance, and a higher limit would leave more matrices to be judged by the diagonal.
 _ROWS_TO_COMPARE = 10
+_LIKELY = "so the map may show nothing. Turn them into distances, such as"
 
 
-def refuse_similarities(matrix: Matrix) -> None:
-    """Raise if this square matrix is largest where its rows are most alike."""
-    n = len(matrix)
+def check_for_similarities(matrix: Matrix) -> None:
+    """Raise if this square matrix holds similarities, and warn if it seems to."""
+    n = matrix.shape[0]
     rows = np.linspace(0, n - 1, min(n, _SAMPLED_ROWS)).astype(int)
-    rows = rows[matrix[rows, rows] > 0]  # An empty row has a cosine of 0 with itself.
-    sample, own = matrix[rows], matrix[rows, rows].astype(np.float64)
-    is_top = (own * (1 + _TOLERANCE) >= sample.max(axis=1)) & (own > sample.min(axis=1))
-    if 2 * len(rows) < min(n, _SAMPLED_ROWS) or is_top.mean() < _NEARLY_ALL:
+    if sparse.issparse(matrix):
+        if _peaks_on_diagonal(matrix[rows].toarray(), rows) is not None:
+            warn(
+                "X seems to hold similarities, since the diagonal is the largest value "
+                f"of its row, {_LIKELY} X.data = X.data.max() - X.data."
+            )
         return
+    if (peaks := _peaks_on_diagonal(matrix[rows], rows)) is not None:
+        _refuse_similarities(matrix, peaks)
+    # Without the diagonal as a sign, only a whole sample is proof enough.
+    if n >= _SAMPLED_ROWS and _share_of_similar(matrix, rows) >= _NEARLY_ALL:
+        warn(
+            "X seems to hold similarities, since its largest values join the rows "
+            f"that are most alike, {_LIKELY} X.max() - X."
+        )
+
+
+def warn_of_similar_callable(matrix: Matrix) -> None:
+    """`matrix` holds what a callable metric gives for all pairs of a few rows."""
+    is_above = matrix.diagonal() > np.median(matrix, axis=1)
+    if len(matrix) > 2 and is_above.mean() >= _NEARLY_ALL:
+        warn(
+            "metric seems to give similarities, since it is larger for a row with "
+            f"itself than with others, {_LIKELY} 1 - similarity."
+        )
+
+
+def _peaks_on_diagonal(sample: Matrix, rows: Integers) -> Integers | None:
+    """The `rows` that aren't empty, if nearly all are largest on the diagonal."""
+    own = sample[np.arange(len(rows)), rows].astype(np.float64)
+    is_used = own > 0  # An empty row has a cosine of 0 with itself.
+    is_top = (own * (1 + _TOLERANCE) >= sample.max(axis=1)) & (own > sample.min(axis=1))
+    if is_used.mean() < 0.5 or is_top[is_used].mean() < _NEARLY_ALL:
+        return None
+    return rows[is_used]
+
+
+def _share_of_similar(matrix: Matrix, rows: Integers) -> float:
+    return float(np.mean([_larger_is_nearer(matrix, row) for row in rows]))
+
+
+def _refuse_similarities(matrix: Matrix, rows: Integers) -> None:
+    n, own = len(matrix), matrix[rows, rows].astype(np.float64)
     # Distances have such a diagonal too, where it was filled to keep each row from
     # being its own neighbour. That is seldom done with ones, so they need less proof.
     has_ones = np.allclose(own, 1, rtol=_TOLERANCE)
-    share = 0.5
-    if n >= _ROWS_TO_COMPARE:
-        share = float(np.mean([_larger_is_nearer(matrix, row) for row in rows]))
+    share = _share_of_similar(matrix, rows) if n >= _ROWS_TO_COMPARE else 0.5
     if share < (0.5 if has_ones else _NEARLY_ALL):
         return
     raise ValueError(

@@ -171,7 +171,7 @@ class CellSearch:
         report: Report | None = None,
     ) -> Neighbors:
         order = self._order if queries is None else np.arange(queries.shape[0])
-        is_blurred, geometry = np.zeros(len(order), bool), self._geometry
+        blurred, geometry = np.zeros(len(order), np.int32), self._geometry
 
         def search_rows(rows: Integers, count: int) -> Block:
             if queries is None:
@@ -179,7 +179,8 @@ class CellSearch:
             else:
                 points = geometry.points(queries[rows])
             indices, measured = self._scan(points, count)
-            is_blurred[rows] = geometry.blurs(points, measured[:, -1])
+            is_blurred = measured < geometry.resolution(points)[:, None]
+            blurred[rows] = is_blurred.sum(axis=1) - (queries is None)
             return indices, geometry.distances(measured)
 
         found = collect(
@@ -192,5 +193,5 @@ class CellSearch:
             report=report,
             unit=geometry.unit,
         )
-        refine(found, is_blurred, self._X, queries, geometry, threads)
+        refine(found, blurred, self._X, queries, geometry, threads)
         return found

@@ -25,9 +25,9 @@ BINARY_METRICS = {
     "matching": DIFFERING_BITS,
     "jaccard": JACCARD,
 }
-# A row is blurred if its farthest neighbour is within this share of the row's distance
-# from the middle, which is about 100 steps of float32. At a lower share rounding would
-# reorder neighbours unnoticed, and a higher one would search sound rows again.
+# A neighbour is blurred if it lies within this share of the row's distance from the
+# middle, which is about 100 steps of float32. At a lower share rounding would reorder
+# neighbours unnoticed, and a higher one would search sound rows again.
 _RESOLVED = 1e-5
 # The same share for sparse rows, whose distances are differences of squared lengths.
 _SPARSE_RESOLVED = 1e-2
@@ -72,7 +72,7 @@ class Geometry:
         return self.frame.apply(self._convert(rows), dtype)
 
     def row_factors(self, rows: Any) -> Doubles:
-        """What dense rows are multiplied by before the frame, or NaN if that won't do."""
+        """Each dense row's factor before the frame, or NaN where a factor won't do."""
         if self._metric not in ("cosine", "correlation"):
             return np.ones(len(rows))
         if self._metric == "correlation":
@@ -88,18 +88,18 @@ class Geometry:
         """Convert the points' distances to the metric's, divided by `unit`."""
         return np.sqrt(measured) if self._metric == "euclidean" else measured
 
-    def blurs(self, points: Matrix, farthest: Any) -> Integers:
-        """For each point, whether float32 is too coarse for neighbours this near."""
+    def resolution(self, points: Matrix) -> Doubles:
+        """For each point, the least measured distance that float32 ranks soundly."""
         if self.is_binary:
-            return np.zeros(len(farthest), bool)
+            return np.zeros(points.shape[0])
         if self.distance is SQUARES:
             share = _SPARSE_RESOLVED if self.is_sparse else _RESOLVED
-            return farthest < share**2 * squared_norms(points)
+            return share**2 * squared_norms(points)
         from_middle = cdist(points, np.zeros_like(points[:1]), self._scipy_name)[:, 0]
-        return farthest < _RESOLVED * from_middle
+        return _RESOLVED * from_middle
 
     def measuring_from(self, points: Matrix) -> Callable[[Matrix], Doubles]:
-        """A function from m float64 points to what `distance` gives to each of these."""
+        """A function from other float64 points to their `distance` from these."""
         if not self.is_sparse:
             return lambda others: cdist(others, points, self._scipy_name)
         by_products = _by_products(points)

@@ -92,12 +92,12 @@ def without_self(rows: Integers, indices: Integers, distances: Any) -> Block:
     return indices[kept].reshape(len(rows), -1), distances[kept].reshape(len(rows), -1)
 
 
-def smallest(distances: Doubles, k: int, rows: Integers | None = None) -> Block:
+def smallest(distances: Doubles, k: int, for_new_rows: bool = False) -> Block:
     """The k smallest of each row of non-negative distances.
 
     Ties fall in a scrambled order of the columns, so they favour no place in the
-    input. Given the rows' numbers, each row has an order of its own. Without them, a
-    row's result depends on its distances alone, and its first copies come first.
+    input. All rows share that order, because ties that fell at random would join the
+    rows by chance and ruin the map. A new row's first copies come first.
     """
     # Non-negative floats sort in the same order as their bits read as integers. With
     # the scrambled column in the lowest bits, one partition of those integers finds the
@@ -107,15 +107,13 @@ def smallest(distances: Doubles, k: int, rows: Integers | None = None) -> Block:
     # Multiplying by an odd number permutes the integers modulo a power of two. One near
     # the golden section of that power sends neighbouring columns far apart.
     factor, low_bits = int(size * 0.618) | 1, size - 1
-    salts = 0 if rows is None else rows[:, None].astype(np.int64) * factor & low_bits
     keys = distances.view(np.int64) & ~low_bits
     keys |= np.arange(distances.shape[1], dtype=np.int64) * factor & low_bits
-    keys ^= salts
     keys.partition(k - 1, axis=1)
-    scrambled = (np.sort(keys[:, :k], axis=1) ^ salts) & low_bits
+    scrambled = np.sort(keys[:, :k], axis=1) & low_bits
     columns = scrambled * pow(factor, -1, size) & low_bits
     kept = np.take_along_axis(distances, columns, axis=1)
-    if rows is None:
+    if for_new_rows:
         for row in np.flatnonzero(~kept.any(axis=1)):
             columns[row] = np.flatnonzero(distances[row] == 0)[:k]
     ranks = kept.argsort(axis=1, kind="stable")

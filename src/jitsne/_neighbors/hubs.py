@@ -1,18 +1,20 @@
 """The warning for a few rows that are everyone's neighbours."""
 
+import math
+
 import numpy as np
 
 from .._runtime.threads import Threads
 from .._runtime.types import Integers
 from .._runtime.warn import warn
 
-# The warning comes if more than this share of the rows is in nobody's list. With 91
-# neighbours, sound data has a few percent of such rows, and ruined data over half. A
-# lower share would warn of plain noise, and a higher one would miss ruined maps.
-_MOST_UNCHOSEN = 0.3
+# The warning comes if more than this share of the rows is in nobody's list. With 30
+# neighbours, noise has up to a fifth of such rows, and ruined data over half. A lower
+# share would warn of sound maps, and a higher one would miss ruined ones.
+_MOST_UNCHOSEN = 0.5
 # Shorter lists than this leave more rows unchosen on any data, so the share above rises
 # toward 1 as they shrink. A lower count would warn of sound data at a low perplexity.
-_FULL_LIST = 45
+_FULL_LIST = 30
 # The lists that are counted to name the hubs, and how many hubs are named.
 _COUNTED_LISTS = 2000
 _NAMED = 5
@@ -30,13 +32,14 @@ def warn_of_hubs(neighbors: Integers, threads: Threads) -> None:
 
     threads.map(mark, n, _ENTRIES_PER_CHUNK // k)
     unchosen = 1 - is_chosen.mean()
-    if unchosen <= _MOST_UNCHOSEN ** min(k / _FULL_LIST, 1) ** 0.5:
+    fullness = min(k / _FULL_LIST, 1)
+    if unchosen <= _MOST_UNCHOSEN ** math.sqrt(fullness):
         return
     counts = np.bincount(neighbors[:: n // _COUNTED_LISTS + 1].ravel())
     hubs = ", ".join(map(str, np.argsort(-counts, kind="stable")[:_NAMED]))
     warn(
         f"A few rows, such as {hubs}, are among the nearest neighbors of very many "
         f"others, and {unchosen:.0%} of the rows are nobody's neighbor, so the map "
-        "will show little. If such rows are empty, drop them. If all rows share a "
+        "may show little. If such rows are empty, drop them. If all rows share a "
         "direction, centre X. If they differ in length, use metric='cosine'."
     )

@@ -42,7 +42,7 @@ class Layout(NamedTuple):
     pack_centres: Packer
     # Whether a scan of all rows for every row takes too little time to need cells.
     is_quick: bool
-    # n rows are grouped into this many times sqrt(n) cells. With fewer cells, each probe
+    # n rows are grouped into this many times sqrt(n) cells. With fewer cells, a probe
     # scans more rows. With more, each query spends longer ranking the cells' centres.
     cells_per_root: float = 2.0
     # k-means is trained on a sample of this many rows for each cell. A smaller sample
@@ -94,7 +94,7 @@ def choose_layout(
 
 
 def _in_bytes(points: Points, k: int, exact: bool, threads: Threads) -> Layout | None:
-    """The layout in bytes, if those are fine enough for the neighbours of these rows."""
+    """The layout in bytes, if those are fine enough for these rows' neighbours."""
     n, width = points.values.shape
     pack = partial(pack_reranked, BYTE_BOUND if exact else BYTE_SQUARES, points)
     whole = calibrated(

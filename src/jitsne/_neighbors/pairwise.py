@@ -8,8 +8,9 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import BallTree
 
 from .._input.metric import BOOLEAN_METRICS, NORM_METRICS, Metric
-from .._input.rescaling import Frame, compact_copy, dense
+from .._input.rescaling import Frame, compact_copy, dense, even_sample
 from .._input.rounding import is_rounding
+from .._input.similarities import warn_of_similar_callable
 from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .geometry import scale_each_row
@@ -40,6 +41,9 @@ _TREE_FEATURES = 15
 # The rows on which a ball tree must be exact. If it missed one neighbour in twenty,
 # so many would all but surely show that. Each row more costs n calls of the callable.
 _AUDITED_ROWS = 100
+# The rows among which a callable is tried, to see whether it gives similarities. With
+# fewer, chance could decide. More cost calls, as many as their square.
+_SAMPLED_ROWS = 8
 
 
 def takes_sparse_rows(metric: Metric) -> bool:
@@ -57,6 +61,9 @@ class PairwiseSearch:
         self._X = self._prepare(X)
         self._tree = None
         n, n_features = X.shape
+        if callable(metric.name):
+            some = even_sample(self._X, _SAMPLED_ROWS)
+            warn_of_similar_callable(self._distances(some, some.copy()))
         is_narrow = not self._is_sparse and n_features <= _TREE_FEATURES
         if tree_k and callable(metric.name) and is_narrow and n > ONE_CALL_ROWS:
             self._tree = self._audited_tree(min(tree_k + 1, n))
@@ -140,7 +147,7 @@ class PairwiseSearch:
         def search_rows(rows: Integers, count: int) -> Block:
             if self._tree is None:
                 block = self._distances(source[rows], self._X)
-                return smallest(block, count, rows if queries is None else None)
+                return smallest(block, count, queries is not None)
             distances, indices = self._tree.query(source[rows], count)
             return indices, self._checked(distances)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.jit import inline, kernel
-from .._runtime.simd import LANES, bits_below, item, load, lowest_bit, zeros
+from .._runtime.simd import LANES, bits_below, item, load, lowest_bit
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
 from .distances import jaccard
@@ -49,7 +49,7 @@ class _Block(NamedTuple):
 
     columns: Integers
     dense: Floats  # (stripes, dense columns, _STRIPE_ROWS)
-    # Column `columns[c]` has the list `starts[c] : starts[c + 1]`, empty if it is dense.
+    # Column `columns[c]` lists `starts[c] : starts[c + 1]`, which is empty if dense.
     starts: Integers
     rows: Integers
     values: Floats
@@ -68,7 +68,7 @@ class _Queries(NamedTuple):
 class _Scratch(NamedTuple):
     slots: Integers  # (columns,): 1 + a column's place in the block, or 0.
     dots: Floats  # (_GROUP, rows): zeros, between uses.
-    # (_GROUP, longest query): the dense columns that a query uses, and its values there.
+    # (_GROUP, longest query): the dense columns that a query uses, and its values.
     dense_slots: Integers
     dense_values: Floats
     counts: Integers  # (_GROUP,): how many those are, or -1 if it needs no sweep.
@@ -206,10 +206,10 @@ def _offer_touched(
 ) -> None:
     """Offer the rows that have a product in `dots`, and set those to zero again."""
     for entry in range(queries.offsets[query], queries.offsets[query + 1]):
-        if slot := np.int64(slots[queries.columns[entry]]):
-            for at in range(
-                np.uint64(block.starts[slot - 1]), np.uint64(block.starts[slot])
-            ):
+        slot = np.int64(slots[queries.columns[entry]])
+        if slot:
+            start, stop = block.starts[slot - 1], block.starts[slot]
+            for at in range(np.uint64(start), np.uint64(stop)):
                 row = block.rows[at]
                 # A row that comes again has a product of 0 by then, which is too far.
                 dot, dots[row] = dots[row], 0
@@ -257,7 +257,7 @@ def _scan(
     scratch: _Scratch,
     lists: Shortlists,
 ) -> None:
-    """Offer a block's rows to the `lists` of the queries whose numbers are `visitors`."""
+    """Offer a block's rows to the `lists` of the queries numbered `visitors`."""
     for slot, column in enumerate(block.columns):
         scratch.slots[column] = slot + 1
     n_rows, counts = len(block.norms), scratch.counts

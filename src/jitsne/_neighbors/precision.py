@@ -16,29 +16,36 @@ from .graph import Neighbors, smallest, without_self
 # The most values that a fit compares again, which take about half a minute. With more,
 # a fit would seem to hang. With fewer, more fits get the warning in place of a mend.
 _MOST_WORK = 5e10
+# A row is searched again from this many blurred neighbours. The order among fewer
+# hardly shows in a map, and a higher count would leave small tight groups in disorder.
+_FEWEST_BLURRED = 10
 # The distances in one block. More cost memory, and fewer spend their time in Python.
 _PAIRS_PER_BLOCK = 1 << 20
 
 
 def refine(
     found: Neighbors,
-    is_blurred: Integers,
+    blurred: Integers,
     X: Matrix,
     queries: Matrix | None,
     geometry: Geometry,
     threads: Threads,
 ) -> None:
-    """Mend the blurred rows of `found` in place, or warn if they are too many."""
+    """Mend `found` in place, or warn if that would take too long.
+
+    `blurred` says how many of each row's neighbours are too near for float32 to rank.
+    """
     source, k = X if queries is None else queries, found.indices.shape[1]
-    rows = np.flatnonzero(is_blurred)
-    # The sparse scan rounds small distances to 0, so its last neighbour may be a copy
-    # although others are not.
-    checked = k if geometry.is_sparse else 1
+    rows = np.flatnonzero(blurred >= min(k, _FEWEST_BLURRED))
+    # The sparse scan rounds small distances to 0, so the last blurred neighbour may be
+    # a copy although others are not.
+    checked = min(k, _FEWEST_BLURRED) if geometry.is_sparse else 1
 
     def has_more_than_copies(start: int, stop: int) -> Integers:
         some = rows[start:stop]
         own = geometry.points(source[some.repeat(checked)], np.float64)
-        others = found.indices[some, -checked:].ravel()
+        places = blurred[some, None] - 1 - np.arange(checked)
+        others = found.indices[some[:, None], places].ravel()
         gaps = own - geometry.points(X[others], np.float64)
         # Scaled copies of a row differ by float64's rounding under the cosine metric.
         differs = largest_per_row(gaps) > 1e-15 * largest_per_row(own)
@@ -63,9 +70,9 @@ def refine(
         some = rows[start:stop]
         block = measure(geometry.points(source[some], np.float64))
         if queries is None:
-            indices, measured = without_self(some, *smallest(block, k + 1, some))
+            indices, measured = without_self(some, *smallest(block, k + 1))
         else:
-            indices, measured = smallest(block, k)
+            indices, measured = smallest(block, k, for_new_rows=True)
         found.indices[some] = indices
         found.distances[some] = geometry.distances(measured)
 

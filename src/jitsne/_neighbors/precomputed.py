@@ -33,7 +33,7 @@ class DenseDistances:
             block = source[rows].astype(np.float64, copy=False)
             if queries is None:
                 block[np.arange(len(rows)), rows] = np.inf
-            return smallest(block, count, rows if queries is None else None)
+            return smallest(block, count, queries is not None)
 
         return collect(
             search_rows,
@@ -74,9 +74,7 @@ class SparseDistances:
             if queries is None:
                 is_edge &= columns != rows[:, None]
             block = np.where(is_edge, graph.data[entries].astype(np.float64), np.inf)
-            nearest, distances = smallest(
-                block, count, rows if queries is None else None
-            )
+            nearest, distances = smallest(block, count, queries is not None)
             return np.take_along_axis(columns, nearest, axis=1), distances
 
         return collect(

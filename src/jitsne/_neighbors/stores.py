@@ -47,7 +47,7 @@ class Visits(NamedTuple):
             return cls(span, np.arange(n_queries, dtype=np.uint32))
         # Queries that visit the same cell are grouped, to share the reading of it. The
         # visits run in three rounds: each query's nearest cell, its next three, and the
-        # rest. Near rows are thus found early, and most later ones are rejected at once.
+        # rest. Near rows are thus found early, and most later ones rejected at once.
         n_cells = len(bounds) - 1
         rounds = np.searchsorted([1, 4], np.arange(cells.shape[1]), side="right")
         keys = (rounds * n_cells + cells).astype(np.int64) << 32

@@ -18,10 +18,15 @@ _LEAST_RADIUS = 1e-6
 _FARTHEST_CENTRE = 100
 # A map within this radius lies in the flat core of the kernel, where descent can still
 # rearrange it. A larger one is kept only if shrinking it by the factor below would
-# raise the loss. A factor nearer 1 would restart finished maps that are a little
-# loose, and a smaller one would keep maps that are several times too large.
+# raise the loss. A factor nearer 1 would restart a finished map when the perplexity
+# rises, and a smaller one would keep maps that are many times too large.
 _CORE_RADIUS = 1.0
-_TRIAL_SHRINKING = 0.25
+_TRIAL_SHRINKING = 0.1
+# Points beyond this many radii, and beyond the kernel's core, would never find their
+# way back. They start at the second number of radii instead. Lower numbers would move
+# the outskirts of a finished map, and higher ones would leave points stranded.
+_STRANDED_RADII = 30
+_RETURNED_RADII = 3
 # The noise that opens a flat map, as a share of its radius. With less the map stays
 # flat through the early phase, and more would blur the order that it has.
 _JITTER = 0.01
@@ -44,6 +49,16 @@ def _as_small_as_usual(points: Any, centre: Any, radius: float) -> Floats:
     return np.clip(scaled, -1e15, 1e15).astype(np.float32, order="C")
 
 
+def _without_strays(points: Any, centre: Any, radius: float) -> Any:
+    offsets = points - centre.astype(np.float64)
+    reaches = np.abs(offsets).max(axis=1, keepdims=True)
+    # A map below the least radius is about to be scaled up, with its far points.
+    core = _CORE_RADIUS if radius >= _LEAST_RADIUS else radius / INITIAL_SPREAD
+    limit = max(_STRANDED_RADII * radius, core)
+    returned = centre + offsets / np.maximum(reaches, limit) * _RETURNED_RADII * radius
+    return np.where(reaches > limit, returned, points)
+
+
 def with_spread(init: Doubles) -> Floats:
     """`init` in float32, spread along every axis, and not too small or too far out."""
     centre, radius = centre_and_radius(init)
@@ -53,6 +68,7 @@ def with_spread(init: Doubles) -> Floats:
             "starts from a random map. Pass 'pca', 'random' or distinct points."
         )
         return random_map(len(init), init.shape[1], np.random.RandomState(0))
+    init = _without_strays(init, centre, radius)
     if radius < _LEAST_RADIUS:
         points = _as_small_as_usual(init, centre, radius)
     else:

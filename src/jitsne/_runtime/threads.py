@@ -98,12 +98,13 @@ class Threads:
 
     def __init__(self, count: int = 1):
         self.count = count
-        self._helpers: list[threading.Thread] = []
+        self._helpers: list[tuple[threading.Thread, threading.Event]] = []
         self._job: _Job | None = None
         self._closed = False
         self._posted, self._busy = _Counter(), _Counter()
 
-    def _help(self) -> None:
+    def _help(self, has_begun: threading.Event) -> None:
+        has_begun.set()
         while True:
             seen = self._posted.value
             if self._closed:
@@ -126,8 +127,16 @@ class Threads:
     def close(self) -> None:
         self._closed = True
         self._posted.add(1)
-        for helper in self._helpers:
-            helper.join()
+        for helper, has_begun in self._helpers:
+            # Ctrl-C may have come while a helper was being started, or just before.
+            if has_begun.wait(timeout=1):
+                helper.join()
+
+    def _add_helper(self) -> None:
+        has_begun = threading.Event()
+        helper = threading.Thread(None, self._help, "jitsne", [has_begun], daemon=True)
+        self._helpers.append((helper, has_begun))
+        helper.start()
 
     def map(
         self,
@@ -150,9 +159,7 @@ class Threads:
             self._job = job
             self._posted.add(1)
             while len(self._helpers) < wanted:
-                helper = threading.Thread(target=self._help, name="jitsne", daemon=True)
-                helper.start()
-                self._helpers.append(helper)
+                self._add_helper()
             job.drain(report)
         finally:
             job.waiting.clear()

@@ -13,6 +13,6 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
         if package not in ("jitsne", "sklearn"):
             break
         level += 1
-    # Python raises this where stderr is closed, which is no reason to fail a fit.
-    with suppress(ValueError):
+    # A closed or binary stderr raises these, which is no reason to fail a fit.
+    with suppress(TypeError, ValueError):
         warnings.warn(message, category, stacklevel=level)
