@@ -13,6 +13,9 @@ from ..support import ROOT, assert_separates, clusters, run_script
 X, NEW = clusters(90)[0], clusters(12, seed=1)[0]
 DATA = ROOT / "tests" / "data"
 STORED = sorted(DATA.glob("format-*/*.pickle"))
+needs_numpy_2_pickles = pytest.mark.skipif(
+    np.__version__ == "1.26.0", reason="It can't read the arrays that NumPy 2 stores."
+)
 
 
 def fitted(**options):
@@ -58,6 +61,7 @@ def test_there_is_a_stored_example_of_each_format():
     assert folders == {f"format-{i + 1}" for i in range(newest)}
 
 
+@needs_numpy_2_pickles
 @pytest.mark.parametrize("path", STORED, ids=lambda p: f"{p.parent.name}/{p.stem}")
 class TestWhatAReleaseStored:
     @pytest.fixture
@@ -88,6 +92,7 @@ class TestWhatAReleaseStored:
         np.testing.assert_array_equal(again.transform(new), tsne.transform(new))
 
 
+@needs_numpy_2_pickles
 def test_estimators_stored_together_open_whole():
     """The file holds models, each with its rows, new rows and their places."""
     examples = pickle.loads((DATA / "format-1.pickle").read_bytes())

@@ -90,7 +90,7 @@ def descend(
     # pynndescent's cosine distance stops at 1, so it could not rank rows that are more
     # than a right angle apart. Euclidean distance between unit vectors can.
     if metric.name in EUCLIDEAN_METRICS:
-        geometry = Geometry(X, metric.name, keep_sparse=sparse.issparse(X))
+        geometry = Geometry(X, metric.name, is_sparse=sparse.issparse(X))
         euclidean = Metric("euclidean", {})
         indices, distances = _descend(geometry.points(X), euclidean, k, seed, threads)
         distances, unit = geometry.distances(distances**2), geometry.unit

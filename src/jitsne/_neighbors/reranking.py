@@ -20,9 +20,11 @@ from .tiles import Tiles, pack_tiles
 # A list is judged by at least this many of its nearest. With fewer, a list in random
 # order could pass by luck. With more, searches for few neighbours rank too many rows.
 _FEWEST_JUDGED = 32
-# A list is long enough if its last part of this share holds at most one neighbour. A
-# smaller share would miss neighbours just beyond the list, and a larger one costs time.
-_SPARE = 0.1
+# A list is long enough if its spare end holds at most one neighbour. That end has a few
+# places, and this share of the strangers that come before it. A shorter end would miss
+# neighbours just beyond the list, and a longer one costs time.
+_SPARE_PLACES = 6
+_SPARE_SHARE = 0.5
 # A query whose list is too short tries one that is this many times as long. A smaller
 # factor needs more scans, and a larger one ranks more rows than it needs.
 _WIDENING = 4
@@ -90,7 +92,9 @@ class Reranked(NamedTuple):
         if self.tiles.distance is BYTE_BOUND:
             needed = (rough < exact[:, k - 1 : k]).sum(axis=1) + 1
         else:
-            needed = np.ceil(np.sort(places, axis=1)[:, -2] / (1 - _SPARE)).astype(int)
+            reach = np.sort(places, axis=1)[:, -2] + 1
+            strangers = reach - (places.shape[1] - 1)
+            needed = reach + (_SPARE_SHARE * strangers).astype(int) + _SPARE_PLACES
             needed[exact[:, k - 1] == 0] = 0
         # A list that isn't full holds every row that there is.
         is_partial = np.isinf(rough[:, -1])
