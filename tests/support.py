@@ -12,8 +12,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from jitsne._neighbors.cells import CellSearch
 from jitsne._neighbors.geometry import Geometry
+from jitsne._neighbors.scanning import ScanSearch
 from jitsne._runtime.threads import SERIAL
 
 ROOT = Path(__file__).parents[1]
@@ -29,10 +29,10 @@ def clusters(n, n_features=8, seed=0, count=3):
     return 15 * np.eye(n_features)[labels] + rng.normal(size=(n, n_features)), labels
 
 
-def cell_search(X, metric, k, method, threads=SERIAL):
+def scan_search(X, metric, k, method, threads=SERIAL):
     """Our own scan of X as it is stored, even where another search would be chosen."""
     geometry = Geometry(X, metric, sparse.issparse(X))
-    return CellSearch(X, geometry, k, method, threads)
+    return ScanSearch(X, geometry, k, method, threads)
 
 
 def assert_separates(Y, labels, whole=True, k=5):

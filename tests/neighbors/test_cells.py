@@ -9,7 +9,7 @@ from jitsne._input import checked_input
 from jitsne._neighbors import build_search
 from jitsne._runtime.threads import SERIAL
 
-from ..support import cell_search, clusters, seeds
+from ..support import clusters, scan_search, seeds
 
 
 def recall(X, found, metric="euclidean"):
@@ -45,14 +45,14 @@ def test_holds_its_recall_where_it_is_the_default(kind, metric, threads):
     search = build_search(checked_input(X, metric), 31, False, threads)
     assert recall(X, search.nearest(None, 31, threads), metric) >= 0.95
     if kind in ("clusters", "sorted", "outlier"):  # It scans a small part of them.
-        assert search.probes < 0.15 * search.n_cells
+        assert search.cells.probes < 0.15 * search.cells.count
 
 
 @settings(max_examples=20)
 @given(st.sampled_from(KINDS), st.integers(40, 1500), st.integers(1, 35), seeds)
 def test_holds_its_recall_at_any_size(kind, n, k, seed):
     X = made(kind, n, np.random.default_rng(seed))
-    found = cell_search(X, "euclidean", k, "cells").nearest(None, k, SERIAL)
+    found = scan_search(X, "euclidean", k, "cells").nearest(None, k, SERIAL)
     assert recall(X, found) >= 0.95
 
 
@@ -60,7 +60,7 @@ def test_holds_its_recall_at_any_size(kind, n, k, seed):
 @pytest.mark.parametrize("kind", ["clusters", "heavy tails", "binary"])
 def test_holds_its_recall_under_other_norms(kind, metric):
     X = made(kind, 3000, np.random.default_rng(0))
-    found = cell_search(X, metric, 15, "cells").nearest(None, 15, SERIAL)
+    found = scan_search(X, metric, 15, "cells").nearest(None, 15, SERIAL)
     assert recall(X, found, metric.replace("manhattan", "cityblock")) >= 0.95
 
 
@@ -73,7 +73,7 @@ def test_exact_search_probes_nothing(threads):
 def test_copies_of_one_row_do_not_lower_the_recall_of_the_others():
     X = np.random.default_rng(0).normal(size=(2000, 10))
     padded = np.vstack([X, np.full((18_000, 10), 9.0)])
-    found = cell_search(padded, "euclidean", 30, "cells").nearest(X, 31, SERIAL)
+    found = scan_search(padded, "euclidean", 30, "cells").nearest(X, 31, SERIAL)
     assert recall(X, found._replace(indices=found.indices[:, 1:])) > 0.95
 
 
@@ -91,9 +91,9 @@ def test_counts_and_bits_are_found_in_a_few_cells(metric, wrap):
     rng = np.random.default_rng(0)
     X = rng.poisson(rng.lognormal(-3, 1.5, (12, 400))[np.arange(4000) % 12])
     X = X if metric in ("euclidean", "cosine") else X > 0
-    search = cell_search(wrap(X), metric, 20, "cells")
+    search = scan_search(wrap(X), metric, 20, "cells")
     found = search.nearest(None, 20, SERIAL)
-    assert search.probes <= 0.3 * search.n_cells
+    assert search.cells.probes <= 0.3 * search.cells.count
     assert recall(X, found, metric) >= 0.95
     some = search.nearest(wrap(X[7:40]), 21, SERIAL).distances
     np.testing.assert_array_equal(some[:, 1:], found.distances[7:40])

@@ -13,7 +13,7 @@ from jitsne import TSNE
 from jitsne._neighbors import postings
 from jitsne._runtime.threads import SERIAL
 
-from ..support import cell_search, seeds
+from ..support import scan_search, seeds
 from .test_searches import assert_nearest
 
 
@@ -33,7 +33,7 @@ def test_is_exact_across_blocks_of_dense_and_listed_columns(seed, commonest, k, 
     X = words(np.random.default_rng(seed), 600, 100, commonest)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(postings, "_BLOCK_ROWS", 256)
-        search = cell_search(sparse.csr_array(X), metric, k, "exact")
+        search = scan_search(sparse.csr_array(X), metric, k, "exact")
         found = search.nearest(None, k, SERIAL)
     X = X != 0 if metric == "jaccard" else X
     assert_nearest(found, cdist(X, X, metric))
@@ -51,7 +51,7 @@ def test_new_rows_may_use_columns_that_no_fitted_row_has(metric):
     rng = np.random.default_rng(0)
     X, new = words(rng, 300, 300, 0.9), words(rng, 50, 300, 0.9)
     X[:, 1::3], X[:, 0], new[:, 0] = 0, 1, 1
-    found = cell_search(hashed(X), metric, 5, "exact").nearest(hashed(new), 5, SERIAL)
+    found = scan_search(hashed(X), metric, 5, "exact").nearest(hashed(new), 5, SERIAL)
     X, new = (X != 0, new != 0) if metric == "jaccard" else (X, new)
     wanted = np.sort(cdist(new, X, metric), axis=1)[:, :5]
     np.testing.assert_allclose(found.distances * found.unit, wanted, 1e-4, 1e-6)

@@ -7,15 +7,17 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._neighbors import layouts
+from jitsne._neighbors import layouts, probing
 from jitsne._neighbors.distances import BYTE_BOUND, BYTE_SQUARES
 from jitsne._neighbors.geometry import Geometry
+from jitsne._neighbors.heaps import Heaps, push_lists
 from jitsne._neighbors.points import Points
 from jitsne._neighbors.reranking import Reranked
 from jitsne._neighbors.tiles import pack_tiles
 from jitsne._runtime.threads import SERIAL
 
-from ..support import cell_search, seeds
+from ..support import scan_search, seeds
+from .test_cells import recall
 
 N, WIDTH, K = 4000, 130, 15
 
@@ -58,9 +60,9 @@ HARD = ["a tight group", "a huge column", "heavy tails", "uneven lengths", "far 
 @pytest.mark.parametrize("kind", IN_BYTES + HARD)
 def test_no_kind_of_row_costs_recall(kind, metric, method):
     X = made(kind)
-    search = cell_search(X, metric, K, method)
+    search = scan_search(X, metric, K, method)
     if kind in IN_BYTES and (metric, method) == ("euclidean", "auto"):
-        assert isinstance(search._store, Reranked)
+        assert isinstance(search.store, Reranked)
     found = search.nearest(X[:200], K, SERIAL)
     distances = cdist(X[:200], X, metric)
     reached = np.take_along_axis(distances, found.indices, axis=1)
@@ -120,3 +122,38 @@ def test_points_are_read_as_the_geometry_makes_them(hold, is_shared, metric):
     np.testing.assert_allclose(squared, plain, rtol=1e-5, atol=1e-5)
     if is_shared and metric != "correlation":
         assert np.shares_memory(points.values, X)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "hubs"])
+def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads):
+    monkeypatch.setattr(probing, "_MUTUAL_WORK", 0)
+    monkeypatch.setattr(probing, "_MOST_MUTUAL_SHARE", 0.9)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(N, 20)) @ rng.normal(size=(20, WIDTH))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    if kind == "ties":
+        X[2000:], X[3700:] = X[rng.integers(2000, size=2000)], X[0]
+    elif kind == "hubs":
+        X[:8] = 0
+    X = X.astype(np.float32)
+    search = scan_search(X, "euclidean", K, "cells")
+    assert search.cells.mutual_probes < (search.cells.probes or search.cells.count)
+    found = search.nearest(None, K, threads)
+    assert recall(X, found) >= 0.95
+    assert (found.indices != np.arange(N)[:, None]).all()
+    np.testing.assert_array_equal(
+        search.nearest(None, K, SERIAL).indices, found.indices
+    )
+
+
+@given(seeds, st.integers(1, 20))
+def test_heaps_keep_the_smallest_keys_in_any_order_of_arrival(seed, length):
+    rng = np.random.default_rng(seed)
+    distances = rng.integers(9, size=(5, 60)).astype(np.float32)
+    keys = distances.view(np.int32).astype(np.int64) << 32 | rng.permutation(60)
+    heaps = Heaps.up_to(np.float32([8, 8, 9, 99, np.inf]), length)
+    for part in np.split(keys, 6, axis=1):
+        push_lists(heaps, np.arange(5), np.sort(part))
+    np.testing.assert_array_equal(np.sort(heaps.keys), np.sort(keys)[:, :length])
+    last = np.sort(distances)[:, length - 1]
+    np.testing.assert_array_equal(heaps.limits, np.nextafter(last, np.float32(99)))

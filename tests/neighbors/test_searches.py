@@ -12,7 +12,7 @@ from jitsne._neighbors import build_search, find_neighbors
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
-from ..support import cell_search, clusters, run_script, seeds
+from ..support import clusters, run_script, scan_search, seeds
 
 
 def search(X, k, metric="euclidean", method="auto", **arguments):
@@ -62,7 +62,7 @@ def test_sparse_scan_is_exact(table, metric):
     X, k = table
     X[abs(X) < 1.2] = 0
     X[np.arange(len(X)), np.arange(len(X)) % 8] = 3
-    found = cell_search(sparse.csr_array(X), metric, k, "exact").nearest(
+    found = scan_search(sparse.csr_array(X), metric, k, "exact").nearest(
         None, k, SERIAL
     )
     # Its dot products resolve a distance to a thousandth of the rows' length.
@@ -81,7 +81,7 @@ def test_sparse_scan_is_exact(table, metric):
 def test_the_scan_is_exact_under_other_norms(table, metric, scale, offset):
     X, k = table
     X = (X + np.arange(len(X))[:, None] % 2 * offset * (2 * k + 2 < len(X))) * scale
-    found = cell_search(X, metric, k, "exact").nearest(None, k, SERIAL)
+    found = scan_search(X, metric, k, "exact").nearest(None, k, SERIAL)
     wanted = cdist(X, X, metric.replace("manhattan", "cityblock"))
     assert_nearest(found, wanted, atol=1e-5 * scale)
 
@@ -94,7 +94,7 @@ def test_the_scan_is_exact_under_other_norms(table, metric, scale, offset):
 )
 def test_the_scan_of_bits_is_exact(table, metric, cut, wrap):
     X, k = table[0] > cut, table[1]
-    found = cell_search(wrap(X), metric, k, "exact").nearest(None, k, SERIAL)
+    found = scan_search(wrap(X), metric, k, "exact").nearest(None, k, SERIAL)
     assert_nearest(found, cdist(X, X, metric))
 
 

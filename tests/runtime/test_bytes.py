@@ -42,7 +42,7 @@ def test_every_form_gives_the_exact_integers(name, seed, width):
     points = rng.standard_t(rng.choice([1, 30]), (LANES, width)).astype(np.float32)
     # Equal and opposite rows have the largest products, and constant ones round alike.
     points[1], points[2], points[3] = points[0], -points[0], 1
-    rows, queries = (byte_words(points, is_query, False) for is_query in (False, True))
+    rows, queries = (byte_words(points, is_query) for is_query in (False, True))
     codes, out = queries[:, :-4].copy().view(np.int8).astype(int), np.empty(LANES)
     for query, wanted in zip(queries, codes @ codes.T, strict=True):
         FORMS[name](rows.T.copy(), query, out)

@@ -99,7 +99,9 @@ def _max_iter(tsne: Any) -> int:
     if tsne.n_iter in (None, "deprecated"):
         return max_iter
     if max_iter not in (_DEFAULT_ITERATIONS, tsne.n_iter):
-        raise ValueError("Both 'n_iter' and 'max_iter' attributes were set. Pass only max_iter.")
+        raise ValueError(
+            "Both 'n_iter' and 'max_iter' attributes were set. Pass only max_iter."
+        )
     warn("'n_iter' was renamed to 'max_iter'. Pass that instead.", FutureWarning)
     return int(tsne.n_iter)
 

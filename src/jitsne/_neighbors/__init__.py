@@ -9,12 +9,12 @@ from .._input import Distances, Graph, Input, Metric, Rows
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .bits import HammingSearch, compares_bits
-from .cells import CellSearch
 from .descent import can_descend, descend
 from .geometry import EUCLIDEAN_METRICS, OTHER_NORMS, Geometry
 from .graph import Neighbors, Search, without_self
 from .pairwise import ONE_CALL_ROWS, PairwiseSearch, takes_sparse_rows
 from .precomputed import DenseDistances, SparseDistances
+from .scanning import ScanSearch
 
 __all__ = [
     "Neighbors",
@@ -94,7 +94,7 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
     if geometry is None:
         _refuse_large_dense_copy(X, metric)
         return PairwiseSearch(X, metric, None if exact else k)
-    search = CellSearch(X, geometry, k, "exact" if exact else "auto", threads)
+    search = ScanSearch(X, geometry, k, "exact" if exact else "auto", threads)
     return HammingSearch(X, metric, search) if metric.name == "hamming" else search
 
 

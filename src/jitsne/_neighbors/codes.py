@@ -4,16 +4,29 @@ import math
 
 import numpy as np
 
-from .._runtime.simd import CODE_OFFSET, LARGEST_HALF
-from .._runtime.types import Floats
+from .._runtime.jit import inline, kernel
+from .._runtime.simd import (
+    CODE_OFFSET,
+    LANES,
+    LARGEST_HALF,
+    item,
+    load,
+    magnitude,
+    maximum,
+    zeros,
+)
+from .._runtime.types import Floats, Integers
 
 # The most columns that `byte_words` takes. With more, rounding alone could use up most
 # of the length that a row's codes may have. A lower limit would only cost speed.
 MOST_BYTES = 1 << 15
-# The share of a point's length that is added to its error, for the float32 rounding of
-# |x|^2 + |y|^2 - 2 x.y. With less, the bound on a distance might not hold. With more,
-# an exact search must rank more candidates.
-_ROUNDING = 1e-3
+# The share of a point's length that is added to its error, for the rounding of float32.
+# With less, the bound on a distance might not hold. With more, an exact search must
+# rank more candidates.
+_ROUNDING = 1e-4
+# A value's rounding error is counted upward in this many parts of a step. With fewer,
+# the bound is looser, and with more the squares of MOST_BYTES errors overflow.
+_ERROR_UNITS = 256
 
 # The words that follow the codes of a point, by their places.
 STEP, NORM, CODE_SUMS, ERROR = range(4)
@@ -29,39 +42,78 @@ def bit_words(points: Floats) -> Floats:
     return words
 
 
-def byte_words(points: Floats, is_query: bool, with_error: bool) -> Floats:
+def byte_words(points: Floats, is_query: bool) -> Floats:
     """Each point as small whole numbers times a step of its own, in bytes.
 
     The four last words hold the step, the squared length of the rounded point, the sums
-    that `dot_product` needs, and on request how far the rounding has moved the point.
+    that `dot_product` needs, and how far the rounding has moved the point.
     """
-    n, n_words = len(points), -(-points.shape[1] // 4)
-    values = np.zeros((n, 4 * n_words), np.float32)
-    values[:, : points.shape[1]] = points
-    is_first_half = np.arange(4 * n_words) % 4 < 2
-    halves = np.array([is_first_half, ~is_first_half], np.float32)
+    n_words = -(-points.shape[1] // 4)
+    words = np.zeros((len(points), n_words + 4), np.float32)
     # Half a dot product is at most the product of two halves' lengths, and rounding
     # adds at most 0.5 to each of a half's values.
     longest = math.sqrt(LARGEST_HALF) - 0.5 * math.sqrt(2 * n_words) - 0.01
-    lengths = np.sqrt(np.einsum("ij,hj->hi", values * values, halves).max(axis=0))
-    steps = np.maximum(
-        lengths / longest, np.abs(values).max(axis=1) / (CODE_OFFSET - 1)
-    )
-    # Squares underflow below this step, and then the lengths can't be trusted.
-    steps = np.maximum(steps, np.float32(1e-18))
-    values *= 1 / steps[:, None]
-    codes = np.rint(values)
-    words = np.zeros((n, n_words + 4), np.float32)
-    as_bytes, tail = words.view(np.int8)[:, : 4 * n_words], words[:, n_words:]
-    as_bytes[:] = codes
-    if not is_query:
-        as_bytes += CODE_OFFSET
-    tail[:, STEP] = steps
-    tail[:, NORM] = np.einsum("ij,ij->i", codes, codes) * steps * steps
-    sums = np.einsum("ij,hj->ih", codes, halves).astype(np.int16, order="C")
-    tail.view(np.int32)[:, CODE_SUMS] = sums.view(np.int32)[:, 0]
-    if with_error:
-        values -= codes
-        errors = steps * np.sqrt(np.einsum("ij,ij->i", values, values))
-        tail[:, ERROR] = errors + _ROUNDING * np.sqrt(tail[:, NORM])
+    views = words, words.view(np.int8), words.view(np.int16)
+    _encode(np.ascontiguousarray(points), longest, CODE_OFFSET * (not is_query), *views)
     return words
+
+
+@inline
+def _step(point: Floats, longest: float) -> np.float32:
+    """The least step at which no code is too large, and no half of them too long."""
+    whole = len(point) // LANES * LANES
+    squares = peaks = zeros((0,))
+    for at in range(0, whole, LANES):
+        values = load(point, at, (0,))
+        squares, peaks = squares + values * values, maximum(peaks, magnitude(values))
+    first = both = peak = 0.0
+    for at in range(whole - LANES, len(point)):
+        if at < whole:
+            square, size = item(squares, at % LANES), item(peaks, at % LANES)
+        else:
+            square, size = point[at] * point[at], abs(point[at])
+        first, both, peak = (
+            first + square * (at % 4 < 2),
+            both + square,
+            max(peak, size),
+        )
+    length = math.sqrt(max(first, both - first))
+    # Squares underflow below the last of these, and then the lengths can't be trusted.
+    return np.float32(max(length / longest, peak / (CODE_OFFSET - 1), 1e-18))
+
+
+@kernel
+def _encode(
+    points: Floats,
+    longest: float,
+    offset: int,
+    words: Floats,
+    as_bytes: Integers,
+    as_shorts: Integers,
+) -> None:
+    """Write the codes plus `offset`, and the four last words, through three views."""
+    end = words.shape[1] - 4
+    for row in range(len(points)):
+        point, codes, step = points[row], as_bytes[row], _step(points[row], longest)
+        inverse = np.float32(1) / step
+        # The sums are of integers, which the compiler may add in vectors.
+        norm = total = second = errors = np.int32(0)
+        for at in range(np.uint64(len(point))):
+            scaled = point[at] * inverse
+            rounded = np.rint(scaled)
+            code = np.int32(rounded)
+            error = np.int32(
+                abs(scaled - rounded) * np.float32(_ERROR_UNITS) + np.float32(1)
+            )
+            codes[at] = code + offset
+            norm, errors = (
+                np.int32(norm + code * code),
+                np.int32(errors + error * error),
+            )
+            total = np.int32(total + code)
+            second = np.int32(second + (code if at & np.uint64(2) else 0))
+        words[row, end + STEP], words[row, end + NORM] = step, step * step * norm
+        as_shorts[row, 2 * (end + CODE_SUMS)] = total - second
+        as_shorts[row, 2 * (end + CODE_SUMS) + 1] = second
+        moved = math.sqrt(errors) / _ERROR_UNITS + _ROUNDING * math.sqrt(norm)
+        words[row, end + ERROR] = step * moved

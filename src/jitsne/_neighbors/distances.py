@@ -20,6 +20,7 @@ from .._runtime.simd import (
     magnitude,
     maximum,
     sqrt,
+    zeros,
 )
 from .._runtime.types import Floats
 from .codes import CODE_SUMS, ERROR, NORM, STEP, bit_words, byte_words
@@ -66,14 +67,11 @@ class _ByteSquares(Distance):
     """sum (x - q)^2 of the points after rounding them to bytes."""
 
     def words(self, points: Floats, is_query: bool) -> Floats:
-        return byte_words(points, is_query, with_error=False)
+        return byte_words(points, is_query)
 
 
-class _ByteBound(Distance):
+class _ByteBound(_ByteSquares):
     """The least that sum (x - q)^2 can be, given the bytes and their errors."""
-
-    def words(self, points: Floats, is_query: bool) -> Floats:
-        return byte_words(points, is_query, with_error=True)
 
 
 SQUARES, MAGNITUDES, LARGEST_GAP = _Squares(), _Magnitudes(), _LargestGap()
@@ -140,8 +138,9 @@ def _finish_jaccard(distance: Any, total: Vector, tails: Floats, tail: Floats) -
 def _rounded_squares(total: Vector, tails: Floats, tail: Floats) -> Vector:
     steps = load(tails, STEP * TILE_ROWS, TILE) * (2 * tail[STEP])
     norms = load(tails, NORM * TILE_ROWS, TILE) + tail[NORM]
-    # Rounding can take the distance of two copies just below zero.
-    return magnitude(norms - steps * dot_product(total, tail[CODE_SUMS]))
+    # Shrinking the norms by their rounding error puts copies at exactly zero.
+    squares = norms * (1 - 1e-6) - steps * dot_product(total, tail[CODE_SUMS])
+    return maximum(zeros(TILE), squares)
 
 
 def _finish_bytes(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
@@ -150,8 +149,8 @@ def _finish_bytes(distance: Any, total: Vector, tails: Floats, tail: Floats) -> 
 
 def _finish_bound(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
     errors = load(tails, ERROR * TILE_ROWS, TILE) + tail[ERROR]
-    least = maximum(sqrt(_rounded_squares(total, tails, tail)) - errors, 0)
-    return least * least + 0 * errors
+    least = maximum(zeros(TILE), sqrt(_rounded_squares(total, tails, tail)) - errors)
+    return least * least
 
 
 _FORMULAS = {

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.utils.extmath import row_norms
 
 from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
@@ -94,7 +95,7 @@ class Geometry:
             return np.zeros(points.shape[0])
         if self.distance is SQUARES:
             share = _SPARSE_RESOLVED if self.is_sparse else _RESOLVED
-            return share**2 * squared_norms(points)
+            return share**2 * row_norms(points, squared=True)
         from_middle = cdist(points, np.zeros_like(points[:1]), self._scipy_name)[:, 0]
         return _RESOLVED * from_middle
 

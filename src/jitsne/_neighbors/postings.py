@@ -35,6 +35,9 @@ _LISTED_COST = 1 / DENSE_SHARE
 # The queries that sweep a block together. With fewer, its dense columns are read from
 # memory more often. With more, their sums outgrow the cache.
 _GROUP = 8
+# They take turns on about this many dense values. More outgrow the fastest cache, and
+# with fewer the turns cost time.
+_SWEPT_VALUES = 1 << 13
 # A query looks only at the rows that it has touched if they are under this share of the
 # block. At a higher share a sweep of all rows is faster, and at a lower one slower.
 _FEW_TOUCHED = 1 / 16
@@ -205,6 +208,11 @@ def _offer_touched(
     lists: Shortlists,
 ) -> None:
     """Offer the rows that have a product in `dots`, and set those to zero again."""
+    norm, limit = queries.norms[query], lists.limits[query]
+    # Only a product above this can bring a row within the limit.
+    least = np.float32(
+        0 if is_jaccard else 0.499 * (norm + block.least_norm) - limit / 2
+    )
     for entry in range(queries.offsets[query], queries.offsets[query + 1]):
         slot = np.int64(slots[queries.columns[entry]])
         if slot:
@@ -213,16 +221,15 @@ def _offer_touched(
                 row = block.rows[at]
                 # A row that comes again has a product of 0 by then, which is too far.
                 dot, dots[row] = dots[row], 0
-                distance = _distance(
-                    dot, queries.norms[query] + block.norms[row], is_jaccard
-                )
-                offer(lists, query, distance, block.first_place + row)
+                if dot > least:
+                    distance = _distance(dot, norm + block.norms[row], is_jaccard)
+                    offer(lists, query, distance, block.first_place + row)
 
 
 @inline
 def _sweep(
     block: _Block,
-    stripe: int,
+    stripes: tuple[int, int],
     query: int,
     norm: float,
     is_jaccard: bool,
@@ -230,22 +237,28 @@ def _sweep(
     member: int,
     lists: Shortlists,
 ) -> None:
-    """Add the dense columns to a query's products with a stripe, and offer its rows."""
-    first = stripe * _STRIPE_ROWS
-    dots, dense = load(scratch.dots[member], first, _STRIPE), block.dense[stripe]
-    for at in range(np.uint64(scratch.counts[member])):
-        column = load(dense, scratch.dense_slots[member, at] * _STRIPE_ROWS, _STRIPE)
-        dots += scratch.dense_values[member, at] * column
-    norms = load(block.norms, first, _STRIPE) + norm
-    distances = norms - 2 * dots
-    if is_jaccard:
-        distances = jaccard(distances, norms)
-    near = bits_below(distances, lists.limits[query])
-    while near:
-        row = lowest_bit(near)
-        near &= near - 1
-        distance = _distance(item(dots, row), item(norms, row), is_jaccard)
-        offer(lists, query, distance, block.first_place + first + row)
+    """Add a query's dense products with some stripes, and offer all their rows."""
+    listed, count = scratch.dots[member], np.uint64(scratch.counts[member])
+    slots, values = scratch.dense_slots[member], scratch.dense_values[member]
+    limit, width = lists.limits[query], block.dense.shape[1]
+    for stripe in range(*stripes):
+        first = stripe * _STRIPE_ROWS
+        dots = load(listed, first, _STRIPE)
+        for at in range(count):
+            start = (stripe * width + slots[at]) * _STRIPE_ROWS
+            dots += values[at] * load(block.dense, start, _STRIPE)
+        norms = load(block.norms, first, _STRIPE) + norm
+        distances = norms - 2 * dots
+        if is_jaccard:
+            distances = jaccard(distances, norms)
+        near = bits_below(distances, limit)
+        while near:
+            row = lowest_bit(near)
+            near &= near - 1
+            both = block.norms[first + row] + norm
+            distance = _distance(item(dots, row), both, is_jaccard)
+            offer(lists, query, distance, block.first_place + first + row)
+            limit = lists.limits[query]
 
 
 @kernel
@@ -260,7 +273,8 @@ def _scan(
     """Offer a block's rows to the `lists` of the queries numbered `visitors`."""
     for slot, column in enumerate(block.columns):
         scratch.slots[column] = slot + 1
-    n_rows, counts = len(block.norms), scratch.counts
+    n_rows, counts, n_stripes = len(block.norms), scratch.counts, len(block.dense)
+    step = _SWEPT_VALUES // (_STRIPE_ROWS * block.dense.shape[1] + 1) + 1
     for first in range(0, len(visitors), _GROUP):
         group, any_sweeps = visitors[first : first + _GROUP], False
         for member, query in enumerate(group):
@@ -279,12 +293,13 @@ def _scan(
                     block, queries, query, is_jaccard, scratch.slots, dots, lists
                 )
             any_sweeps |= counts[member] >= 0
-        for stripe in range(len(block.dense) * any_sweeps):
+        for start in range(0, n_stripes * any_sweeps, step):
+            stripes = start, min(start + step, n_stripes)
             for member, query in enumerate(group):
                 if counts[member] >= 0:
                     norm = queries.norms[query]
                     _sweep(
-                        block, stripe, query, norm, is_jaccard, scratch, member, lists
+                        block, stripes, query, norm, is_jaccard, scratch, member, lists
                     )
         for member in range(len(group)):
             for row in range(np.uint64(n_rows if counts[member] >= 0 else 0)):

@@ -27,7 +27,7 @@ _SPARE_PLACES = 6
 _SPARE_SHARE = 0.5
 # A query whose list is too short tries one that is this many times as long. A smaller
 # factor needs more scans, and a larger one ranks more rows than it needs.
-_WIDENING = 4
+_WIDENING = 2.5
 # The rows on which the length of the lists is measured, and the share of them for which
 # it must be enough. Fewer rows or a lower share leave more queries to scan twice. More
 # rows take longer, and a higher share lengthens all lists for the sake of a few.
@@ -57,31 +57,36 @@ class Reranked(NamedTuple):
     def work(self) -> float:
         return self.tiles.work
 
+    def list_length(self, k: int) -> int:
+        return math.ceil(self.candidates_per_neighbor * max(k, _FEWEST_JUDGED))
+
+    def widened(self) -> "Reranked":
+        longer = _WIDENING * self.candidates_per_neighbor
+        return self._replace(candidates_per_neighbor=longer)
+
     def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
         indices = np.empty((len(queries), k), np.int32)
-        distances = np.empty(indices.shape, np.float32)
-        length = math.ceil(self.candidates_per_neighbor * max(k, _FEWEST_JUDGED))
-        left = np.arange(len(queries))
-        while len(left):
-            is_short, step = (
-                np.zeros(len(queries), bool),
-                _MOST_CANDIDATES // length + 1,
-            )
-            for some in np.split(left, range(step, len(left), step)):
-                own_cells = None if cells is None else cells[some]
-                found, needed = self.attempt(queries[some], k, length, own_cells)
-                (indices[some], distances[some]), is_short[some] = (
-                    found,
-                    needed > length,
-                )
-            left, length = np.flatnonzero(is_short), length * _WIDENING
+        distances, length = np.empty(indices.shape, np.float32), self.list_length(k)
+        step = _MOST_CANDIDATES // length + 1
+        for start in range(0, len(queries), step):
+            some = np.arange(start, min(start + step, len(queries)))
+            points, own_cells = queries[some], None if cells is None else cells[some]
+            candidates = self.tiles.scan(points, length, own_cells)
+            (indices[some], distances[some]), needed = self.rank(points, k, *candidates)
+            if len(short := some[needed > length]):
+                own_cells = None if cells is None else cells[short]
+                found = self.widened().scan(queries[short], k, own_cells)
+                indices[short], distances[short] = found
         return indices, distances
 
-    def attempt(
-        self, queries: Floats, k: int, length: int, cells: Integers | None = None
+    def rank(
+        self, queries: Floats, k: int, rows: Integers, rough: Floats
     ) -> tuple[Block, Integers]:
-        """The best k of `length` candidates, and how long each list had to be."""
-        rows, rough = self.tiles.scan(queries, length, cells)
+        """The best k of the candidate `rows`, and how long each list had to be.
+
+        `rough` holds their distances in bytes, by which they are sorted.
+        """
+        length = rows.shape[1]
         exact = self.points.squared_distances(queries, np.maximum(rows, 0))
         exact[np.isinf(rough)] = np.inf
         # A key holds the distance above the candidate's place in the list.
@@ -128,7 +133,8 @@ def calibrated(store: Reranked, k: int, threads: Threads) -> Reranked | None:
     length = max(min(_LONGEST_LIST * judged, int(_MOST_LISTED_SHARE * n)), judged + 1)
 
     def measure(start: int, stop: int) -> Integers:
-        return store.attempt(store.points.read(tried[start:stop]), k, length)[1]
+        queries = store.points.read(tried[start:stop])
+        return store.rank(queries, k, *store.tiles.scan(queries, length))[1]
 
     needed = np.concatenate(threads.map(measure, len(tried), 16))
     enough = max(int(np.quantile(needed, _SERVED_SHARE, method="higher")), judged + 1)

@@ -13,7 +13,7 @@ from .._runtime.types import Floats, Integers
 from .graph import Block
 
 # The key of an unused place in a list. Its distance is infinite, so it sorts last.
-_EMPTY = int(np.float32(np.inf).view(np.uint32)) << 32
+EMPTY = np.int64(np.float32(np.inf).view(np.uint32)) << 32
 
 
 class Shortlists(NamedTuple):
@@ -31,7 +31,7 @@ class Shortlists(NamedTuple):
     @classmethod
     def empty(cls, n_queries: int, k: int) -> "Shortlists":
         return cls(
-            np.full((n_queries, 2 * k), _EMPTY, np.int64),
+            np.full((n_queries, 2 * k), EMPTY),
             np.zeros(n_queries, np.uint32),
             np.full(n_queries, np.inf, np.float32),
         )
@@ -39,8 +39,16 @@ class Shortlists(NamedTuple):
     def best(self) -> Block:
         """Indices and distances, nearest first. Infinity marks a missing one."""
         self.keys.sort(axis=1)
-        keys = self.keys[:, : self.keys.shape[1] // 2]
-        return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+        return split_keys(self.keys[:, : self.keys.shape[1] // 2])
+
+
+def split_keys(keys: Integers) -> Block:
+    return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+
+
+@inline
+def key_of(distance: float, index: int) -> np.int64:
+    return np.int64(np.float32(distance).view(np.uint32)) << 32 | index
 
 
 @kernel
@@ -73,8 +81,7 @@ def offer(lists: Shortlists, query: int, distance: float, index: int) -> None:
     """Add a candidate to a query's list, if it is near enough."""
     if distance < lists.limits[query]:
         count = lists.counts[query]
-        bits = np.int64(np.float32(distance).view(np.uint32))
-        lists.keys[query, count] = bits << 32 | index
+        lists.keys[query, count] = key_of(distance, index)
         lists.counts[query] = count + 1
         if count + 1 == lists.keys.shape[1]:
             lists.limits[query] = _keep_best_half(lists.keys[query])

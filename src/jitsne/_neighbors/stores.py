@@ -9,6 +9,19 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .graph import Block
 
+# The most queries that a thread takes at once. The kernel scans a cell for four queries
+# at a time, and in a smaller chunk too few visit the same cell to fill those four
+# places. Larger chunks are shared less evenly among the threads.
+_QUERIES_PER_CHUNK = 512
+# The most products that one chunk computes, which take a few tenths of a second. A
+# smaller limit leaves too few queries to share a scan. A larger one delays Ctrl-C,
+# which waits for the running chunks.
+_WORK_PER_CHUNK = 1 << 32
+# The most neighbours (queries times k) in one chunk. A smaller limit leaves too few
+# queries to share a scan when k is large. A larger one lets each thread's lists of
+# candidates outgrow the cache.
+_KEYS_PER_CHUNK = 1 << 18
+
 # Gives the points of the rows that have these numbers.
 Reader = Callable[[Integers], Matrix]
 
@@ -30,6 +43,12 @@ class Store(Protocol):
 
 # Lays out the points `read(order)` as consecutive cells of the given sizes.
 Packer = Callable[[Reader, Integers, Integers, Threads], Store]
+
+
+def queries_per_chunk(work: float, k: int) -> int:
+    """For queries that each cost `work`, and find k neighbours."""
+    affordable = int(_WORK_PER_CHUNK / work)
+    return max(min(_QUERIES_PER_CHUNK, affordable, _KEYS_PER_CHUNK // k), 4)
 
 
 class Visits(NamedTuple):

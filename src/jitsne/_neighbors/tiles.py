@@ -15,12 +15,22 @@ from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers
 from .distances import TILE, TILE_ROWS, Distance, add_word, finish
 from .graph import Block
-from .shortlists import Shortlists, offer
+from .heaps import Heaps, push
+from .shortlists import Shortlists, key_of, offer
 from .stores import Reader, Visits
 
 # The values that a thread copies into tiles at once. Smaller blocks spend more of their
 # time in Python. Larger ones make temporary copies that outgrow the cache.
 _PACKED_VALUES = 1 << 17
+
+
+class Echo(NamedTuple):
+    """Lets a scan offer each query to the stored rows too, when it is one of them."""
+
+    heaps: Heaps  # It has a row for each place in the tiles.
+    probes: Integers  # (places, probes): the cells that each row scans itself.
+    places: Integers  # (queries,): where each query is stored.
+    cells: Integers  # (queries,): in which cell.
 
 
 class Tiles(NamedTuple):
@@ -41,12 +51,21 @@ class Tiles(NamedTuple):
 
     def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
         lists = Shortlists.empty(len(queries), k)
-        visits = Visits.of(self.bounds, len(queries), cells)
-        _scan(self, self.distance.words(queries, is_query=True), visits, lists)
+        self.fill(lists, queries, cells)
         # The lists hold places in the tiles. Ties fall to the lowest number, and the
         # rows' own numbers would favour the start of the input.
         places, distances = lists.best()
         return self.indices.take(places), distances
+
+    def fill(
+        self,
+        lists: Shortlists,
+        queries: Floats,
+        cells: Integers | None,
+        echo: Echo | None = None,
+    ) -> None:
+        visits = Visits.of(self.bounds, len(queries), cells)
+        _scan(self, self.distance.words(queries, is_query=True), visits, lists, echo)
 
 
 def pack_tiles(
@@ -94,8 +113,25 @@ def _distances(
     )
 
 
+@inline
+def _offer_back(echo: Echo, query: int, distances: Vector, first_place: int) -> None:
+    near = bits_below(distances, load(echo.heaps.limits, first_place, TILE))
+    while near:
+        row = lowest_bit(near)
+        near &= near - 1
+        # A row that scans the query's cell will find the query for itself.
+        probes, cell, found = echo.probes[first_place + row], echo.cells[query], False
+        for probe in range(np.uint64(len(probes))):
+            found |= probes[probe] == cell
+        if not found:
+            key = key_of(item(distances, row), echo.places[query])
+            push(echo.heaps, first_place + row, key)
+
+
 @kernel
-def _scan(tiles: Tiles, queries: Floats, visits: Visits, lists: Shortlists) -> None:
+def _scan(
+    tiles: Tiles, queries: Floats, visits: Visits, lists: Shortlists, echo: Echo | None
+) -> None:
     """Offer rows to the `lists` of the queries (m, words), at the tiles' distance."""
     limits, (spans, visitors) = lists.limits, visits
     for visit in range(len(spans)):
@@ -117,3 +153,5 @@ def _scan(tiles: Tiles, queries: Floats, visits: Visits, lists: Shortlists) -> N
                         row = lowest_bit(near)
                         near &= near - 1
                         offer(lists, query, item(sums, row), tile * TILE_ROWS + row)
+                    if echo is not None:
+                        _offer_back(echo, query, sums, tile * TILE_ROWS)

@@ -6,13 +6,13 @@ broadcast. It lowers to LLVM's portable vector types, so it runs on any CPU.
 Lanes never mix except in `sum_lanes`, so a result doesn't depend on its lane.
 """
 
+from .atomics import exchange, reread
 from .bytes import CODE_OFFSET, LARGEST_HALF, add_byte_products, dot_product
 from .loads import (
     broadcast_point,
     gather_points,
     load,
     load_points,
-    reread,
 )
 from .operations import (
     bits_below,
@@ -42,6 +42,7 @@ __all__ = [
     "broadcast_point",
     "differing_bits",
     "dot_product",
+    "exchange",
     "exponent_of",
     "gather_points",
     "item",

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from .vector import FLOAT, INT, INT_ROW, LANES, LONG, ROW, Emitter, VectorType, lowering
 
 
-def _require(array: Any, dtype: Any, ndim: int | None = None) -> None:
+def require_array(array: Any, dtype: Any, ndim: int | None = None) -> None:
     is_right = (
         isinstance(array, types.Array)
         and (array.dtype, array.layout) == (dtype, "C")
@@ -30,7 +30,7 @@ def _require(array: Any, dtype: Any, ndim: int | None = None) -> None:
 @intrinsic
 def load(typer: Any, array: Any, offset: Any, rows: Any) -> Any:
     """`len(rows)` consecutive rows, from a flat offset into a float32 array."""
-    _require(array, types.float32)
+    require_array(array, types.float32)
 
     def emit(code: Emitter) -> Any:
         source, start = code.array(0), code.integer(1)
@@ -43,7 +43,7 @@ def load(typer: Any, array: Any, offset: Any, rows: Any) -> Any:
 @intrinsic
 def broadcast_point(typer: Any, points: Any, index: Any, axes: Any) -> Any:
     """`points[index]` in every lane, with a row for each axis."""
-    _require(points, types.float32, 2)
+    require_array(points, types.float32, 2)
 
     def emit(code: Emitter) -> Any:
         source, row = code.array(0), code.integer(1)
@@ -80,8 +80,8 @@ def _transpose_points(
 @intrinsic
 def gather_points(typer: Any, points: Any, indices: Any, start: Any, axes: Any) -> Any:
     """`points[indices[start : start + LANES]].T`, for `len(axes)` columns in all."""
-    _require(points, types.float32, 2)
-    _require(indices, types.uint32)
+    require_array(points, types.float32, 2)
+    require_array(indices, types.uint32)
 
     def emit(code: Emitter) -> Any:
         listed, first = code.array(1), code.integer(2)
@@ -96,7 +96,7 @@ def gather_points(typer: Any, points: Any, indices: Any, start: Any, axes: Any) 
 @intrinsic
 def load_points(typer: Any, points: Any, start: Any, stop: Any, axes: Any) -> Any:
     """`points[start : start + LANES].T`, with `start` in the lanes past `stop`."""
-    _require(points, types.float32, 2)
+    require_array(points, types.float32, 2)
 
     def emit(code: Emitter) -> Any:
         source, first, end = code.array(0), code.integer(1), code.integer(2)
@@ -108,19 +108,3 @@ def load_points(typer: Any, points: Any, start: Any, stop: Any, axes: Any) -> An
         return _transpose_points(code, source, starts, len(axes))
 
     return VectorType(len(axes))(points, start, stop, axes), lowering(emit)
-
-
-@intrinsic
-def reread(typer: Any, counter: Any) -> Any:
-    """`counter[0]`, an int64 that another thread writes, after a short rest."""
-    _require(counter, types.int64)
-
-    def emit(code: Emitter) -> Any:
-        triple = code.ir.module.triple
-        if triple.startswith("x86_64"):
-            code.call("llvm.x86.sse2.pause", ir.VoidType())
-        elif triple.startswith(("aarch64", "arm64")):
-            code.call("llvm.aarch64.isb", ir.VoidType(), INT(15))
-        return code.ir.load_atomic(code.array(0).data, "acquire", 8)
-
-    return types.int64(counter), lowering(emit)

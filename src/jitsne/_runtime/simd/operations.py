@@ -96,7 +96,7 @@ def lowest_bit(typer: Any, bits: Any) -> Any:
 
 @intrinsic
 def maximum(typer: Any, vector: Any, floor: Any) -> Any:
-    """The vector, raised to `floor` where it is lower."""
+    """The vector, raised to `floor` where it is lower. A NaN in `floor` is kept."""
 
     def emit(code: Emitter) -> Any:
         pairs = zip(code.rows(0), code.rows(1, vector.rows), strict=True)

@@ -1,0 +1,93 @@
+"""The search of rows under a `Geometry`, by scanning all rows or some cells of them."""
+
+import numpy as np
+
+from .._runtime.threads import Report, Threads
+from .._runtime.types import Integers, Matrix
+from .geometry import Geometry
+from .graph import Block, Neighbors, collect
+from .layouts import choose_layout, shuffled
+from .mutual import MutualCandidates
+from .precision import refine
+from .probing import Cells
+from .stores import Store, queries_per_chunk
+
+
+class ScanSearch:
+    """A search for about k neighbours. The same rows always give the same search.
+
+    `method` is "exact", "auto", or "cells" to try cells however few the rows are.
+    """
+
+    def __init__(
+        self, X: Matrix, geometry: Geometry, k: int, method: str, threads: Threads
+    ):
+        self._X, self._geometry, n = X, geometry, X.shape[0]
+        layout = choose_layout(X, geometry, k, method == "exact", threads)
+        self._read = layout.read
+        self.cells: Cells | None = None
+        if method == "exact" or (method == "auto" and layout.is_quick):
+            self._order = order = shuffled(n)
+            self.store = layout.whole or layout.pack(
+                layout.read, order, np.r_[n], threads
+            )
+        else:
+            layout = layout._replace(whole=None)  # This frees its memory.
+            self.cells = Cells(layout, n, k, threads)
+            self._order, self.store = self.cells.order, self.cells.store
+
+    def nearest(
+        self,
+        queries: Matrix | None,
+        k: int,
+        threads: Threads,
+        report: Report | None = None,
+    ) -> Neighbors:
+        order = self._order if queries is None else np.arange(queries.shape[0])
+        blurred, geometry = np.zeros(len(order), np.int32), self._geometry
+        cells, mutual, work = self.cells, None, self.store.work
+        if cells and cells.mutual_probes and queries is None:
+            mutual = MutualCandidates(cells, k + 1, threads, report)
+            work, report = 1, None
+        elif cells and cells.probes:
+            work *= cells.probes / cells.count
+
+        def search_rows(rows: Integers, count: int) -> Block:
+            points = (
+                self._read(rows) if queries is None else geometry.points(queries[rows])
+            )
+            if mutual:
+                indices, measured = mutual.rank(rows, points, self._scan)
+            else:
+                indices, measured = self._scan(self.store, points, count)
+            is_blurred = measured < geometry.resolution(points)[:, None]
+            blurred[rows] = is_blurred.sum(axis=1) - (queries is None)
+            return indices, geometry.distances(measured)
+
+        found = collect(
+            search_rows,
+            order,
+            k,
+            among_themselves=queries is None,
+            chunk=queries_per_chunk(work, k),
+            threads=threads,
+            report=report,
+            unit=geometry.unit,
+        )
+        refine(found, blurred, self._X, queries, geometry, threads)
+        return found
+
+    def _scan(self, store: Store, points: Matrix, k: int) -> Block:
+        cells = self.cells
+        if not cells or not cells.probes:
+            return store.scan(points, k)
+        indices, measured = store.scan(points, k, cells.nearest(points, cells.probes))
+        # Queries whose cells held fewer than k rows try again with more cells.
+        short, probes = np.flatnonzero(np.isinf(measured[:, -1])), cells.probes
+        while len(short) and probes < cells.count:
+            probes, some = min(4 * probes, cells.count), points[short]
+            indices[short], measured[short] = store.scan(
+                some, k, cells.nearest(some, probes)
+            )
+            short = np.flatnonzero(np.isinf(measured[:, -1]))
+        return indices, measured
