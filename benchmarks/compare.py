@@ -6,16 +6,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
-from jitsne import plot
+from scipy import sparse
+
+from jitsne import metrics, plot
 
 from . import tools
-from .data import Mnist
+from .data import DATA_HELP, Mnist, load
 from .quality import Quality
 from .report import command_line, print_header, print_row, save
 
 OUR_REPEATS = 5  # A run of seconds is noisier than one of minutes.
+DATA_PEERS = ("UMAP", "UMAP-fast", "PaCMAP", "manifolds-rs")
+SPARSE_TOOLS = ("jitsne", "UMAP", "UMAP-fast")
 DIGITS_SCRIPT = """
 from sklearn.datasets import load_digits
 from {module} import TSNE
@@ -35,7 +41,7 @@ CASES = {
         "70,000 x 50",
         "components",
         2,
-        ("openTSNE", "tsne-h2pack", "scikit-learn-intelex"),
+        ("openTSNE", "tsne-h2pack", "scikit-learn-intelex", "manifolds-rs"),
     ),
     "pixels": Case("70,000 x 784", "pixels", 2, ("openTSNE",)),
     "test": Case(
@@ -77,6 +83,38 @@ def compare(case: Case, mnist: Mnist, threads: int) -> dict:
     return maps
 
 
+def compare_data(sources: list[str], peers: list[str], threads: int, pictures) -> None:
+    """Any data, against any tools. Each keeps one process, so that it compiles once."""
+    print_header("data", "tool", "seconds", "x jitsne", "recall", "global")
+    with ExitStack() as stack:
+        names = ["jitsne", *filter(tools.is_installed, peers)]
+        processes = {n: stack.enter_context(tools.new_process(threads)) for n in names}
+        for source in sources:
+            (X, labels), runs, title = load(source), {}, Path(source).stem
+            for name in names:
+                if sparse.issparse(X) and name not in SPARSE_TOOLS:
+                    continue
+                repeats = 3 if name in ("jitsne", "UMAP-fast") else 1
+                runs[name] = run = tools.run(name, X, threads, repeats, processes[name])
+                print_row(
+                    "{}, {:,} x {:,}".format(title, *X.shape),
+                    name,
+                    f"{run.seconds:.2f}",
+                    f"{run.seconds / runs['jitsne'].seconds:.1f}",
+                    f"{metrics.neighbor_recall(X, run.Y):.3f}",
+                    f"{metrics.global_correlation(X, run.Y):.3f}",
+                )
+            if pictures:
+                maps = {
+                    f"{name}, {run.seconds:.1f} s": run.Y for name, run in runs.items()
+                }
+                save(
+                    plot.side_by_side(maps, labels)[0].figure,
+                    pictures,
+                    f"compare-{title}",
+                )
+
+
 def compare_scripts(threads: int) -> None:
     """A whole script on the digits, from the start of Python to its end."""
 
@@ -105,7 +143,16 @@ def main() -> None:
     parser, choices = command_line(__doc__), [*CASES, "script"]
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cases", nargs="+", choices=choices, default=choices)
+    parser.add_argument("--data", nargs="+", help=f"in place of MNIST: {DATA_HELP}")
+    parser.add_argument(
+        "--peers", nargs="*", choices=tools.TOOLS, default=DATA_PEERS, help="for --data"
+    )
     arguments = parser.parse_args()
+    if arguments.data:
+        compare_data(
+            arguments.data, arguments.peers, arguments.threads, arguments.pictures
+        )
+        return
     mnist = Mnist(arguments.mnist)
     print(f"On {mnist.name}, with {arguments.threads} threads.")
     print_header(

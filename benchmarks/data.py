@@ -1,4 +1,4 @@
-"""The benchmarks' data: MNIST or a generated stand-in, and larger made-up sets."""
+"""The benchmarks' data: MNIST or a stand-in, any file, token vectors, larger sets."""
 
 from functools import cached_property
 
@@ -6,11 +6,18 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import fetch_openml
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
+
+from jitsne import neighbor_graph
 
 MNIST_HELP = (
     "an .npz file with X (70,000 x 784) and y, or 'openml' to download MNIST; "
     "without it, generated data of that shape"
+)
+TOKEN_VECTORS = {"gpt2": "openai-community/gpt2", "distilgpt2": "distilbert/distilgpt2"}
+DATA_HELP = (
+    "an .npz file with X and perhaps y, a sparse matrix from scipy.sparse.save_npz, or "
+    f"one of {list(TOKEN_VECTORS)} to download that model's token vectors"
 )
 RESAMPLING_NOISE = 0.35
 _ROWS_PER_BLOCK = 20_000
@@ -68,19 +75,38 @@ class Mnist:
         return X, self.labels[drawn]
 
 
-def embeddings(n: int, width: int = 768) -> tuple[np.ndarray, np.ndarray]:
-    """Like sentence embeddings: 50 topics with subtopics, and a falling spectrum."""
-    rng = np.random.default_rng(0)
-    subtopics = rng.integers(500, size=n)
-    centres = rng.normal(size=(50, 64)).repeat(10, 0) + rng.normal(0, 0.6, (500, 64))
-    mixing = rng.normal(size=(64, width)) / np.sqrt(np.arange(1, 65))[:, None]
-    X = np.empty((n, width), np.float32)
-    for start in range(0, n, _ROWS_PER_BLOCK):
-        hidden = centres[subtopics[start : start + _ROWS_PER_BLOCK]]
-        hidden += rng.normal(0, 0.6, hidden.shape)
-        noise = rng.normal(0, 0.5, (len(hidden), width))
-        X[start : start + _ROWS_PER_BLOCK] = hidden @ mixing + noise
-    return X, subtopics // 10
+def token_vectors(model: str) -> np.ndarray:
+    """A language model's token vectors, centred and of unit length."""
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+
+    with safe_open(hf_hub_download(model, "model.safetensors"), "np") as weights:
+        (name,) = (key for key in weights.keys() if key.endswith("wte.weight"))  # noqa: SIM118
+        X = weights.get_tensor(name)
+    return normalize(X - X.mean(axis=0))
+
+
+def load(source: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rows and labels that DATA_HELP describes. Empty sparse rows are dropped."""
+    if source in TOKEN_VECTORS:
+        return token_vectors(TOKEN_VECTORS[source]), None
+    with np.load(source) as archive:
+        if "X" in archive:
+            return archive["X"].astype(np.float32), archive.get("y")
+    X = sparse.csr_array(sparse.load_npz(source), dtype=np.float32)
+    return X[np.diff(X.indptr) > 0], None
+
+
+def mixed(X: np.ndarray, n: int) -> np.ndarray:
+    """n unit rows, each a random mixture of a row and two of its 30 nearest."""
+    rng, rows = np.random.default_rng(0), np.empty((n, X.shape[1]), np.float32)
+    nearest = neighbor_graph(X, 30).indices.reshape(len(X), 30)
+    for block in np.array_split(rows, n // _ROWS_PER_BLOCK + 1):
+        first = rng.integers(len(X), size=(len(block), 1))
+        members = np.c_[first, nearest[first, rng.integers(30, size=(len(block), 2))]]
+        shares = rng.dirichlet(np.ones(3), len(block)).astype(np.float32)
+        block[:] = normalize(np.einsum("ij,ijk->ik", shares, X[members]))
+    return rows
 
 
 def counts(n: int, width: int = 20_000) -> tuple[sparse.csr_array, np.ndarray]:

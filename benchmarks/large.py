@@ -22,17 +22,17 @@ SAMPLED_ROWS = 2000
 
 
 def report(title: str, X, labels, threads: int, **parameters) -> tools.Run:
-    repeats = 3 if X.shape[0] <= 100_000 and "metric" not in parameters else 1
+    repeats = 3 if X.size <= 5_000_000 else 1
     run = tools.run("jitsne", X, threads, repeats, **parameters)
-    metric = parameters.get("metric", "euclidean")
-    recall = metrics.neighbor_recall(X, run.Y, sample_size=SAMPLED_ROWS, metric=metric)
+    is_judged = labels is not None and len(labels) > 20_000
+    recall = metrics.neighbor_recall(X, run.Y, sample_size=SAMPLED_ROWS)
     print_row(
         title,
         f"{run.seconds:.2f}",
         f"{run.peak_mb:,.0f}",
         f"{recall:.3f}",
-        f"{metrics.global_correlation(X, run.Y, metric=metric):.3f}",
-        f"{held_out_accuracy(run.Y, labels):.3f}" if len(labels) > 20_000 else "",
+        f"{metrics.global_correlation(X, run.Y):.3f}",
+        f"{held_out_accuracy(run.Y, labels):.3f}" if is_judged else "",
     )
     return run
 
@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--most-rows", type=int, default=max(SIZES))
+    parser.add_argument("--embeddings", default="gpt2", help=data.DATA_HELP)
     arguments = parser.parse_args()
     mnist, threads, cases = (
         data.Mnist(arguments.mnist),
@@ -100,11 +101,13 @@ def main() -> None:
         title = "1,000,000 x 50, max_iter=3000"
         maps["max_iter=3000"] = report(title, X, labels, threads, max_iter=3000).Y
     if "embeddings" in cases:
-        title = "200,000 x 768, cosine"
-        report(title, *data.embeddings(200_000), threads, metric="cosine")
+        real = data.load(arguments.embeddings)[0]
+        for X in real, data.mixed(real, 10 * len(real)):
+            kind = "embeddings" if X is real else "embeddings, mixed"
+            report("{:,} x {:,} {}".format(*X.shape, kind), X, None, threads)
     if "counts" in cases:
-        title = "100,000 x 20,000 sparse counts"
-        report(title, *data.counts(100_000), threads, metric="euclidean")
+        for n in 10_000, 100_000:
+            report(f"{n:,} x 20,000 sparse counts", *data.counts(n), threads)
     if arguments.pictures and runs["jitsne"]:
         save(scaling_figure(runs), arguments.pictures, "scaling")
     if arguments.pictures and maps:

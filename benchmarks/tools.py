@@ -2,10 +2,12 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +17,30 @@ import psutil
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-MODULES = {
-    "jitsne": "jitsne",
-    "scikit-learn": "sklearn.manifold",
-    "openTSNE": "openTSNE.sklearn",
-    "scikit-learn-intelex": "sklearnex.manifold",
-    "tsne-h2pack": "tsne_h2pack",
+
+class Tool(NamedTuple):
+    module: str
+    estimator: str = "TSNE"
+    # The keywords that give it a seed and a number of threads, where it takes them.
+    seed: str | None = "random_state"
+    threads: str | None = "n_jobs"
+    parameters: tuple = ()
+    compiles: bool = False  # Then each process first fits some rows, untimed.
+
+
+# UMAP gets no seed, because with one it would run on a single thread.
+_UMAP = Tool("umap", "UMAP", seed=None, compiles=True)
+TOOLS = {
+    "jitsne": Tool("jitsne", compiles=True),
+    "scikit-learn": Tool("sklearn.manifold"),
+    "openTSNE": Tool("openTSNE.sklearn"),
+    "scikit-learn-intelex": Tool("sklearnex.manifold"),
+    "tsne-h2pack": Tool("tsne_h2pack", compiles=True),
+    "manifolds-rs": Tool("manifolds_rs", seed="seed", threads=None),
+    "UMAP": _UMAP,
+    "UMAP-fast": _UMAP._replace(parameters=(("compatibility_layout", False),)),
+    "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
-# These compile as they run, so each process first fits some rows, untimed.
-COMPILING_TOOLS = ("jitsne", "tsne-h2pack")
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
 
 
@@ -34,7 +51,7 @@ class Run(NamedTuple):
 
 
 def is_installed(tool: str) -> bool:
-    return importlib.util.find_spec(MODULES[tool].split(".")[0]) is not None
+    return importlib.util.find_spec(TOOLS[tool].module.split(".")[0]) is not None
 
 
 def peak_megabytes() -> float:
@@ -49,27 +66,46 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def _fit(tool: str, path: Path, threads: int, parameters: dict) -> Run:
-    X = sparse.load_npz(path) if path.suffix == ".npz" else np.load(path)
-    estimator = importlib.import_module(MODULES[tool]).TSNE
-    parameters = {"n_jobs": threads, "random_state": 0, **parameters}
+def _limit_threads(threads: int) -> None:
+    for name in "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS":
+        os.environ[name] = str(min(threads, os.cpu_count()))
+
+
+def _fit(name: str, path: Path, threads: int, parameters: dict) -> Run:
+    X, tool = (
+        sparse.load_npz(path) if path.suffix == ".npz" else np.load(path),
+        TOOLS[name],
+    )
+    X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+    estimator = getattr(importlib.import_module(tool.module), tool.estimator)
+    shared = {tool.threads: threads, tool.seed: 0, **dict(tool.parameters)}
+    parameters = {key: value for key, value in shared.items() if key} | parameters
     with threadpool_limits(threads):
-        if tool in COMPILING_TOOLS:
+        if tool.compiles:
             estimator(**parameters).fit_transform(X[:WARM_UP_ROWS])
         start = time.perf_counter()
         Y = estimator(**parameters).fit_transform(X)
         return Run(time.perf_counter() - start, peak_megabytes(), np.asarray(Y))
 
 
-def run(tool: str, X, threads: int, repeats: int = 1, **parameters) -> Run:
-    """The median time and memory of `repeats` processes, and the map."""
+def new_process(threads: int) -> ProcessPoolExecutor:
+    _limit_threads(threads)
+    return ProcessPoolExecutor(1, get_context("spawn"))
+
+
+def run(
+    tool: str, X, threads: int, repeats: int = 1, process=None, **parameters
+) -> Run:
+    """The median time and memory of `repeats` fits, and the map.
+
+    Each fit has a new process, unless `process` gives one that has compiled already.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "X.npz" if sparse.issparse(X) else "X.npy")
         (sparse.save_npz if sparse.issparse(X) else np.save)(path, X)
         runs = []
         for _ in range(repeats):
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                job = process.submit(_fit, tool, path, threads, parameters)
-                runs.append(job.result())
+            with nullcontext(process) if process else new_process(threads) as pool:
+                runs.append(pool.submit(_fit, tool, path, threads, parameters).result())
     seconds, peak_mb = np.median([run[:2] for run in runs], axis=0)
     return Run(seconds, peak_mb, runs[0].Y)

@@ -51,7 +51,8 @@ def seem_equal(X: Matrix | None, other: Matrix | None) -> bool:
     if X is None or other is None or X.shape != other.shape:
         return False
     samples = (even_sample(rows, _COMPARED_ROWS) for rows in (X, other))
-    return np.array_equal(*(row_fingerprints(rows, SERIAL) for rows in samples))
+    ours, theirs = (row_fingerprints(rows, SERIAL) for rows in samples)
+    return np.array_equal(ours, theirs)
 
 
 def digest(data: Input, settings: tuple[Any, ...], threads: Threads) -> str:

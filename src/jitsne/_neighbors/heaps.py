@@ -30,7 +30,7 @@ class Heaps(NamedTuple):
 
 
 @inline
-def _replace_largest(keys: Integers, key: int) -> None:
+def _replace_largest(keys: Integers, key: np.int64) -> None:
     parent, child, last = np.uint64(0), np.uint64(1), np.uint64(len(keys) - 1)
     while child <= last:
         child += np.uint64(keys[min(child + np.uint64(1), last)] > keys[child])
@@ -56,7 +56,7 @@ def _unlock(heaps: Heaps, row: int) -> None:
 
 
 @inline
-def push(heaps: Heaps, row: int, key: int) -> None:
+def push(heaps: Heaps, row: int, key: np.int64) -> None:
     _lock(heaps, row)
     if key < heaps.keys[row, 0]:
         _replace_largest(heaps.keys[row], key)

@@ -73,6 +73,7 @@ def choose_layout(
     def read(rows: np.ndarray) -> Matrix:
         return geometry.points(X[rows])
 
+    pack: Packer
     if geometry.is_sparse:
         work = n * products_per_row(geometry.points(even_sample(X, 2048)))
         pack = partial(pack_postings, geometry.distance is JACCARD)

@@ -5,7 +5,7 @@ A column that many of them use is stored densely instead, and summed in vectors.
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -165,7 +165,7 @@ def pack_postings(
 
 
 @inline
-def _distance(dot: float, norms: float, is_jaccard: bool) -> np.float32:
+def _distance(dot: Any, norms: float, is_jaccard: bool) -> np.float32:
     """`norms` is the sum of the two rows' squared lengths."""
     squared = np.float32(norms - np.float32(2) * dot)
     if is_jaccard:

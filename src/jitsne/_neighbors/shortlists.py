@@ -4,7 +4,7 @@ A list holds up to 2k keys, unsorted, and is cut back to its best k when full.
 That costs less than a heap, whose every push mispredicts several branches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def _keep_best_half(keys: Integers) -> np.float32:
 
 
 @inline
-def offer(lists: Shortlists, query: int, distance: float, index: int) -> None:
+def offer(lists: Shortlists, query: int, distance: Any, index: int) -> None:
     """Add a candidate to a query's list, if it is near enough."""
     if distance < lists.limits[query]:
         count = lists.counts[query]

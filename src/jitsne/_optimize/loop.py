@@ -12,7 +12,7 @@ import numpy as np
 
 from .._runtime.jit import kernel
 from .._runtime.threads import Threads
-from .._runtime.types import Axes, Floats, axes_of
+from .._runtime.types import Floats
 from .phase import Phase
 
 # The iterations between two checks of the loss and the gradient, as in scikit-learn.
@@ -24,7 +24,7 @@ CHECK_EVERY = 50
 MAX_STEP = 5.0
 # The points in one chunk of work. Smaller chunks cost more to hand out than to move,
 # and larger ones leave cores idle.
-_POINTS_PER_CHUNK = 1 << 14
+_POINTS_PER_CHUNK = 1 << 15
 
 # The iteration and the loss, at each check.
 LossCurve = tuple[tuple[int, float], ...]
@@ -61,9 +61,9 @@ Observer = Callable[[State], bool]
 
 @kernel
 def _step(
-    axes: Axes,
-    learning_rate: float,
-    momentum: float,
+    dimensions: int,
+    learning_rate: np.float32,
+    momentum: np.float32,
     gradient: Floats,
     gains: Floats,
     velocity: Floats,
@@ -71,27 +71,32 @@ def _step(
     start: int,
     stop: int,
 ) -> None:
-    """Update `gains`, `velocity` and `points`, each of shape (n, dimensions).
+    """Update the rows `start:stop` of `gains`, `velocity` and `points`, which are flat.
 
     velocity = momentum velocity - learning_rate gain gradient, and a gain rises
     while its coordinate keeps moving downhill.
     """
-    for row in range(np.uint64(start), np.uint64(stop)):
+    first, last = np.uint64(start * dimensions), np.uint64(stop * dimensions)
+    rise, fall, least = np.float32(0.2), np.float32(0.8), np.float32(0.01)
+    safe, huge = np.float32(MAX_STEP / math.sqrt(dimensions)), np.float32(1e30)
+    # This loop treats all coordinates alike, so that it is compiled to vectors.
+    may_be_long = False
+    for at in range(first, last):
+        gain, pull, speed = gains[at], gradient[at], velocity[at]
+        keeps_on = (speed < 0) & (pull > 0) | (speed > 0) & (pull < 0)
+        gain = gain + rise if keeps_on else max(fall * gain, least)
+        speed = min(max(momentum * speed - learning_rate * gain * pull, -huge), huge)
+        gains[at], velocity[at] = gain, speed
+        may_be_long |= abs(speed) > safe
+    for row in range(start, stop if may_be_long else start):
         length = 0.0
-        for axis in range(len(axes)):
-            gain, pull = gains[row, axis], gradient[row, axis]
-            # A branch between the two rules would be mispredicted half the time.
-            keeps_on = np.float32(velocity[row, axis] * np.sign(pull) < 0)
-            gain = max(0.8 * gain + keeps_on * (0.2 + 0.2 * gain), 0.01)
-            step = momentum * velocity[row, axis] - learning_rate * gain * pull
-            step = min(max(step, -1e30), 1e30)
-            gains[row, axis], velocity[row, axis] = gain, step
-            length += step * step
+        for at in range(row * dimensions, (row + 1) * dimensions):
+            length += np.float64(velocity[at]) ** 2
         if length > MAX_STEP * MAX_STEP:
-            for axis in range(len(axes)):
-                velocity[row, axis] *= MAX_STEP / math.sqrt(length)
-        for axis in range(len(axes)):
-            points[row, axis] += velocity[row, axis]
+            for at in range(row * dimensions, (row + 1) * dimensions):
+                velocity[at] *= MAX_STEP / math.sqrt(length)
+    for at in range(first, last):
+        points[at] += velocity[at]
 
 
 def _stop_reason(phase: Phase, checks: LossCurve, gradient_norm: float) -> str | None:
@@ -111,10 +116,13 @@ def optimize(
     threads: Threads,
     observe: Observer | None = None,
 ) -> Outcome:
-    """Move `points` in place until the phases end or `observe` returns True."""
+    """Move C-ordered `points` in place until the phases end or `observe` returns True."""
     done = 0
     curve: LossCurve = ()
-    gains, velocity = np.ones_like(points), np.zeros_like(points)
+    gains, velocity = (
+        np.ones(points.size, np.float32),
+        np.zeros(points.size, np.float32),
+    )
     for phase in phases:
         if phase.iterations == 0:
             continue
@@ -122,14 +130,15 @@ def optimize(
             gains[:], velocity[:] = 1, 0
         if phase.prepare:
             phase.prepare(points)
-        rule = axes_of(points), min(float(phase.learning_rate), 1e100), phase.momentum
+        rate = np.float32(min(float(phase.learning_rate), 1e30))
+        rule = points.shape[1], rate, np.float32(phase.momentum)
         gradient, _ = objective(points, phase)
         growth, will_grow, earlier_checks = phase.growth, False, len(curve)
         for remaining in reversed(range(phase.iterations)):
             # The slope is measured before a step, and decides after the next one.
             grows = will_grow
             will_grow = bool(growth and growth.lowers_loss(gradient, points, threads))
-            arrays = gradient, gains, velocity, points
+            arrays = gradient.ravel(), gains, velocity, points.reshape(-1)
             threads.run(_step, len(points), _POINTS_PER_CHUNK, *rule, *arrays)
             if growth and grows:
                 growth.apply(points, threads)
