@@ -40,6 +40,7 @@ KINDS = ["clusters", "sorted", "noise", "binary", "copies", "outlier", "heavy ta
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.heavy
 def test_holds_its_recall_where_it_is_the_default(kind, metric, threads):
     X = made(kind, 21_000, np.random.default_rng(0))
     search = build_search(checked_input(X, metric), 31, False, threads)
@@ -64,12 +65,14 @@ def test_holds_its_recall_under_other_norms(kind, metric):
     assert recall(X, found, metric.replace("manhattan", "cityblock")) >= 0.95
 
 
+@pytest.mark.heavy
 def test_exact_search_probes_nothing(threads):
     X = made("clusters", 21_000, np.random.default_rng(0))
     search = build_search(checked_input(X), 31, True, threads)
     assert recall(X, search.nearest(None, 31, threads)) == 1
 
 
+@pytest.mark.heavy
 def test_copies_of_one_row_do_not_lower_the_recall_of_the_others():
     X = np.random.default_rng(0).normal(size=(2000, 10))
     padded = np.vstack([X, np.full((18_000, 10), 9.0)])
@@ -87,6 +90,7 @@ def test_copies_of_one_row_do_not_lower_the_recall_of_the_others():
         ("hamming", np.asarray),
     ],
 )
+@pytest.mark.heavy
 def test_counts_and_bits_are_found_in_a_few_cells(metric, wrap):
     rng = np.random.default_rng(0)
     X = rng.poisson(rng.lognormal(-3, 1.5, (12, 400))[np.arange(4000) % 12])

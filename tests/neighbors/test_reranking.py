@@ -58,6 +58,7 @@ HARD = ["a tight group", "a huge column", "heavy tails", "uneven lengths", "far 
 @pytest.mark.parametrize("method", ["auto", "cells", "exact"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("kind", IN_BYTES + HARD)
+@pytest.mark.heavy
 def test_no_kind_of_row_costs_recall(kind, metric, method):
     X = made(kind)
     search = scan_search(X, metric, K, method)

@@ -109,6 +109,7 @@ def test_the_hamming_distance_tells_all_values_apart(wrap):
     np.testing.assert_allclose(found.distances * found.unit, wanted, rtol=1e-6)
 
 
+@pytest.mark.heavy
 def test_large_sparse_fingerprints_are_searched_under_jaccard():
     rng = np.random.default_rng(0)
     places = np.arange(2100).repeat(30), rng.integers(600, size=63_000) * 27
@@ -159,6 +160,7 @@ def test_a_callable_gets_its_arguments(n):
     assert_nearest(search(X, 3, weighted, weight=2), 2 * cdist(X, X))
 
 
+@pytest.mark.heavy
 def test_pynndescent_is_not_imported_unless_it_is_used():
     script = """
         import sys, numpy as np, jitsne

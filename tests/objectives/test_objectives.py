@@ -56,6 +56,7 @@ def test_reused_forces_are_refreshed_on_time_and_the_loss_is_never_stale():
     assert is_exact == [True, False, False, False, True, False]
 
 
+@pytest.mark.heavy
 def test_bce_keeps_the_neighbours_and_compactness_tightens_clusters(digits, digits_fit):
     X, labels = digits
 
@@ -97,6 +98,7 @@ def test_sne_crowds_what_the_t_distribution_keeps_apart(digits):
 
 
 @pytest.mark.parametrize("method", ["barnes_hut", "fft", "auto"])
+@pytest.mark.heavy
 def test_bce_separates_on_the_fast_paths(method):
     X, labels = clusters(6000)
     assert_separates(

@@ -71,7 +71,7 @@ def _step(
     start: int,
     stop: int,
 ) -> None:
-    """Update the rows `start:stop` of `gains`, `velocity` and `points`, which are flat.
+    """Update the rows `start:stop` of the flat `gains`, `velocity` and `points`.
 
     velocity = momentum velocity - learning_rate gain gradient, and a gain rises
     while its coordinate keeps moving downhill.
@@ -87,7 +87,7 @@ def _step(
         gain = gain + rise if keeps_on else max(fall * gain, least)
         speed = min(max(momentum * speed - learning_rate * gain * pull, -huge), huge)
         gains[at], velocity[at] = gain, speed
-        may_be_long |= abs(speed) > safe
+        may_be_long |= bool(abs(speed) > safe)
     for row in range(start, stop if may_be_long else start):
         length = 0.0
         for at in range(row * dimensions, (row + 1) * dimensions):
@@ -116,7 +116,7 @@ def optimize(
     threads: Threads,
     observe: Observer | None = None,
 ) -> Outcome:
-    """Move C-ordered `points` in place until the phases end or `observe` returns True."""
+    """Move the C-ordered `points` until the phases end or `observe` returns True."""
     done = 0
     curve: LossCurve = ()
     gains, velocity = (

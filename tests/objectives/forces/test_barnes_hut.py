@@ -28,6 +28,7 @@ def test_keeps_the_normalizer_at_the_default_angle(Y):
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 3])
+@pytest.mark.heavy
 def test_errs_by_under_two_percent_on_a_finished_map(digits, dimensions, threads):
     Y, dof = (
         TSNE(dimensions, random_state=0).fit_transform(digits[0]),

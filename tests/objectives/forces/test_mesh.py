@@ -33,6 +33,7 @@ def test_resolves_the_force_in_a_collapsed_map(scale):
 
 
 @pytest.mark.parametrize("dof", [1, 0.5, 3])
+@pytest.mark.heavy
 def test_errs_by_a_few_percent_on_a_finished_map(digits_fit, dof):
     Y = digits_fit.embedding_
     force, potential = mesh_over(Y, dof).at(None, SERIAL)
