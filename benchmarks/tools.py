@@ -42,6 +42,7 @@ TOOLS = {
     "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
+OUR_WARM_UP_ROWS = 40_000  # From here we use the searches of large input.
 
 
 class Run(NamedTuple):
@@ -82,7 +83,8 @@ def _fit(name: str, path: Path, threads: int, parameters: dict) -> Run:
     parameters = {key: value for key, value in shared.items() if key} | parameters
     with threadpool_limits(threads):
         if tool.compiles:
-            estimator(**parameters).fit_transform(X[:WARM_UP_ROWS])
+            count = OUR_WARM_UP_ROWS if name == "jitsne" else WARM_UP_ROWS
+            estimator(**parameters).fit_transform(X[:count])
         start = time.perf_counter()
         Y = estimator(**parameters).fit_transform(X)
         return Run(time.perf_counter() - start, peak_megabytes(), np.asarray(Y))

@@ -129,3 +129,12 @@ def test_detail_is_found_in_groups_smaller_than_the_list(width, distance):
     rows = sparse.csr_array(np.c_[X, np.zeros((600, width - 3))])
     found = neighbor_graph(rows, 60).indices.reshape(600, 60)
     assert (found[:, :10] == naive.nearest(cdist(X, X), 10)[0]).mean() > 0.99
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
+def test_exact_neighbours_keep_the_order_within_groups_of_a_few_rows(metric):
+    X = np.random.default_rng(0).normal(size=(1200, 10))
+    X[:, 0] += 1e9 * (np.arange(1200) // 8)
+    found = neighbor_graph(X, 30, metric=metric, neighbors="exact").data
+    wanted = naive.nearest(cdist(X, X, metric), 30)[1]
+    np.testing.assert_allclose(found, wanted.ravel(), rtol=1e-4)

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne import TSNE
-from jitsne._neighbors import postings
+from jitsne import TSNE, metrics
+from jitsne._input import checked_input
+from jitsne._neighbors import build_search, postings
 from jitsne._runtime.threads import SERIAL
 
 from ..support import scan_search, seeds
@@ -70,3 +71,19 @@ def test_unused_columns_cost_a_fit_no_memory(metric):
     finally:
         tracemalloc.stop()
     assert tsne.kl_divergence_ == pytest.approx(narrow, rel=0.05)
+
+
+@pytest.mark.parametrize("metric", ["jaccard", "hamming"])
+def test_measures_take_large_sparse_bits(metric):
+    rng = np.random.default_rng(0)
+    X, Y = words(rng, 200, 100, 0.9) != 0, rng.normal(size=(200, 2))
+    for measure in metrics.trustworthiness, metrics.global_correlation:
+        wanted = measure(cdist(X, X, metric), Y, metric="precomputed")
+        assert measure(hashed(X), Y, metric=metric) == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_new_row_that_bits_cannot_hold_does_not_make_large_rows_dense():
+    X = hashed(words(np.random.default_rng(0), 200, 100, 0.9) != 0)
+    search = build_search(checked_input(X, "hamming"), 5, False, SERIAL)
+    with pytest.raises(ValueError, match=r"values other than 0 and 1.*Pass X != 0"):
+        search.nearest(X * 2, 5, SERIAL)

@@ -42,7 +42,7 @@ def made(kind):
     elif kind == "uneven lengths":
         X *= rng.lognormal(0, 2, (N, 1))
     elif kind == "a tight group":
-        X[:60] = X[0] + 1e-3 * X[:60]
+        X[:200] = X[0] + 1e-3 * X[:200]
     elif kind == "far groups":
         X += 300 * rng.normal(size=(2, WIDTH))[np.arange(N) % 2]
     elif kind == "copies":
@@ -51,8 +51,8 @@ def made(kind):
 
 
 # Bytes must serve the Euclidean search of the first kinds, and may serve the others.
-IN_BYTES = ["plain", "a wide column", "far rows", "copies"]
-HARD = ["a tight group", "a huge column", "heavy tails", "uneven lengths", "far groups"]
+IN_BYTES = ["plain", "a wide column", "far rows", "copies", "a tight group"]
+HARD = ["a huge column", "heavy tails", "uneven lengths", "far groups"]
 
 
 @pytest.mark.parametrize("method", ["auto", "cells", "exact"])

@@ -77,9 +77,9 @@ def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
     stays_sparse = takes_sparse_rows(metric) or _scans_sparse_rows(X, metric)
     if not (stays_sparse or _may_be_dense(X)):
         raise TypeError(
-            f"metric={metric.name!r} needs dense rows, and X is large and sparse. Use "
-            "'euclidean', 'cosine', 'manhattan' or 'jaccard', or reduce X with "
-            "TruncatedSVD."
+            f"metric={metric.name!r} needs dense rows here, and X is large and sparse. "
+            "Use 'euclidean', 'cosine' or 'manhattan', or reduce X with TruncatedSVD. "
+            "'jaccard' serves too, with neighbors='auto' or 'exact'."
         )
 
 
@@ -90,12 +90,18 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
         return SparseDistances(X)
     if isinstance(data, Distances):
         return DenseDistances(X)
-    geometry = _geometry(X, metric)
+    # Exact neighbours under these norms must keep every digit that the rows have.
+    needs_doubles = exact and metric.name in OTHER_NORMS and X.dtype.itemsize > 4
+    geometry = None if needs_doubles else _geometry(X, metric)
     if geometry is None:
         _refuse_large_dense_copy(X, metric)
         return PairwiseSearch(X, metric, None if exact else k)
     search = ScanSearch(X, geometry, k, "exact" if exact else "auto", threads)
-    return HammingSearch(X, metric, search) if metric.name == "hamming" else search
+    return (
+        HammingSearch(X, metric, search, _may_be_dense(X))
+        if metric.name == "hamming"
+        else search
+    )
 
 
 def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
@@ -103,10 +109,13 @@ def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
     X, metric = data.values, data.metric
     if isinstance(data, Distances):
         return lambda rows: X[rows].astype(np.float64)
+    if not _is_nearly_dense(X) and compares_bits(X, metric):
+        return Geometry(X, metric.name, is_sparse=True).ordered_as_distances(X)
     _refuse_large_dense_copy(X, metric)
     if not _is_euclidean(metric):
         return PairwiseSearch(X, metric).distances_from
-    return Geometry(X, metric.name, _scans_sparse_rows(X, metric)).squared_distances(X)
+    geometry = Geometry(X, metric.name, _scans_sparse_rows(X, metric))
+    return geometry.ordered_as_distances(X)
 
 
 def _needs_descent(X: Matrix, metric: Metric) -> bool:

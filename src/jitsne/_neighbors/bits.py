@@ -31,8 +31,9 @@ def compares_bits(X: Matrix, metric: Metric) -> bool:
 class HammingSearch:
     """Searches `bits` for binary queries, and compares any others value by value."""
 
-    def __init__(self, X: Matrix, metric: Metric, bits: Search):
+    def __init__(self, X: Matrix, metric: Metric, bits: Search, may_be_dense: bool):
         self._X, self._metric, self._bits = X, metric, bits
+        self._may_be_dense = may_be_dense
 
     def nearest(
         self,
@@ -43,6 +44,11 @@ class HammingSearch:
     ) -> Neighbors:
         found = self._bits.nearest(queries, k, threads, report)
         if queries is not None and len(odd := np.flatnonzero(~_is_binary(queries))):
+            if not self._may_be_dense:
+                raise ValueError(
+                    f"Row {odd[0]} of X has values other than 0 and 1, but the fitted "
+                    "rows are large, sparse and binary. Pass X != 0."
+                )
             search = PairwiseSearch(self._X, self._metric)
             indices, distances, _ = search.nearest(queries[odd], k, threads)
             found.indices[odd], found.distances[odd] = indices, distances / found.unit

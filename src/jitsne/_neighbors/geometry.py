@@ -11,7 +11,14 @@ from sklearn.utils.extmath import row_norms
 from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
 from .._runtime.types import Doubles, Integers, Matrix
-from .distances import DIFFERING_BITS, JACCARD, LARGEST_GAP, MAGNITUDES, SQUARES
+from .distances import (
+    DIFFERING_BITS,
+    JACCARD,
+    LARGEST_GAP,
+    MAGNITUDES,
+    SQUARES,
+    jaccard,
+)
 
 # The metrics that `Geometry` can express as Euclidean distance.
 EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
@@ -106,11 +113,21 @@ class Geometry:
         by_products = _by_products(points)
         return lambda others: np.maximum(by_products(others), 0)
 
-    def squared_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
-        """A function from m row numbers to the (m, n) squared distances of points."""
+    def ordered_as_distances(self, X: Matrix) -> Callable[[Integers], Doubles]:
+        """A function from m row numbers to (m, n) values that rank as the distances.
+
+        It serves the Euclidean and the binary metrics.
+        """
         points = self.points(X, np.float64)
-        by_products = _by_products(points)
-        return lambda rows: by_products(points[rows])
+        by_products, counts = _by_products(points), squared_norms(points)
+
+        def from_rows(rows: Integers) -> Doubles:
+            squared = by_products(points[rows])
+            if self.distance is JACCARD:
+                return jaccard(squared, counts[rows, None] + counts)
+            return squared
+
+        return from_rows
 
     def _convert(self, rows: Matrix) -> Matrix:
         rows = sparse.csr_array(rows) if self.is_sparse else dense(rows)

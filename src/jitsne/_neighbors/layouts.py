@@ -29,7 +29,7 @@ _SPARSE_WORK_PER_QUERY = 3e5
 # Bytes are scanned from this many columns. On narrower rows, ranking the candidates
 # again costs more than bytes save. A higher limit would leave small embeddings slow.
 _FEWEST_BYTES = 96
-# Bytes are also spared up to this product of rows and values, where they would save
+# Bytes are not used up to this product of rows and values, where they would save
 # less time than their kernels take to compile. A higher limit would slow later fits.
 _FLOAT_WORK = 1e10
 

@@ -25,7 +25,7 @@ _STRIPE = (0, 1, 2, 3)
 _STRIPE_ROWS = len(_STRIPE) * LANES
 # A block has up to this many rows, and about this many stored values. In smaller blocks
 # a query spends its time on looking up its columns. Larger ones outgrow the cache.
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 16_384
 _BLOCK_VALUES = 1 << 18
 # A column is dense in a block if this share of the rows use it. At a lower share, its
 # zeros would cost too much memory. At a higher one, its list would be the slower.

@@ -16,8 +16,9 @@ from .graph import Neighbors, smallest, without_self
 # The most values that a fit compares again, which take about half a minute. With more,
 # a fit would seem to hang. With fewer, more fits get the warning in place of a mend.
 _MOST_WORK = 5e10
-# A row is searched again from this many blurred neighbours. The order among fewer
-# hardly shows in a map, and a higher count would leave small tight groups in disorder.
+# A row is searched again from this many blurred neighbours, or from two in an exact
+# search. The order among fewer hardly shows in a map, and a higher count would leave
+# small tight groups in disorder.
 _FEWEST_BLURRED = 10
 # The distances in one block. More cost memory, and fewer spend their time in Python.
 _PAIRS_PER_BLOCK = 1 << 20
@@ -29,6 +30,7 @@ def refine(
     X: Matrix,
     queries: Matrix | None,
     geometry: Geometry,
+    is_exact: bool,
     threads: Threads,
 ) -> None:
     """Mend `found` in place, or warn if that would take too long.
@@ -36,10 +38,11 @@ def refine(
     `blurred` says how many of each row's neighbours are too near for float32 to rank.
     """
     source, k = X if queries is None else queries, found.indices.shape[1]
-    rows = np.flatnonzero(blurred >= min(k, _FEWEST_BLURRED))
+    fewest = min(k, 2 if is_exact else _FEWEST_BLURRED)
+    rows = np.flatnonzero(blurred >= fewest)
     # The sparse scan rounds small distances to 0, so the last blurred neighbour may be
     # a copy although others are not.
-    checked = min(k, _FEWEST_BLURRED) if geometry.is_sparse else 1
+    checked = fewest if geometry.is_sparse else 1
 
     def has_more_than_copies(start: int, stop: int) -> Integers:
         some = rows[start:stop]

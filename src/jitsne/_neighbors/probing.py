@@ -15,7 +15,7 @@ from .centres import nearest_centre, train_centres
 from .graph import Block
 from .layouts import Layout, shuffled
 from .reranking import Reranked
-from .stores import queries_per_chunk
+from .stores import Store, queries_per_chunk
 
 # The rows that are searched exhaustively, to measure how many cells a query must probe.
 # Their mean recall errs by about 0.003. Fewer rows make that estimate noisier, and each
@@ -42,8 +42,9 @@ _MOST_MUTUAL_SHARE = 0.5
 # They still probe this share of the cells that a query needs on its own. A lower share
 # makes the audit slower, and a higher one would exceed what embeddings need.
 _LEAST_MUTUAL_SHARE = 1 / 8
-# The most probes of all rows together, which are held in a table. More cost too much
-# memory, and fewer would deny this search to large input.
+# The most probes of all rows together, and the most candidates for each neighbour. Both
+# are held at once. More cost too much memory, and fewer deny this search to more data.
+_MOST_MUTUAL_CANDIDATES = 2.5
 _MOST_MUTUAL_PROBES = 1 << 27
 
 
@@ -61,6 +62,13 @@ def _probes_needed(ranks: Integers, n: int) -> int:
         return 1
     lists = ranks, ranks[:, :_NEAREST]
     return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
+
+
+def _has_short_lists(store: Store) -> bool:
+    return (
+        isinstance(store, Reranked)
+        and store.candidates_per_neighbor <= _MOST_MUTUAL_CANDIDATES
+    )
 
 
 class Cells:
@@ -96,7 +104,7 @@ class Cells:
         self.probes = probes if probes <= _MOST_PROBED_SHARE * self.count else None
         self.mutual_probes: int | None = None
         work = self.store.work * probes / self.count
-        if isinstance(self.store, Reranked) and work > _MUTUAL_WORK:
+        if _has_short_lists(self.store) and work > _MUTUAL_WORK:
             # A neighbour in a far cell is also found when it probes the row's own cell.
             fewest = int(_LEAST_MUTUAL_SHARE * probes)
             rows, far = np.nonzero(ranks >= fewest)

@@ -20,9 +20,9 @@ from .tiles import Tiles, pack_tiles
 # A list is judged by at least this many of its nearest. With fewer, a list in random
 # order could pass by luck. With more, searches for few neighbours rank too many rows.
 _FEWEST_JUDGED = 32
-# A list is long enough if its spare end holds at most one neighbour. That end has a few
-# places, and this share of the strangers that come before it. A shorter end would miss
-# neighbours just beyond the list, and a longer one costs time.
+# A list is long enough if it goes beyond its last neighbour but one: by these places,
+# and by this share of the candidates before that neighbour which were no neighbours. A
+# shorter margin would miss neighbours just beyond the list. A longer one costs time.
 _SPARE_PLACES = 6
 _SPARE_SHARE = 0.5
 # A query whose list is too short tries one that is this many times as long. A smaller
@@ -33,9 +33,10 @@ _WIDENING = 2.5
 # rows take longer, and a higher share lengthens all lists for the sake of a few.
 _TRIED_ROWS = 128
 _SERVED_SHARE = 0.98
-# Bytes are used if that share needs at most this many candidates for each neighbour,
-# and at most this share of the rows. Beyond either, ranking the candidates costs about
-# as much as a scan in float32. Lower limits would give up real gains.
+# Bytes are used if this share of the rows needs at most so many candidates for each
+# neighbour, and at most the last share of all rows. Beyond these limits, ranking the
+# candidates costs as much as a scan in float32. Stricter ones would give up real gains.
+_FITTING_SHARE = 0.9
 _LONGEST_LIST = 8
 _MOST_LISTED_SHARE = 0.05
 # The most candidates that are held at once. More cost memory, and fewer share less of
@@ -98,8 +99,8 @@ class Reranked(NamedTuple):
             needed = (rough < exact[:, k - 1 : k]).sum(axis=1) + 1
         else:
             reach = np.sort(places, axis=1)[:, -2] + 1
-            strangers = reach - (places.shape[1] - 1)
-            needed = reach + (_SPARE_SHARE * strangers).astype(int) + _SPARE_PLACES
+            others = reach - (places.shape[1] - 1)
+            needed = reach + (_SPARE_SHARE * others).astype(int) + _SPARE_PLACES
             needed[exact[:, k - 1] == 0] = 0
         # A list that isn't full holds every row that there is.
         is_partial = np.isinf(rough[:, -1])
@@ -137,7 +138,8 @@ def calibrated(store: Reranked, k: int, threads: Threads) -> Reranked | None:
         return store.rank(queries, k, *store.tiles.scan(queries, length))[1]
 
     needed = np.concatenate(threads.map(measure, len(tried), 16))
-    enough = max(int(np.quantile(needed, _SERVED_SHARE, method="higher")), judged + 1)
-    if enough > length:
+    needed = needed[needed <= length]
+    if len(needed) < _FITTING_SHARE * len(tried):
         return None
+    enough = max(int(np.quantile(needed, _SERVED_SHARE, method="higher")), judged + 1)
     return store._replace(candidates_per_neighbor=enough / judged)

@@ -24,7 +24,7 @@ class ScanSearch:
     ):
         self._X, self._geometry, n = X, geometry, X.shape[0]
         layout = choose_layout(X, geometry, k, method == "exact", threads)
-        self._read = layout.read
+        self._read, self._is_exact = layout.read, method == "exact"
         self.cells: Cells | None = None
         if method == "exact" or (method == "auto" and layout.is_quick):
             self._order = order = shuffled(n)
@@ -74,7 +74,7 @@ class ScanSearch:
             report=report,
             unit=geometry.unit,
         )
-        refine(found, blurred, self._X, queries, geometry, threads)
+        refine(found, blurred, self._X, queries, geometry, self._is_exact, threads)
         return found
 
     def _scan(self, store: Store, points: Matrix, k: int) -> Block:
