@@ -27,6 +27,8 @@ def code_of(page):
     ids=lambda page: page.name,
 )
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+    if "set_callbacks" in code_of(page):
+        pytest.importorskip("sklearn.callback")
     monkeypatch.chdir(tmp_path)
     exec(compile(code_of(page), page.name, "exec"), {})
     pyplot.close("all")

@@ -4,12 +4,14 @@ import _thread
 import gc
 import multiprocessing
 import shutil
+import signal
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
+import numba
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -104,6 +106,9 @@ def test_joblib_workers_give_the_same_map():
     assert all(map(np.array_equal, found, wanted))
 
 
+@pytest.mark.skipif(
+    numba.version_info.short < (0, 61), reason="Its own cache of types keeps growing."
+)
 def test_a_hundred_fits_leave_no_memory_or_threads_behind():
     def fit(times):
         for _ in range(times):
@@ -164,8 +169,11 @@ def test_fits_where_no_folder_is_writable(tmp_path):
 
 @pytest.mark.parametrize("share", [0, 0.002, 0.005, 0.01, 0.02, 0.5])
 def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
-    share, monkeypatch
+    share, monkeypatch, request
 ):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     path, drain = PATHS["cells"], threads._Job.drain
     X, started, chunks = path.clusters()[0], [], 10_000
 

@@ -97,7 +97,7 @@ def test_nan_is_refused_where_scikit_learn_assumes_there_is_none(kind):
 def test_a_sparse_matrix_with_an_index_out_of_range_is_refused():
     broken = sparse.csr_array(X)
     broken.indices[5] = 10**6
-    with pytest.raises(ValueError, match="indices must be <"):
+    with pytest.raises(ValueError, match=r"ind(ices|ex values) must be <"):
         TSNE().fit(broken)
 
 

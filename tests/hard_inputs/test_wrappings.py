@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
@@ -89,6 +90,9 @@ def test_a_column_of_sparse_rows_stays_sparse():
     assert_array_equal(values.toarray(), X)
 
 
+@pytest.mark.skipif(
+    sklearn.__version__.startswith("1.6."), reason="It keeps only a frame's index."
+)
 def test_pandas_output_keeps_the_index_of_a_column():
     column, tsne = COLUMNS["arrays"], estimator().set_output(transform="pandas")
     assert_array_equal(tsne.fit_transform(column).index, column.index)
@@ -108,7 +112,7 @@ REFUSED = {
     "ragged at first": (pl.Series(with_row(0, [1.0])), "Row 0 of X .* length 1"),
     "None": (pd.Series(with_row(0, None)), "Row 0 of X has no vector"),
     "NaN": (pd.Series(with_row(3, np.nan)), "Row 3 of X has no vector"),
-    "null": (pl.Series(with_row(3, None)), "Row 3 of X has no vector"),
+    "null": (pl.Series(with_row(3, None)), "Row 3 of X has (no vector|.* length 0)"),
     "null value": (pl.Series(with_row(3, [None] * 8)), "X contains NaN"),
     "images": (pd.Series(list(X.reshape(-1, 2, 4))), r"np.ravel\(v\)"),
     "words": (pd.Series([["a", "b"]] * 60), "X must be a table of numbers"),

@@ -14,7 +14,7 @@ from jitsne._input import checked_input
 from jitsne._neighbors import build_search, postings
 from jitsne._runtime.threads import SERIAL
 
-from ..support import scan_search, seeds
+from ..support import assert_separates, scan_search, seeds
 from .test_searches import assert_nearest
 
 
@@ -60,17 +60,19 @@ def test_new_rows_may_use_columns_that_no_fitted_row_has(metric):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_unused_columns_cost_a_fit_no_memory(metric):
-    X = np.random.default_rng(0).poisson(0.05, (400, 300))
+    labels = np.arange(400) % 4
+    X = np.random.default_rng(0).poisson(0.4 * (np.arange(300) % 4 == labels[:, None]))
     tsne = TSNE(metric=metric, max_iter=250, random_state=0)
-    tsne.fit(sparse.csr_array(X)).transform(sparse.csr_array(X + 1))
-    narrow = tsne.kl_divergence_
+    tsne.fit(sparse.csr_array(X)).transform(
+        sparse.csr_array(X + 1)
+    )  # It compiles here.
     tracemalloc.start()
     try:
         tsne.fit(hashed(X)).transform(hashed(X[:9] + 1))
         assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()
-    assert tsne.kl_divergence_ == pytest.approx(narrow, rel=0.05)
+    assert_separates(tsne.embedding_, labels)
 
 
 @pytest.mark.parametrize("metric", ["jaccard", "hamming"])

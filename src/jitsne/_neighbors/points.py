@@ -26,10 +26,12 @@ class Points(NamedTuple):
     `centre` may have one more column than `values`, which is 1 where a factor is 0.
     """
 
-    values: Any
     factors: Doubles
     centre: Doubles
     scale: float
+    # This comes last because its dtype varies, and numba 0.60 can mistake two records
+    # whose types differ only in their first fields.
+    values: Any
 
     @classmethod
     def of(cls, X: Matrix, geometry: Geometry, threads: Threads) -> "Points":
@@ -44,7 +46,7 @@ class Points(NamedTuple):
             if np.isfinite(factors := np.concatenate(parts)).all():
                 values = np.asarray(X).view()
                 values.flags.writeable = False  # So one kernel serves read-only X too.
-                return cls(values, factors, centre.astype(np.float64), scale)
+                return cls(factors, centre.astype(np.float64), scale, values)
         values = np.empty((n, len(centre)), np.float32)
 
         def convert(start: int, stop: int) -> None:
@@ -52,7 +54,7 @@ class Points(NamedTuple):
 
         threads.map(convert, n, step)
         values.flags.writeable = False
-        return cls(values, np.ones(n), np.zeros(len(centre)), 1.0)
+        return cls(np.ones(n), np.zeros(len(centre)), 1.0, values)
 
     def read(self, rows: Integers) -> Floats:
         out = np.empty((len(rows), len(self.centre)), np.float32)
