@@ -3,9 +3,10 @@
 import math
 
 from ..._affinities import Edges
-from ..._runtime.jit import kernel
+from ..._runtime.jit import inline, kernel
 from ..._runtime.simd import (
     LANES,
+    Vector,
     broadcast_point,
     gather_points,
     lanes_before,
@@ -20,6 +21,11 @@ from .pair_kernels import PairKernel, vector_terms
 from .vector_math import log_of_one_plus
 
 _ONE_ROW = (0,)
+
+
+@inline
+def _pull(pair: PairKernel, weight: Vector, delta: Vector) -> Vector:
+    return weight * vector_terms(pair, sum_rows(delta * delta))[0]
 
 
 @kernel
@@ -42,12 +48,17 @@ def add_attraction(
     for row in range(start, stop):
         target = broadcast_point(targets, row, axes)
         force = zeros(axes)
-        end = edges.offsets[row + 1]
-        for edge in range(edges.offsets[row], end, LANES):
-            weight = lanes_before(load(edges.weights, edge, _ONE_ROW), end - edge)
-            delta = target - gather_points(sources, edges.columns, edge, axes)
-            pull, _, _ = vector_terms(pair, sum_rows(delta * delta))
-            force += weight * pull * delta
+        edge, end = edges.offsets[row], edges.offsets[row + 1]
+        # The next sources are fetched while the forces of these are still being summed.
+        ahead = gather_points(sources, edges.columns, edge, axes)
+        while edge + LANES < end:
+            delta = target - ahead
+            ahead = gather_points(sources, edges.columns, edge + LANES, axes)
+            force += _pull(pair, load(edges.weights, edge, _ONE_ROW), delta) * delta
+            edge += LANES
+        weight = lanes_before(load(edges.weights, edge, _ONE_ROW), end - edge)
+        delta = target - ahead
+        force += _pull(pair, weight, delta) * delta
         total = sum_lanes(force)
         for axis in range(len(axes)):
             out[row, axis] = factor * total[axis] + base[row, axis]

@@ -67,10 +67,13 @@ def _transpose_points(
     # coordinates as one float64 halves it.
     for axis in range(0, dimensions - 1, 2):
         pairs = column(axis, ir.DoubleType(), 2)
-        halves = [pairs[: LANES // 2], pairs[LANES // 2 :]]
+        # Of every four points, two go to each half. The shuffle then stays within
+        # groups of four lanes, which makes it one instruction.
+        halves = [[pairs[i] for i in range(LANES) if i & 2 == bit] for bit in (0, 2)]
         low, high = (code.ir.bitcast(code.assemble(half), ROW) for half in halves)
         for first in (0, 1):
-            lanes = INT_ROW(list(range(first, 2 * LANES, 2)))
+            group = first, first + 2, LANES + first, LANES + first + 2
+            lanes = INT_ROW([at + i for at in range(0, LANES, 4) for i in group])
             rows.append(code.ir.shuffle_vector(low, high, lanes))
     if dimensions % 2:
         rows.append(code.assemble(column(dimensions - 1, FLOAT, 1)))
