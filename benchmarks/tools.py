@@ -37,7 +37,7 @@ TOOLS = {
     "scikit-learn-intelex": Tool("sklearnex.manifold"),
     "tsne-h2pack": Tool("tsne_h2pack", compiles=True),
     "manifolds-rs": Tool("manifolds_rs", seed="seed", threads=None),
-    "UMAP": _UMAP,
+    "UMAP": _UMAP._replace(parameters=(("compatibility_layout", True),)),
     "UMAP-fast": _UMAP._replace(parameters=(("compatibility_layout", False),)),
     "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
