@@ -3,7 +3,7 @@
 
 # The tests of compiled code, whose results can depend on the CPU and the compiler.
 kernel_tests=(
-    tests/{affinities,neighbors,objectives,optimize,runtime/test_{bytes,simd}.py}
+    tests/{affinities,neighbors,objectives,optimize,runtime/test_{bytes,simd,stages,vector_math}.py}
     tests/test_losses.py
 )
 

@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from sklearn.neighbors import KNeighborsClassifier
 
 from jitsne import metrics
@@ -47,3 +50,20 @@ def held_out_accuracy(Y, labels) -> float:
     """`label_accuracy` of 10,000 random points, among the others."""
     new, old = np.split(np.random.default_rng(0).permutation(len(Y)), [10_000])
     return label_accuracy(Y[old], labels[old], Y[new], labels[new])
+
+
+def cluster_shapes(Y, labels) -> tuple[np.ndarray, np.ndarray]:
+    """For each label: the share of it in its largest piece, and its purity.
+
+    A piece is connected through its points' 30 nearest in the map. The purity is the
+    share of its points' 10 nearest that have the same label.
+    """
+    n, kinds = len(Y), np.unique(labels, return_inverse=True)[1]
+    nearest = KDTree(Y).query(Y, 31)[1][:, 1:]
+    is_alike = kinds[nearest] == kinds[:, None]
+    rows, ranks = np.nonzero(is_alike)
+    graph = sparse.coo_array((np.ones(len(rows)), (rows, nearest[rows, ranks])), (n, n))
+    pieces = connected_components(graph, directed=False)[1]
+    sizes, largest = np.bincount(kinds), np.zeros(kinds.max() + 1)
+    np.maximum.at(largest, kinds, np.bincount(pieces)[pieces])
+    return largest / sizes, np.bincount(kinds, is_alike[:, :10].mean(axis=1)) / sizes

@@ -13,6 +13,7 @@ import numpy as np
 from ._affinities import (
     AffinitySettings,
     AnyAffinities,
+    Conditionals,
     conditional_affinities,
     symmetrize,
 )
@@ -113,16 +114,27 @@ def find_affinities(
     threads: Threads,
     reporter: Reporter,
 ) -> AnyAffinities:
-    perplexities, k, search, is_dense = settings
+    conditionals = partial(_find_conditionals, data, settings, seed, threads, reporter)
+    # They get no name here, so that `symmetrize` can free them halfway.
+    return conditionals() if settings.dense else symmetrize(conditionals(), threads)
+
+
+def _find_conditionals(
+    data: Input,
+    settings: AffinitySettings,
+    seed: int,
+    threads: Threads,
+    reporter: Reporter,
+) -> Conditionals:
+    perplexities, k, search, _ = settings
     report = reporter.begin_neighbors(k)
     neighbors = find_neighbors(data.searched, k, search, seed, threads, report)
     report = reporter.begin_affinities()
     conditionals = conditional_affinities(neighbors, perplexities, threads, report)
     # Hubs take nearly all of a row's weight once they are as many as the perplexity.
     warn_of_hubs(neighbors.indices[:, : math.ceil(max(perplexities))], threads)
-    del neighbors  # The fit needs the most memory while it symmetrises.
     reporter.end_affinities(conditionals.mean_sigma)
-    return conditionals if is_dense else symmetrize(conditionals, threads)
+    return conditionals
 
 
 def embed(
@@ -154,7 +166,10 @@ def embed(
         reporter.iteration(state)
         return watch is not None and watch(so_far)
 
-    iterations, curve = optimize(objective, points, phases, threads, observe)
+    is_watched = watch is not None
+    iterations, curve = optimize(
+        objective, points, phases, threads, observe, is_watched
+    )
     result, loss = in_input_order(), objective.loss(points)
     del objective  # On the exact path it holds a dense matrix, and `kl_of` makes one.
     kl = loss if is_kl else kl_of(result, affinities, settings.objective, threads)
@@ -184,4 +199,4 @@ def _rough_kl(
 ) -> float:
     """`kl_of` to about two digits, for the cost of one iteration."""
     divergence = fitting_objective(affinities, settings._replace(name="kl"), threads)
-    return divergence(points[affinities.order], Phase(1, 0.0, 0.0)).loss()
+    return divergence.evaluate(points[affinities.order], Phase(1, 0.0, 0.0)).loss()

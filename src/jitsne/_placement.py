@@ -108,7 +108,7 @@ class Placer:
 
     def _build_index(self, threads: Threads) -> _Index:
         fitted = self.fitted
-        field = frozen_field(self._formula, fitted.points, threads)
+        field = frozen_field(self._formula.pair, fitted.points, threads)
         if fitted.rows is None:
             return _Index(field, None, np.empty(0, np.uint64), np.empty(0, np.int64))
         rows = Rows(fitted.rows, self.metric)

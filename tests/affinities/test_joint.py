@@ -5,9 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
-from jitsne._affinities import Affinities, conditional_affinities, symmetrize
+from jitsne._affinities import (
+    Affinities,
+    conditional_affinities,
+    symmetrize,
+    symmetrizing,
+)
 from jitsne._input import checked_input
 from jitsne._neighbors import find_neighbors
 from jitsne._runtime.threads import SERIAL, Threads
@@ -23,43 +27,15 @@ def affinities_of(X, perplexity, k, threads=SERIAL):
     )
 
 
-def matrices(affinities):
-    """The strong and the weak edges, numbered as the input's rows."""
-    offsets, columns, weights = affinities.edges
-    n, back = len(affinities.order), affinities.order.argsort()
-    parts = weights[: offsets[-1]], columns[: offsets[-1]].astype(int), offsets
-    both = sparse.csr_array(parts, shape=(2 * n, n), copy=True)
-    return both[:n][back][:, back], both[n:][back][:, back]
-
-
 @given(seeds, st.integers(5, 120), st.integers(3, 50))
 def test_matches_the_dense_formula(seed, n, k):
     X, k = np.random.default_rng(seed).normal(size=(n, 4)), min(k, n - 1)
     affinities = affinities_of(X, k / 2, k)
-    (_, weak), P = matrices(affinities), naive.joint(X, k / 2, k)
+    P = naive.joint(X, k / 2, k)
     np.testing.assert_allclose(affinities.to_csr().toarray(), P, atol=1e-4 / n)
     assert affinities.entropy == pytest.approx(
         np.log(naive.perplexity_of(P.ravel())), 1e-4
     )
-    assert weak.max() < 0.75 / k / (2 * n)
-    assert abs(weak - weak.T).max() == 0
-
-
-def test_the_sparsified_edges_are_a_fair_sample():
-    X = clusters(3000)[0]
-    affinities = affinities_of(X, 30, 91)
-    P = sum(matrices(affinities))
-    sample = affinities.edges.weights * 0
-    weights = affinities.sparsified(SERIAL).weights
-    sample[: len(weights)] = weights
-    edges = affinities.edges._replace(weights=sample)
-    S = matrices(affinities._replace(edges=edges))[0]
-    assert S.nnz < P.nnz / 2
-    assert abs(S - S.T).max() == 0
-    # Long edges are the light ones, so this would fall if those were just dropped.
-    lengths = cdist(X, X, "sqeuclidean")
-    assert (S * lengths).sum() == pytest.approx((P * lengths).sum(), 0.01)
-    assert S.sum() == pytest.approx(1, 0.01)
 
 
 def test_renumbered_rows_give_the_same_matrix_on_any_threads():
@@ -69,31 +45,34 @@ def test_renumbered_rows_give_the_same_matrix_on_any_threads():
     alone = affinities_of(X, 10, 31)
     assert all(map(np.array_equal, shared.edges, alone.edges))
     assert sorted(alone.order) == list(range(6000)) != list(alone.order)
-    P = sum(matrices(alone))
+    P = alone.to_csr()
     assert abs(P - P.T).max() == 0
     rows, columns = P.nonzero()
     assert (rows % 3 == columns % 3).all()  # Each edge stays within its cluster.
 
 
-def test_copies_share_the_load_and_none_is_weak():
-    strong, weak = matrices(affinities_of(np.zeros((2000, 2)), 5, 16))
-    assert weak.nnz == 0
-    np.testing.assert_allclose(strong.sum(axis=1), 1 / 2000, rtol=1e-4)
+def test_many_steps_give_the_matrix_of_one(monkeypatch):
+    X = clusters(500)[0]
+    wanted = affinities_of(X, 10, 31)
+    monkeypatch.setattr(symmetrizing, "_EDGES_PER_STEP", 700)
+    with closing(Threads(3)) as threads:
+        found = affinities_of(X, 10, 31, threads)
+    assert all(map(np.array_equal, found.edges, wanted.edges))
+
+
+def test_copies_share_the_load():
+    P = affinities_of(np.zeros((2000, 2)), 5, 16).to_csr()
+    np.testing.assert_allclose(P.sum(axis=1), 1 / 2000, rtol=1e-4)
 
 
 @pytest.mark.parametrize("n", [200, 6000])
 def test_a_plain_matrix_survives_the_round_trip_in_input_order(n, threads):
     own = affinities_of(clusters(n)[0], 10, 31)
     P = own.to_csr()
-    assert abs(P - sum(matrices(own))).max() == 0
     again = Affinities.from_csr(P, threads)
     assert (again.order == np.arange(n)).all() == (n == 200)
     assert abs(again.to_csr() - P).max() < 1e-6 * P.max()
     assert again.entropy == pytest.approx(own.entropy, rel=1e-6)
-    weak = matrices(again)[1]
-    assert abs(weak - weak.T).max() == 0
-    assert weak.nnz == pytest.approx(matrices(own)[1].nnz, rel=0.1)
-    assert again.sparsified(threads).weights.sum() == pytest.approx(1, 0.02)
 
 
 @given(seeds, st.integers(2, 40))

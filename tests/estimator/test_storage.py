@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from jitsne import TSNE
 
+from .. import naive
 from ..support import ROOT, assert_separates, clusters, run_script
 
 X, NEW = clusters(90)[0], clusters(12, seed=1)[0]
@@ -101,6 +102,14 @@ def test_estimators_stored_together_open_whole():
         np.testing.assert_allclose(tsne.transform(new), places, atol=0.05)
         loss = tsne.loss_
         assert tsne.fit(rows).loss_ < 1.05 * loss
+
+
+@needs_numpy_2_pickles
+def test_the_split_edges_of_format_1_become_the_same_affinities():
+    stored = pickle.loads((DATA / "format-1" / "warm-start.pickle").read_bytes())
+    wanted = naive.joint(stored["arguments"]["X"], 8, 25)
+    found = stored["tsne"]._affinities.to_csr().toarray()
+    np.testing.assert_allclose(found, wanted, atol=1e-6)
 
 
 def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():

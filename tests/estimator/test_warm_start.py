@@ -7,7 +7,6 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from jitsne import TSNE, _pipeline, neighbor_graph
-from jitsne._affinities import edges
 
 from ..support import clusters
 
@@ -63,13 +62,6 @@ def test_affinities_are_kept_only_for_a_warm_start():
 def test_other_rows_are_refused_with_the_remedy():
     with pytest.raises(ValueError, match="add rows with transform"):
         started().fit(X[:200])
-
-
-@pytest.mark.parametrize("constant", ["WEAK_BELOW", "SAMPLED_AT"])
-def test_edges_that_were_split_by_other_constants_are_not_kept(constant, monkeypatch):
-    before = started()._affinities_key
-    monkeypatch.setattr(edges, constant, 0.5)
-    assert started()._affinities_key != before
 
 
 def test_moving_a_stored_zero_of_a_graph_is_a_change(searches):

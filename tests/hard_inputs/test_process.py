@@ -17,6 +17,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import jitsne
+from jitsne import TSNE
 from jitsne._runtime import threads
 
 from ..support import clusters, run_script
@@ -167,7 +168,7 @@ def test_fits_where_no_folder_is_writable(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
-@pytest.mark.parametrize("share", [0, 0.002, 0.005, 0.01, 0.02, 0.5])
+@pytest.mark.parametrize("share", [0, 0.1, 0.3, 0.5, 0.7, 0.9])
 def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
     share, monkeypatch, request
 ):
@@ -175,14 +176,14 @@ def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     path, drain = PATHS["cells"], threads._Job.drain
-    X, started, chunks = path.clusters()[0], [], 10_000
+    X, started, chunks = path.clusters()[0], [], np.inf
 
     def counting(job, report=None):
         task = vars(job).setdefault("uncounted", job._task)
 
         def counted(*span):
             started.append(None)
-            if len(started) == 1 + int(share * chunks):
+            if len(started) == 1 + share * chunks // 1:
                 _thread.interrupt_main()
             return task(*span)
 
@@ -192,9 +193,32 @@ def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
     tsne = path.estimator(max_iter=20_000)
     with monkeypatch.context() as patch:
         patch.setattr(threads._Job, "drain", counting)
+        path.estimator(max_iter=250).fit(X)
+        chunks = len(started)
+        started.clear()
         with pytest.raises(KeyboardInterrupt):
             tsne.fit(X)
     assert len(started) < share * chunks + 100
     assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]
     assert not hasattr(tsne, "embedding_")
     assert tsne.set_params(max_iter=250).fit_transform(X[:200]).shape == (200, 2)
+
+
+def test_an_interrupt_reaches_a_fit_whose_iterations_run_without_python(
+    monkeypatch, request
+):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    calls, serve = [], threads.serve
+
+    def counting(board, worker, *others):
+        calls.extend([None] * (worker == 0))
+        if worker == 0 and len(calls) == 200:
+            _thread.interrupt_main()
+        return serve(board, worker, *others)
+
+    monkeypatch.setattr(threads, "serve", counting)
+    with pytest.raises(KeyboardInterrupt):
+        TSNE(max_iter=100_000, min_grad_norm=0).fit(clusters(1500)[0])
+    assert len(calls) < 250
+    assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]

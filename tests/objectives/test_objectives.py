@@ -12,7 +12,7 @@ from jitsne._objectives import (
 )
 from jitsne._objectives.exact import ExactCrossEntropy, ExactKLDivergence
 from jitsne._optimize.phase import Phase, Reuse
-from jitsne._runtime.threads import SERIAL
+from jitsne._runtime.threads import SERIAL, Backlog
 
 from .. import naive
 from ..affinities.test_joint import affinities_of
@@ -36,7 +36,7 @@ def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
     kind = ExactKLDivergence if name == "kl" else ExactCrossEntropy
     exact = Objective([kind(choose_formula(name, dof, 3e4), P, SERIAL)])
     for phase in (PLAIN, PLAIN._replace(exaggeration=4)):
-        found, wanted = fast(Y, phase), exact(Y, phase)
+        found, wanted = fast.evaluate(Y, phase), exact.evaluate(Y, phase)
         assert naive.relative_error(found.gradient, wanted.gradient) < 1e-4
         assert found.loss() == pytest.approx(wanted.loss(), rel=1e-5)
 
@@ -47,9 +47,11 @@ def test_reused_forces_are_refreshed_on_time_and_the_loss_is_never_stale():
     )
     exact = ExactKLDivergence(choose_formula("kl", 1, 1), P, SERIAL)
     phase, is_exact = PLAIN._replace(reuse=Reuse(2, 4)), []
+    Y, backlog = map_of(2), Backlog(SERIAL)
     for step in range(6):
-        Y = map_of(2, seed=step)
-        gradient, loss = objective(Y, phase)
+        Y[:] = map_of(2, seed=step)
+        gradient, loss = objective(Y, phase, backlog)
+        backlog.flush()
         wanted = exact.gradient(Y.astype(float))
         is_exact.append(naive.relative_error(gradient, wanted) < 1e-4)
         assert loss() == pytest.approx(naive.kl(P, Y), rel=1e-5)
@@ -104,3 +106,12 @@ def test_bce_separates_on_the_fast_paths(method):
     assert_separates(
         TSNE(objective="bce", method=method, random_state=0).fit_transform(X), labels
     )
+
+
+@pytest.mark.heavy
+def test_the_loss_at_a_check_of_many_rows_is_near_the_precise_one():
+    tsne = TSNE(max_iter=250, random_state=0, warm_start=True).fit(clusters(40_000)[0])
+    P = tsne._affinities
+    objective = fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL)
+    rough = objective.evaluate(tsne.embedding_[P.order], PLAIN).loss()
+    assert 0 < abs(rough - tsne.kl_divergence_) < 0.02

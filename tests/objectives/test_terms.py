@@ -8,7 +8,7 @@ from jitsne._objectives.terms import Objective, Term
 from jitsne._optimize.phase import Phase
 from jitsne._pipeline import find_affinities
 from jitsne._reporting import Reporter
-from jitsne._runtime.threads import SERIAL
+from jitsne._runtime.threads import SERIAL, Backlog
 
 from ..support import clusters
 
@@ -30,8 +30,10 @@ class Bowl(Term):
 def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
     objective = Objective([Bowl(100, period=4), Bowl(10, period=2), Bowl(1)], 0.25)
     first, second, gradients = Phase(6, 1.0, 0.0), Phase(2, 1.0, 0.0), []
+    points, backlog = np.empty((1, 1), np.float32), Backlog(SERIAL)
     for place, phase in enumerate([first] * 6 + [second] * 2, start=1):
-        gradient, loss = objective(np.full((1, 1), place, np.float32), phase)
+        points[:] = place
+        gradient, loss = objective(points, phase, backlog)
         gradients.append(gradient.item())
         assert loss() == pytest.approx(111 * place**2 / 2 + 0.25)
     # Each digit is the place at which one term was last summed.
@@ -45,7 +47,7 @@ def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
     P = find_affinities(data, settings, 0, SERIAL, Reporter(60))
     Y = np.float32(data.values[:, :2])
     plain, summed = (
-        fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL, added)(
+        fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL, added).evaluate(
             Y, Phase(1, 1, 0)
         )
         for added in ([], [Bowl(0.01)])

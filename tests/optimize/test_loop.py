@@ -9,20 +9,23 @@ from jitsne._runtime.threads import SERIAL
 TARGET = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32)
 
 
-def bowl(points, phase):
+def bowl(points, phase, backlog):
+    backlog.flush()
     gap = points - TARGET
     return Evaluation(gap, lambda: float((gap**2).sum() / 2))
 
 
-def test_steps_follow_the_rule_of_momentum_and_gains():
+@pytest.mark.parametrize("lead", [0, 0.5])
+def test_steps_follow_the_rule_of_momentum_and_gains(lead):
     points = np.zeros_like(TARGET)
-    optimize(bowl, points, [Phase(12, 0.3, 0.5)], SERIAL)
+    optimize(bowl, points, [Phase(12, 0.3, 0.5, lead=lead)], SERIAL)
     wanted, velocity, gains = np.zeros((30, 2)), np.zeros((30, 2)), np.ones((30, 2))
     for _ in range(12):
         gradient = wanted - TARGET
         gains = np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8)
-        velocity = 0.5 * velocity - 0.3 * gains * gradient
-        wanted += velocity
+        change = -0.5 * velocity - 0.3 * gains * gradient
+        velocity += change
+        wanted += velocity + lead * change
     np.testing.assert_allclose(points, wanted, atol=1e-5)
 
 
@@ -41,7 +44,7 @@ def test_the_map_grows_only_in_such_a_phase_and_while_the_loss_gains(
 ):
     points = TARGET * np.float32(start)
     optimize(bowl, points, [Phase(11, 0.0, 0.0, growth=growth)], SERIAL)
-    np.testing.assert_allclose(points, TARGET * start * 1.01 ** (10 * grows), rtol=1e-5)
+    np.testing.assert_allclose(points, TARGET * start * 1.01 ** (11 * grows), rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -68,3 +71,13 @@ def test_the_loss_curve_has_each_check_and_the_end_of_each_phase():
     curve = optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe).loss_curve
     assert curve == tuple((at, losses[at]) for at in (49, 69, 99, 109))
     assert optimize(bowl, np.zeros_like(TARGET), phases, SERIAL).loss_curve == curve
+
+
+def test_an_observer_that_need_not_see_all_sees_the_checks_and_the_ends():
+    seen, phases = [], [Phase(70, 1e-4, 0.5), Phase(40, 1e-4, 0.5)]
+
+    def observe(state):
+        seen.append(state.iteration)
+
+    optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe, observes_all=False)
+    assert seen == [49, 69, 99, 109]

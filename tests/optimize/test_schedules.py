@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from jitsne._optimize.phase import Reuse
 from jitsne._optimize.schedules import ScheduleSettings, plan
 
-FAST = ScheduleSettings(True, 600.0, 12.0, 1.0, 1000, 300, 1e-7, True)
+FAST = ScheduleSettings(True, 600.0, 12.0, 1.0, 1000, 300, 1e-7, True, 30.0)
 
 
 def phases_for(n, resume=False, **changes):
@@ -25,30 +25,50 @@ def test_the_classic_schedule_is_scikit_learns():
 
 
 def test_the_fast_schedule_eases_the_exaggeration_and_then_grows_the_map():
-    phases = phases_for(4096)
-    assert lengths(phases) == [240, 70, 70, 70, 450, 60, 40]
+    phases = phases_for(256)
+    assert lengths(phases) == [160, *[60] * 6, 380, 60, 40]
     factors = [phase.exaggeration for phase in phases]
-    np.testing.assert_allclose(factors, [12, 4, 2, 1.4, 1, 1, 1], rtol=0.02)
-    np.testing.assert_allclose([p.learning_rate * p.exaggeration for p in phases], 600)
-    assert [phase for phase in phases if phase.growth] == [phases[4]]
-    assert (1 + phases[4].growth.rate) ** 450 == pytest.approx(4096 ** (1 / 8))
+    np.testing.assert_allclose(factors, [*np.geomspace(12, 1, 8), 1, 1])
+    rates = [phase.learning_rate * phase.exaggeration for phase in phases]
+    np.testing.assert_allclose(rates, [*[600] * 7, 750, 600, 600])
+    assert [phase for phase in phases if phase.growth] == [phases[7]]
+    assert (1 + phases[7].growth.rate) ** 380 == pytest.approx(2)
     assert {phase.reuse for phase in phases} == {Reuse()}
 
 
-@pytest.mark.parametrize(("is_soft", "lag"), [(True, 2), (False, 1)])
-def test_large_input_reuses_its_slow_forces(is_soft, lag):
-    phases = phases_for(20_000, has_soft_repulsion=is_soft)
+@pytest.mark.parametrize(
+    ("changes", "lag"),
+    [({}, 2), ({"has_soft_repulsion": False}, 1), ({"perplexity": 5}, 1)],
+)
+def test_large_input_reuses_its_slow_forces(changes, lag):
+    phases = phases_for(20_000, **changes)
     assert sum(lengths(phases)) == 333
-    wanted = [(2, 0)] * 4 + [(lag, 8), (lag, 4), (1, 4)]
+    wanted = [(2, 16), *[(2, 10)] * 6, (lag, 8), (lag, 4), (1, 4)]
     assert [phase.reuse for phase in phases] == wanted
+
+
+def test_more_rows_never_mean_less_work():
+    sizes = np.geomspace(500, 100_000, 60).astype(int)
+    iterations = np.array([sum(lengths(phases_for(n))) for n in sizes])
+    assert (np.diff(iterations) <= 0).all()
+    assert (np.diff(iterations * sizes) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("n", "perplexity", "last"),
+    [(10_000, 30, 1), (10_000, 5, 0.85), (10_000, 2, 0.85), (2000, 5, 1)],
+)
+def test_only_a_large_map_of_low_perplexity_settles_loosely(n, perplexity, last):
+    phases = phases_for(n, perplexity=perplexity)
+    assert [phase.exaggeration for phase in phases[-3:]] == [1, last, last]
 
 
 @pytest.mark.parametrize(
     ("n", "iterations", "exaggeration", "momentum"),
     [
-        (100_000, 80, 12, 0.8),
-        (1_000_000, 213, 27, 0.9111),
-        (10_000_000, 346, 60.75, 0.9605),
+        (100_000, 53, 12, 0.5),
+        (1_000_000, 186, 27, 0.9012),
+        (10_000_000, 319, 60.75, 0.9805),
     ],
 )
 def test_only_the_early_phase_lengthens_above_100_000_rows(
@@ -77,5 +97,5 @@ def test_no_plan_exceeds_max_iter_and_a_resumed_one_has_no_early_phase(
 
 
 def test_patience_judges_only_phases_without_exaggeration():
-    assert [phase.patience for phase in phases_for(300)] == [np.inf] * 4 + [300] * 3
+    assert [phase.patience for phase in phases_for(300)] == [np.inf] * 7 + [300] * 3
     assert {phase.patience for phase in phases_for(300, exaggeration=2)} == {np.inf}

@@ -27,19 +27,32 @@ def load_points(points):
 
 @kernel
 def gather_points(points, rows):
-    return sum_lanes(simd.gather_points(points, rows, 0, (0, 1)))[1]
+    return sum_lanes(simd.gather_points(points, rows, 0, (0, 1), 15))[1]
 
 
 @kernel
 def reread(counter):
-    return simd.reread(counter)
+    return simd.reread(counter, 0)
+
+
+@kernel
+def load_shifted(words):
+    return sum_lanes(simd.load_shifted(words, 0, 27))[0]
+
+
+@kernel
+def store(values):
+    simd.store(values, 1, simd.zeros((0,)) + 7)
+    return values[LANES]
 
 
 LOADS = [
+    (load_shifted, [ROWS << 27 | 5], ROWS.sum()),
+    (store, [np.zeros(LANES + 1, np.float32)], 7),
     (load, [POINTS], POINTS.ravel()[:LANES].sum()),
     (broadcast_point, [POINTS], LANES * POINTS[3, 1]),
     (load_points, [POINTS], POINTS[:LANES, 1].sum()),
-    (gather_points, [POINTS, ROWS], POINTS[ROWS, 1].sum()),
+    (gather_points, [POINTS, ROWS], POINTS[ROWS & 15, 1].sum()),
     (reread, [np.array([5, 6], np.int64)], 5),
 ]
 

@@ -5,6 +5,7 @@ from typing import TypeAlias
 from .conditional import Conditionals, conditional_affinities
 from .edges import Edges
 from .joint import Affinities
+from .sample import Sample, draw_sample
 from .settings import AffinitySettings, neighbors_for
 from .symmetrizing import symmetrize
 
@@ -14,7 +15,9 @@ __all__ = [
     "AnyAffinities",
     "Conditionals",
     "Edges",
+    "Sample",
     "conditional_affinities",
+    "draw_sample",
     "neighbors_for",
     "symmetrize",
 ]

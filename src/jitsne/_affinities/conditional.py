@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
-from .._runtime.threads import Report, Threads
+from .._runtime.threads import Report, Threads, even_chunk
 from .._runtime.types import Doubles, Floats, Integers
-from .edges import EDGES_PER_CHUNK
+from .edges import EDGES_PER_BLOCK
 from .ordering import local_order
 from .perplexity import conditional_probabilities
 
@@ -66,7 +66,8 @@ def conditional_affinities(
     """Each row's Gaussian over its neighbours. May reassign tied `neighbors`."""
     _mingle_duplicates(neighbors)
     n, k = neighbors.indices.shape
-    order = local_order(neighbors.indices)
+    order = neighbors.order
+    order = local_order(neighbors.indices) if order is None else order.astype(np.int32)
     new_number = np.empty(n, np.uint32)
     new_number[order] = np.arange(n)
     columns, weights = np.empty((n, k), np.uint32), np.empty((n, k), np.float32)
@@ -84,5 +85,5 @@ def conditional_affinities(
         weights[start:stop] = keys.astype(np.uint32).view(np.float32)
         return sigmas
 
-    sigmas = threads.map(search, n, EDGES_PER_CHUNK // (2 * k), report)
+    sigmas = threads.map(search, n, min(EDGES_PER_BLOCK // k, even_chunk(n)), report)
     return Conditionals(columns, weights, order, sum(sigmas) / n * neighbors.unit)

@@ -1,31 +1,20 @@
-"""The sparse matrix that the kernels read, and its split into strong and weak edges.
-
-Strong edges are summed in every iteration, and weak ones less often. With k
-neighbours for each row, the weight of an edge is here p_j|i + p_i|j.
-"""
+"""The sparse matrix that the kernels read."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import inline
-from .._runtime.types import Floats, Integers
+from .._runtime.threads import Threads
+from .._runtime.types import Floats, Integers, Matrix
 
 # A vector load may run this far past the last edge. It is the widest `LANES`, so
 # that stored edges suit any CPU.
 EDGE_PADDING = 16
-# The edges in one chunk of work. Smaller chunks cost more to hand out than to sum,
-# and larger ones leave threads idle on small input.
-EDGES_PER_CHUNK = 1 << 17
-# An edge whose weight is below WEAK_BELOW / k is light. That holds for about seven
-# edges in ten, with a seventh of the weight. A lower value saves less time. From 1
-# on, a row whose neighbours all tie would have no edge that is sure to be strong.
-WEAK_BELOW = 0.75
-# A light edge of weight p is kept as strong with probability p * k / SAMPLED_AT, and
-# is otherwise weak. So the strong edges hold a fair sample of the light ones, about a
-# dozen for each row. A lower value keeps more and saves less time. A higher one cuts
-# loose the groups of near copies that only light edges join.
-SAMPLED_AT = 2.25
+# The edges in one chunk of a stage, which take about 10 microseconds. Smaller chunks
+# cost more to hand out than to sum, and larger ones leave threads idle on small input.
+EDGES_PER_CHUNK = 1 << 14
+# The same for work that Python hands out, which costs far more for each chunk.
+EDGES_PER_BLOCK = 1 << 17
 
 
 class Edges(NamedTuple):
@@ -41,9 +30,22 @@ class Edges(NamedTuple):
         size = int(offsets[-1]) + EDGE_PADDING
         return cls(offsets, np.zeros(size, np.uint32), np.zeros(size, np.float32))
 
+    @classmethod
+    def of(cls, matrix: Matrix) -> "Edges":
+        edges = cls.allocate(np.diff(matrix.indptr))
+        edges.columns[: matrix.nnz] = matrix.indices
+        edges.weights[: matrix.nnz] = matrix.data
+        return edges
+
+    def heaviest(self, threads: Threads) -> float:
+        size, block = len(self.weights), 8 * EDGES_PER_BLOCK
+        return max(
+            threads.map(lambda a, b: float(self.weights[a:b].max()), size, block)
+        )
+
     @property
     def rows_per_chunk(self) -> int:
-        n_edges = int(self.offsets[-1] - self.offsets[0])
+        n_edges = int(self.offsets[-1])
         return EDGES_PER_CHUNK * len(self.offsets) // (n_edges + len(self.offsets)) + 1
 
 
@@ -52,11 +54,3 @@ def row_offsets(lengths: Integers) -> Integers:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
-
-
-@inline
-def is_weak(weight: np.float32, k: int, row: int, other: int) -> bool:
-    """Whether an edge is weak. A hash draws the sample, the same from both ends."""
-    bits = np.uint64(row + other + 1) * np.uint64(row * other + 0x2545F491)
-    chance = np.int32(bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
-    return bool(weight * k < min(WEAK_BELOW, chance * SAMPLED_AT))

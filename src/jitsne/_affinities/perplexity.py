@@ -6,71 +6,80 @@ from typing import Any
 import numpy as np
 
 from .._runtime.jit import inline, kernel
+from .._runtime.simd import LANES, load, maximum, minimum, store, sum_lanes, zeros
 from .._runtime.types import Doubles, Floats
+from .._runtime.vector_math import exp
 
 # The error allowed in a row's entropy, which is the relative error of its perplexity. A
-# smaller one takes more steps for digits that float32 output barely holds. A larger one
-# leaves rows further from the perplexity that was asked for.
-_TOLERANCE = 1e-6
-# The limit on one row's search, where bisection alone would need about 40 steps. A much
+# smaller one would drown in float32's rounding. A larger one leaves rows further from
+# the perplexity that was asked for.
+_TOLERANCE = 2e-6
+# The limit on one row's search, where bisection alone would need about 30 steps. A much
 # smaller limit could stop before convergence. A larger one only prolongs a search that
 # is failing.
-_MOST_STEPS = 200
-# log(beta) is searched from minus this to plus this. A smaller range could exclude the
-# answer for very uneven distances. Above about 709, exp() overflows.
-_LOG_PRECISION_RANGE = 690.0
+_MOST_STEPS = 100
+# log(beta) is searched from minus this to plus this. The gaps' scale puts it near 0. A
+# much smaller range could exclude the answer, and a larger one would overflow float32.
+_LOG_PRECISION_RANGE = 60.0
+# No gap is larger than this, which also pads a row. It has no weight at any beta.
+_WIDEST_GAP = 1e30
 # Weights below exp(-_NEGLIGIBLE) are set to 0. A smaller value drops weights that
 # matter. A far larger one lets in subnormal floats, on which arithmetic is slow.
 _NEGLIGIBLE = 40.0
+_LEAST_WEIGHT = math.exp(-_NEGLIGIBLE)
+_ONE_ROW = (0,)
 
 
 @inline
-def _solve(gaps: Doubles, entropy: float, weights: Doubles) -> float:
+def _solve(
+    gaps: Floats, count: int, entropy: float, weights: Floats
+) -> tuple[float, float]:
     """Find the beta for which exp(-beta gaps), normalised, has the given entropy.
 
-    `gaps` is (count,). Writes those probabilities to `weights[:count]`, and returns
-    beta. The search is a bisection on log(beta), which takes Newton's step instead of
-    the midpoint wherever that step stays within the bracket.
+    `gaps[:count]` is padded to whole vectors. Writes exp(-beta gaps) to `weights`, and
+    returns beta and their sum. The search is a bisection on log(beta), which takes
+    Newton's step instead of the midpoint wherever that step stays within the bracket.
     """
     low, high = -_LOG_PRECISION_RANGE, _LOG_PRECISION_RANGE
-    log_beta, stride, total = 1.5, 1.0, 1.0
+    log_beta, stride, beta, total = 1.5, 1.0, 1.0, 1.0
     for _ in range(_MOST_STEPS):
         beta = math.exp(log_beta)
-        total = mean = square = 0.0
-        for j in range(len(gaps)):
-            energy = min(beta * gaps[j], _NEGLIGIBLE)
-            weights[j] = math.exp(-energy) if energy < _NEGLIGIBLE else 0.0
-            total += weights[j]
-            mean += weights[j] * energy
-            square += weights[j] * energy * energy
-        mean /= total
+        totals = means = squares = zeros(_ONE_ROW)
+        for j in range(0, count, LANES):
+            energy = minimum(beta * load(gaps, j, _ONE_ROW), _NEGLIGIBLE + 1)
+            weight = maximum(exp(0 - energy) - _LEAST_WEIGHT, 0)
+            store(weights, j, weight)
+            totals += weight
+            means += weight * energy
+            squares += weight * energy * energy
+        total = np.float64(sum_lanes(totals)[0])
+        mean = sum_lanes(means)[0] / total
         excess = math.log(total) + mean - entropy
-        if abs(excess) < _TOLERANCE or high - low < 1e-12:
+        if abs(excess) < _TOLERANCE or high - low < 1e-7:
             break
         if excess > 0:
             low = log_beta
         else:
             high = log_beta
-        step = excess / max(square / total - mean * mean, 1e-300)
+        step = excess / abs(sum_lanes(squares)[0] / total - mean * mean)
         # Where the entropy is nearly flat, Newton's step is far too long. It is limited
         # to `stride`, which doubles each time it is used.
         if abs(step) > stride:
             step, stride = math.copysign(stride, step), 2 * stride
         log_beta = log_beta + step if low < log_beta + step < high else (low + high) / 2
-    for j in range(len(gaps)):
-        weights[j] /= total
-    return beta
+    return beta, total
 
 
 @kernel
 def _search(
-    distances: Doubles, perplexities: Doubles, scratch: Doubles, out: Floats
+    distances: Doubles, perplexities: Doubles, scratch: Floats, out: Floats
 ) -> float:
     """Add to `out` each row's p_j|i, averaged over the perplexities.
 
     p_j|i is proportional to exp(-beta_i d_ij^2). `distances` and `out` are (rows, k),
-    and `scratch` is (2, k). Each row of distances is sorted, and padded with infinity.
-    Returns the sum of the rows' sigmas, which as in scikit-learn are 1 / sqrt(beta).
+    and `scratch` is (2, k + LANES). Each row of distances is sorted, and padded with
+    infinity. Returns the sum of the rows' sigmas, which as in scikit-learn are
+    1 / sqrt(beta).
     """
     gaps, weights = scratch[0], scratch[1]
     sigmas = 0.0
@@ -96,14 +105,15 @@ def _search(
             # keeps the squares from overflowing.
             rank = distances[row, int(perplexity)]
             width = (rank - nearest) / rank * (1 + nearest / rank)
-            for j in range(count):
-                distance = distances[row, j]
-                beyond = (distance - nearest) / rank
-                gaps[j] = beyond * (distance / rank + nearest / rank) / width
-            beta = _solve(gaps[:count], math.log(perplexity), weights)
+            for j in range(np.uint64(count)):
+                beyond = (distances[row, j] - nearest) / rank
+                gap = beyond * (beyond + 2 * (nearest / rank)) * (1 / width)
+                gaps[j] = gap if gap < _WIDEST_GAP else _WIDEST_GAP
+            store(gaps, count, zeros(_ONE_ROW) + _WIDEST_GAP)
+            beta, total = _solve(gaps, count, math.log(perplexity), weights)
             sigmas += share * rank * math.sqrt(width / beta)
-            for j in range(count):
-                out[row, j] += share * weights[j]
+            for j in range(np.uint64(count)):
+                out[row, j] += np.float32(share / total) * weights[j]
     return sigmas
 
 
@@ -115,7 +125,7 @@ def conditional_probabilities(
     sigmas = _search(
         np.array(distances, np.float64, order="C"),
         np.array(perplexities, np.float64),
-        np.empty((2, distances.shape[1])),
+        np.empty((2, distances.shape[1] + LANES), np.float32),
         probabilities,
     )
     return probabilities, sigmas

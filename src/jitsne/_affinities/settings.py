@@ -10,7 +10,6 @@ from .._input import Input
 from .._input.fingerprints import digest
 from .._input.memory import check_memory
 from .._runtime.threads import Threads
-from . import edges
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -36,8 +35,7 @@ class AffinitySettings(NamedTuple):
 
     def key(self, data: Input, threads: Threads) -> str:
         """A digest that changes whenever the affinities of this input would."""
-        split = edges.WEAK_BELOW, edges.SAMPLED_AT
-        return digest(data.searched, (*self, *split), threads)
+        return digest(data.searched, tuple(self), threads)
 
 
 def neighbors_for(perplexity: float, available: int) -> int:

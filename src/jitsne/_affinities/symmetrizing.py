@@ -1,143 +1,162 @@
-"""From conditional probabilities to the symmetric P, in time linear in the edges."""
+"""From conditional probabilities to the symmetric P.
+
+A fit needs the most memory here. So the weights are added up where they lie, and P's
+columns are written, and the conditionals' freed, before P's weights take any room.
+"""
 
 from collections.abc import Callable
-from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from .._runtime.jit import inline, kernel
+from .._runtime.jit import kernel
+from .._runtime.simd import Chunk, span_of
+from .._runtime.stages import chunk_count
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers
 from .conditional import Conditionals
-from .edges import EDGES_PER_CHUNK, Edges, is_weak
+from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
-# The most parts that the rows are cut into, one for each thread. Each part keeps three
-# counters for every row, so more parts cost memory, and fewer leave cores idle.
+# The most parts that the rows are cut into, one for each thread. Each part keeps a
+# counter for every row, so more parts cost memory, and fewer leave cores idle.
 _MOST_PARTS = 16
-
-
-@inline
-def _find(
-    columns: Integers, weights: Floats, row: int, column: int, bookmarks: Integers
-) -> np.float32:
-    """The weight of `column` in `row`, or 0.
-
-    A row is asked for rising columns, so each search goes on from where the one before
-    it stopped, and all of them together read the row once. The first one bisects.
-    """
-    place, last = np.int64(bookmarks[row]), columns.shape[1] - 1
-    end = last if place == 0 else place
-    while place < end:
-        middle = (place + end) // 2
-        is_before = columns[row, middle] < column
-        place, end = (middle + 1, end) if is_before else (place, middle)
-    while place < last and columns[row, place] < column:
-        place += 1
-    bookmarks[row] = place
-    return weights[row, place] * np.float32(columns[row, place] == column)
+# The edges that a part takes in one step. More would delay Ctrl-C, and fewer make the
+# threads wait for each other more often.
+_EDGES_PER_STEP = 1 << 21
 
 
 @kernel
-def _match_edges(
+def _add_mutual(
+    columns: Integers, weights: Floats, scratch: Integers, chunk: Chunk
+) -> None:
+    """Where two rows chose each other, give both entries minus the sum of the two.
+
+    The earlier row does that, so no two threads touch one entry. It bisects the sorted
+    rows of all its later neighbours in step, so that their cache misses overlap.
+    """
+    start, stop = span_of(chunk)
+    k, places = columns.shape[1], scratch[chunk[3]]
+    for row in range(start, stop):
+        earlier = 0
+        for edge in range(k):
+            places[edge] = 0
+            earlier += columns[row, edge] <= row
+        later, width = range(np.uint64(earlier), np.uint64(k)), np.uint32(k)
+        while width > 1:
+            half = np.uint32(width >> 1)
+            for edge in later:
+                is_passed = columns[columns[row, edge], places[edge] + half] <= row
+                places[edge] += half * np.uint32(is_passed)
+            width = np.uint32(width - half)
+        for edge in later:
+            other = columns[row, edge]
+            if columns[other, places[edge]] == row:
+                total = weights[row, edge] + weights[other, places[edge]]
+                weights[row, edge] = weights[other, places[edge]] = -total
+
+
+@kernel
+def _count(
+    first_rows: Integers,
+    last_rows: Integers,
     columns: Integers,
     weights: Floats,
-    reverse: Floats,
-    lengths: Integers,
-    bookmarks: Integers,
+    counts: Integers,
     incoming: Integers,
-    start: int,
-    stop: int,
+    chunk: Chunk,
 ) -> None:
-    """Write p_i|j to `reverse` (n, k), in the place where `weights` has p_j|i.
+    """Order each of a part's rows: edges that it alone chose, mutual ones, empty ones.
 
-    `lengths` (2n) gets each row's number of strong and of weak edges. `incoming`
-    (2n) counts the edges that reach a row from one that it didn't choose itself.
-    `bookmarks` (n) keeps where the last search in each row stopped.
+    `counts` (n, 2) gets the ends of the first two kinds, and the part's row of
+    `incoming` counts the first kind at their other end. The weights become P's.
     """
-    n, k = reverse.shape
-    for row in range(start, stop):
+    part, _ = span_of(chunk)
+    n, k = columns.shape
+    scale = np.float32(0.5 / n)
+    for row in range(first_rows[part], last_rows[part]):
+        own = used = np.uint64(0)
         for edge in range(k):
-            if weights[row, edge] > 0:
-                other = columns[row, edge]
-                reverse[row, edge] = _find(columns, weights, other, row, bookmarks)
-        n_edges = n_weak = 0
-        for edge in range(k):
-            if weights[row, edge] > 0:
-                other = columns[row, edge]
-                total = weights[row, edge] + reverse[row, edge]
-                goes_weak = is_weak(total, k, row, other)
-                n_edges, n_weak = n_edges + 1, n_weak + goes_weak
-                incoming[n * goes_weak + other] += reverse[row, edge] == 0
-        lengths[row], lengths[n + row] = n_edges - n_weak, n_weak
+            # Moving every entry avoids branches that would often be mispredicted.
+            other, weight = columns[row, edge], weights[row, edge]
+            if weight != 0:
+                columns[row, used], weights[row, used] = (
+                    columns[row, own],
+                    weights[row, own],
+                )
+                place = own if weight > 0 else used
+                columns[row, place], weights[row, place] = other, abs(weight) * scale
+                own, used = own + np.uint64(weight > 0), used + np.uint64(1)
+        counts[row, 0], counts[row, 1] = own, used
+        for edge in range(own):
+            incoming[part, columns[row, edge]] += 1
 
 
 @kernel
-def _write_edges(
+def _write(
+    first_rows: Integers,
+    last_rows: Integers,
+    words: Integers,
+    counts: Integers,
+    offsets: Integers,
     columns: Integers,
-    weights: Floats,
-    reverse: Floats,
-    out: Edges,
+    out: Integers,
+    are_columns: bool,
     cursors: Integers,
-    start: int,
-    stop: int,
+    chunk: Chunk,
 ) -> None:
-    """Write each row's edges to `out`, and mirror those that only one end chose.
+    """Copy a part's `words` (n, k) to `out`, and mirror the edges that one end chose.
 
-    `cursors` (2n) says where in each row of `out` the next mirrored edge goes.
+    The words are first the columns, for which `out` is `columns`, and then the bits of
+    the weights. `cursors` says where in each row the part's next mirrored edge goes.
     """
-    n, k = reverse.shape
-    scale = np.float32(0.5 / n)
-    for row in range(start, stop):
-        strong, weak = out.offsets[row], out.offsets[n + row]
-        for edge in range(k):
-            if weights[row, edge] > 0:
-                other = columns[row, edge]
-                total = weights[row, edge] + reverse[row, edge]
-                goes_weak = is_weak(total, k, row, other)
-                place = weak if goes_weak else strong
-                strong, weak = strong + 1 - goes_weak, weak + goes_weak
-                out.columns[place], out.weights[place] = other, total * scale
-                if reverse[row, edge] == 0:
-                    there = n * goes_weak + other
-                    place = out.offsets[there] + cursors[there]
-                    out.columns[place], out.weights[place] = row, total * scale
-                    cursors[there] += 1
+    part, _ = span_of(chunk)
+    for row in range(first_rows[part], last_rows[part]):
+        first = np.uint64(offsets[row])
+        for edge in range(np.uint64(counts[row, 1])):
+            out[first + edge] = words[row, edge]
+        for edge in range(np.uint64(counts[row, 0])):
+            other = columns[first + edge]
+            place = np.uint64(offsets[other] + cursors[part, other])
+            out[place] = np.uint32(row) if are_columns else words[row, edge]
+            cursors[part, other] += 1
 
 
 def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
-    """p_ij = (p_j|i + p_i|j) / 2n.
+    """p_ij = (p_j|i + p_i|j) / 2n. It uses the conditionals up: keep no name for them.
 
     A row lists its own neighbours, then the other rows that chose it, in order.
     So the result doesn't depend on how the rows are shared among the threads.
     """
     columns, weights, order, _ = conditionals
-    n, k = len(order), columns.shape[1]
+    del conditionals
+    n, k = columns.shape
+    scratch = np.empty((threads.count, k + 32), np.uint32)
+    threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)
-    part_rows = -(-n // n_parts)
-    step = max(16 * EDGES_PER_CHUNK // k, 1)
-    reverse, lengths = np.empty((n, k), np.float32), np.zeros(2 * n, np.uint32)
-    cursors = np.zeros((n_parts, 2 * n), np.uint32)
+    bounds = np.arange(n_parts + 1) * n // n_parts
+    n_steps = chunk_count(n * k, n_parts * _EDGES_PER_STEP)
+    steps = [bounds[:-1] + np.diff(bounds) * s // n_steps for s in range(n_steps + 1)]
 
-    def in_parts(task: Callable[..., None], *own: Integers) -> None:
-        """Each part takes its rows in order, in steps that an interrupt can end.
+    def in_parts(kernel: Callable[..., None], *arguments: Any) -> None:
+        for first_rows, last_rows in pairwise(steps):
+            threads.run(kernel, n_parts, 1, first_rows, last_rows, *arguments)
 
-        It gets its own row of each array in `own`.
-        """
-        for done in range(0, part_rows, step):
-
-            def advance(part: int, _: int, done: int = done) -> None:
-                start = part * part_rows + done
-                stop = min(start + step, (part + 1) * part_rows, n)
-                task(*(array[part] for array in own), start, stop)
-
-            threads.map(advance, n_parts, 1)
-
-    match = partial(_match_edges, columns, weights, reverse, lengths)
-    in_parts(match, np.zeros((n_parts, n), np.uint32), cursors)
+    counts, starts = np.empty((n, 2), np.uint32), np.zeros((n_parts, n), np.uint32)
+    in_parts(_count, columns, weights, counts, starts)
     # Turn each part's counts into the places in the rows at which its edges start.
-    for counts in cursors:
-        counts[:], lengths = lengths, lengths + counts
-    edges = Edges.allocate(lengths)
-    in_parts(partial(_write_edges, columns, weights, reverse, edges), cursors)
-    return Affinities.from_edges(edges, order, k, threads)
+    lengths = counts[:, 1]
+    for incoming in starts:
+        incoming[:], lengths = lengths, lengths + incoming
+    offsets = row_offsets(lengths)
+    joined = np.zeros(offsets[-1] + EDGE_PADDING, np.uint32)
+    in_parts(_write, columns, counts, offsets, joined, joined, True, starts.copy())
+    del columns
+    bits = np.zeros(len(joined), np.uint32)
+    in_parts(
+        _write, weights.view(np.uint32), counts, offsets, joined, bits, False, starts
+    )
+    return Affinities.from_edges(
+        Edges(offsets, joined, bits.view(np.float32)), order, threads
+    )

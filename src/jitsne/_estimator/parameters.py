@@ -106,7 +106,7 @@ def _max_iter(tsne: Any) -> int:
     return int(tsne.n_iter)
 
 
-def _schedule(tsne: Any, n: int) -> ScheduleSettings:
+def _schedule(tsne: Any, n: int, perplexity: float) -> ScheduleSettings:
     rate = tsne.learning_rate
     is_automatic = isinstance(rate, str)
     fast = tsne.schedule == "fast" or (tsne.schedule == "auto" and is_automatic)
@@ -125,6 +125,7 @@ def _schedule(tsne: Any, n: int) -> ScheduleSettings:
         int(tsne.n_iter_without_progress),
         float(tsne.min_grad_norm),
         has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
+        perplexity=perplexity,
     )
 
 
@@ -141,7 +142,8 @@ def resolve(tsne: Any, data: Input) -> Settings:
     if not isinstance(init, str):
         points = checked_init(init, (n, dimensions))
         init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
-    objective, schedule = _objective(tsne, n), _schedule(tsne, n)
+    schedule = _schedule(tsne, n, max(affinities.perplexities))
+    objective = _objective(tsne, n)
     return Settings(dimensions, init, affinities, objective, schedule, resume, is_same)
 
 

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from scipy import sparse
+
 from .._affinities import Affinities, Conditionals, Edges
 from .._placement import FittedMap, Placer
 from .callbacks import as_given
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # scikit-learn sets these attributes while a fit runs, and they are not stored.
 _TRANSIENT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
 
@@ -25,18 +27,30 @@ def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
+def _with_joined_edges(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had each row's strong edges in one row, and its weak ones n rows on."""
+    edges, n = Edges(**fields["edges"]), len(fields["order"])
+    used = slice(edges.offsets[-1])
+    parts = edges.weights[used], edges.columns[used], edges.offsets
+    both = sparse.csr_array(parts, shape=(2 * n, n))
+    joined = Edges.of(both[:n] + both[n:])._asdict()
+    return {"edges": joined, "order": fields["order"], "entropy": fields["entropy"]}
+
+
 def from_state(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """The attributes. A parameter that is newer than the state gets its default."""
     attributes = defaults | state
     version = attributes.pop("_format_version", None)
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"This TSNE was stored in format version {version}, and this jitsne reads "
-            f"format version {FORMAT_VERSION}. Upgrade jitsne to load it."
+            f"versions up to {FORMAT_VERSION}. Upgrade jitsne to load it."
         )
     if "_fitted_map" in attributes:
         attributes["_placer"] = Placer(FittedMap(**attributes.pop("_fitted_map")))
     if fields := attributes.get("_affinities"):
+        if version == 1 and "edges" in fields:
+            fields = _with_joined_edges(fields)
         attributes["_affinities"] = (
             Affinities(**{**fields, "edges": Edges(**fields["edges"])})
             if "edges" in fields

@@ -50,6 +50,6 @@ class HammingSearch:
                     "rows are large, sparse and binary. Pass X != 0."
                 )
             search = PairwiseSearch(self._X, self._metric)
-            indices, distances, _ = search.nearest(queries[odd], k, threads)
+            indices, distances, *_ = search.nearest(queries[odd], k, threads)
             found.indices[odd], found.distances[odd] = indices, distances / found.unit
         return found

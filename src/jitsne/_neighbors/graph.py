@@ -23,6 +23,8 @@ class Neighbors(NamedTuple):
     indices: Integers
     distances: Any
     unit: float = 1.0
+    # All rows in an order that keeps near ones together, if the search found one.
+    order: Integers | None = None
 
     def to_graph(self) -> Matrix:
         """A square CSR matrix of distances, each row sorted by distance."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.jit import inline, kernel
-from .._runtime.simd import exchange, reread
+from .._runtime.simd import exchange, reread, rest
 from .._runtime.types import Floats, Integers
 from .shortlists import EMPTY
 
@@ -44,8 +44,8 @@ def _replace_largest(keys: Integers, key: np.int64) -> None:
 @inline
 def _lock(heaps: Heaps, row: int) -> None:
     while exchange(heaps.locks, row, 1):
-        while reread(heaps.locks[row:]):
-            pass
+        while reread(heaps.locks, row):
+            rest()
 
 
 @inline

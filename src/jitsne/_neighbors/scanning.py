@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._runtime.threads import Report, Threads
+from .._runtime.threads import Report, Threads, even_chunk
 from .._runtime.types import Integers, Matrix
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
@@ -69,13 +69,13 @@ class ScanSearch:
             order,
             k,
             among_themselves=queries is None,
-            chunk=queries_per_chunk(work, k),
+            chunk=min(queries_per_chunk(work, k), even_chunk(len(order))),
             threads=threads,
             report=report,
             unit=geometry.unit,
         )
         refine(found, blurred, self._X, queries, geometry, self._is_exact, threads)
-        return found
+        return found._replace(order=order) if cells and queries is None else found
 
     def _scan(self, store: Store, points: Matrix, k: int) -> Block:
         cells = self.cells

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from .._affinities import AnyAffinities, Conditionals, Edges
 from .._runtime.threads import Threads
 from .._runtime.types import Floats
-from .attraction import AttractionToFitted, StrongAttraction, WeakAttraction
+from .attraction import AttractionToFitted, RemainingAttraction, SampledAttraction
 from .exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
-from .forces.all_pairs import Field
-from .forces.repeller import DEFAULT_ANGLE, Repeller, RepulsionSettings
+from .forces.fields import Field
+from .forces.repeller import DEFAULT_ANGLE, RepulsionSettings, frozen_field
 from .formulas import SNE, CrossEntropy, Formula, choose_formula, fixed_normalizer
 from .repulsion import MutualRepulsion, RepulsionFromFitted
 from .terms import Objective, Term
@@ -56,13 +56,14 @@ def fitting_objective(
     if isinstance(affinities, Conditionals):
         return Objective([_exact_term(formula, affinities, threads), *added])
     assert not isinstance(formula, SNE)
+    sampled = SampledAttraction(formula.pair, affinities.edges, threads)
     terms = [
-        WeakAttraction(formula, affinities, threads),
+        RemainingAttraction(formula, affinities.edges, sampled, threads),
         MutualRepulsion(formula, settings.repulsion, threads),
-        StrongAttraction(formula, affinities, threads),
+        sampled,
         *added,
     ]
-    return Objective(terms, formula.constant(affinities.entropy))
+    return Objective(terms, formula.constant(affinities.entropy), threads)
 
 
 def _exact_term(formula: Formula, affinities: Conditionals, threads: Threads) -> Term:
@@ -71,12 +72,6 @@ def _exact_term(formula: Formula, affinities: Conditionals, threads: Threads) ->
         return ExactSNE(conditional, threads)
     kind = ExactCrossEntropy if isinstance(formula, CrossEntropy) else ExactKLDivergence
     return kind(formula, joint_probabilities(conditional), threads)
-
-
-def frozen_field(formula: Formula, fitted: Floats, threads: Threads) -> Field:
-    """The repulsion that a fitted map exerts on new rows."""
-    repeller = Repeller(formula.pair, RepulsionSettings(), threads)
-    return repeller.field(fitted, for_new_rows=True)
 
 
 def placing_objective(

@@ -1,77 +1,107 @@
-"""The terms that pull neighbours together."""
+"""The terms that pull neighbours together.
+
+Most edges are light, so an iteration sums only a weighted sample of them. Every few
+iterations all are summed, and the difference corrects the sample until the next time
+(Johnson and Zhang, 2013). The sample is about as stiff as the whole, so the
+difference changes slowly.
+"""
+
+from functools import cached_property, partial
 
 import numpy as np
 
-from .._affinities import Affinities, Edges
+from .._affinities import Edges, Sample, draw_sample
 from .._optimize.phase import Phase
-from .._runtime.threads import SERIAL, Threads
+from .._runtime.stages import Stage
+from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats, axes_of
-from .forces.attraction import add_attraction
+from .forces.attraction import add_attraction, add_sampled_attraction
 from .forces.pair_kernels import PairKernel
 from .formulas import PairFormula
-from .terms import Term
+from .terms import RunningSum, Term
+
+# The loss at a check is from about this many evenly spaced rows, and errs by about
+# 0.005. Fewer rows err more, and more cost time.
+_CHECKED_ROWS = 8192
 
 
-def _pulled(
-    base: Floats,
+def _along_edges(
     pair: PairKernel,
     edges: Edges,
     ends: tuple[Floats, Floats],
     factor: float,
-    threads: Threads,
-) -> Floats:
-    """`base` plus `factor` times the attraction of `ends[0]` to `ends[1]`."""
-    out = np.empty_like(base)
+    base: Floats,
+    out: Floats,
+) -> Stage:
+    """It writes `base` plus `factor` times the attraction of `ends[0]` to `ends[1]`."""
     arguments = pair, axes_of(base), edges, *ends, factor, base, out
-    threads.run(add_attraction, len(base), edges.rows_per_chunk, *arguments)
-    return out
+    return Stage(add_attraction, len(base), edges.rows_per_chunk, *arguments)
 
 
-class _Attraction(Term):
-    def __init__(self, formula: PairFormula, edges: Edges, threads: Threads):
-        self._formula, self._edges, self._threads = formula, edges, threads
+class SampledAttraction(Term):
+    """The edges that shake a point quickly, which are summed in every iteration."""
 
-    def _along(
-        self, edges: Edges, base: Floats, points: Floats, phase: Phase
-    ) -> Floats:
-        pair, factor = self._formula.pair, 4.0 * phase.exaggeration
-        return _pulled(base, pair, edges, (points, points), factor, self._threads)
+    def __init__(self, pair: PairKernel, edges: Edges, threads: Threads):
+        self._pair, self._edges, self._threads = pair, edges, threads
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return draw_sample(self._edges, self._threads)
+
+    def stage(self, points: Floats, factor: float, base: Floats, out: Floats) -> Stage:
+        sample = self._sample
+        arguments = self._pair, axes_of(base), sample, points, float(factor)
+        span = len(sample.offsets) - 1, sample.bundles_per_chunk
+        return Stage(add_sampled_attraction, *span, *arguments, base, out)
+
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        if phase.reuse.all_edges == 1:
+            return RunningSum(base)
+        out = np.empty_like(base)
+        stage = self.stage(points, 4 * phase.exaggeration, base, out)
+        return RunningSum(out, partial(backlog.add, stage))
 
     def loss(self, points: Floats) -> float:
-        part, chunk = self._formula.attractive_loss, 2 * self._edges.rows_per_chunk
-        return sum(self._threads.run(part, len(points), chunk, points, self._edges))
+        return 0.0  # The other term has the loss of all edges.
 
 
-class StrongAttraction(_Attraction):
-    """The strong edges shake a point quickly, so they are summed in every iteration."""
+class RemainingAttraction(Term):
+    """All edges, less the sample. A phase that sums them each time has no sample."""
 
-    def __init__(self, formula: PairFormula, affinities: Affinities, threads: Threads):
-        super().__init__(formula, affinities.strong, threads)
-        self._affinities = affinities
-        self._sparsified: Edges | None = None
-
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        if phase.reuse.weak_edges:
-            self._sparsified = None
-        elif self._sparsified is None:
-            self._sparsified = self._affinities.sparsified(self._threads)
-        return self._along(self._sparsified or self._edges, base, points, phase)
-
-
-class WeakAttraction(_Attraction):
-    """The weak edges are most of the edges and little of the force."""
-
-    def __init__(self, formula: PairFormula, affinities: Affinities, threads: Threads):
-        super().__init__(formula, affinities.weak, threads)
+    def __init__(
+        self,
+        formula: PairFormula,
+        edges: Edges,
+        sampled: SampledAttraction,
+        threads: Threads,
+    ):
+        self._formula, self._edges, self._threads = formula, edges, threads
+        self._sampled = sampled
 
     def period(self, phase: Phase) -> int:
-        # A phase that leaves these edges out never needs to ask again.
-        return phase.reuse.weak_edges or phase.iterations + 1
+        return phase.reuse.all_edges
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        if not phase.reuse.weak_edges:
-            return base
-        return self._along(self._edges, base, points, phase)
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        pair, out, factor = (
+            self._formula.pair,
+            np.empty_like(base),
+            4.0 * phase.exaggeration,
+        )
+        stages = [_along_edges(pair, self._edges, (points, points), factor, base, out)]
+        if phase.reuse.all_edges > 1:
+            stages.append(self._sampled.stage(points, -factor, out, out))
+        return RunningSum(out, partial(backlog.add, *stages))
+
+    def quick_loss(self, points: Floats, is_fresh: bool) -> float:
+        every = max(len(points) // _CHECKED_ROWS, 1)
+        return self._formula.attractive_loss(points, self._edges, every, self._threads)
+
+    def loss(self, points: Floats) -> float:
+        return self._formula.attractive_loss(points, self._edges, 1, self._threads)
 
 
 class AttractionToFitted(Term):
@@ -80,6 +110,10 @@ class AttractionToFitted(Term):
     def __init__(self, pair: PairKernel, edges: Edges, fitted: Floats):
         self._pair, self._edges, self._fitted = pair, edges, fitted
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        ends, factor = (points, self._fitted), 2.0 * phase.exaggeration
-        return _pulled(base, self._pair, self._edges, ends, factor, SERIAL)
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        ends, out = (points, self._fitted), np.empty_like(base)
+        factor = 2.0 * phase.exaggeration
+        stage = _along_edges(self._pair, self._edges, ends, factor, base, out)
+        return RunningSum(out, partial(backlog.add, stage))

@@ -8,14 +8,17 @@ They differ in the pair kernel, and in the normaliser Z.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._affinities import Edges
+from .._runtime.stages import chunk_count
+from .._runtime.threads import Threads
 from .._runtime.types import Floats, axes_of
-from .forces.all_pairs import Repulsion
 from .forces.attraction import edge_cross_entropy, edge_stretch
+from .forces.fields import Repulsion
 from .forces.pair_kernels import Gaussian, Logistic, Student, student
 
 # A finished t-SNE map has a Z of about n to this power. With a lower power the
@@ -38,6 +41,34 @@ def fixed_normalizer(n: int, compactness: float) -> float:
     return float(tsne_like ** (1 - compactness) * umap_like**compactness)
 
 
+class Normalizer(NamedTuple):
+    """Z, which is a share of the sum of all potentials, but no less than `least`."""
+
+    share: float
+    least: float
+
+    def __call__(self, potential: float) -> float:
+        return max(self.share * potential, self.least)
+
+
+def _mean_over_edges(
+    kernel: Callable[..., None],
+    dof: float,
+    points: Floats,
+    edges: Edges,
+    every: int,
+    threads: Threads,
+) -> float:
+    """The kernel's value for an edge, averaged by weight over one row in `every`."""
+    n, chunk = len(points), every * edges.rows_per_chunk
+    sums = np.empty((chunk_count(n, chunk), 2))
+    threads.run(kernel, n, chunk, dof, axes_of(points), points, edges, every, sums)
+    total, mass = sums.sum(axis=0)
+    if mass == 0 and every > 1:
+        return _mean_over_edges(kernel, dof, points, edges, 1, threads)
+    return float(total / mass)
+
+
 def _over_own_potential(repulsion: Repulsion) -> Floats:
     potential = np.maximum(repulsion.potential, np.float32(1e-20))
     return np.divide(repulsion.force, potential[:, None])
@@ -48,19 +79,18 @@ class KLDivergence(NamedTuple):
 
     pair: Student
 
-    def normalizer(self, potential: float) -> float:
-        return potential
+    @property
+    def normalizer(self) -> Normalizer:
+        return Normalizer(1.0, 0.0)
 
     def repulsive_loss(self, potential: float) -> float:
         return math.log(potential)
 
     def attractive_loss(
-        self, points: Floats, edges: Edges, start: int, stop: int
+        self, points: Floats, edges: Edges, every: int, threads: Threads
     ) -> float:
-        stretch = edge_stretch(
-            self.pair.dof, axes_of(points), points, edges, start, stop
-        )
-        return self.pair.power * stretch
+        arguments = self.pair.dof, points, edges, every, threads
+        return self.pair.power * _mean_over_edges(edge_stretch, *arguments)
 
     def constant(self, entropy: float) -> float:
         """The part of the loss that depends on the affinities alone."""
@@ -81,18 +111,19 @@ class CrossEntropy(NamedTuple):
     pair: Logistic
     z_bar: float
 
-    def normalizer(self, potential: float) -> float:
+    @property
+    def normalizer(self) -> Normalizer:
         """Zbar, or more while the map is so small that Zbar would blow it apart."""
-        return max(self.z_bar, potential / _MOST_POTENTIAL)
+        return Normalizer(1 / _MOST_POTENTIAL, self.z_bar)
 
     def repulsive_loss(self, potential: float) -> float:
         return potential / self.z_bar
 
     def attractive_loss(
-        self, points: Floats, edges: Edges, start: int, stop: int
+        self, points: Floats, edges: Edges, every: int, threads: Threads
     ) -> float:
         dof = self.pair.base.dof
-        return edge_cross_entropy(dof, axes_of(points), points, edges, start, stop)
+        return _mean_over_edges(edge_cross_entropy, dof, points, edges, every, threads)
 
     def constant(self, entropy: float) -> float:
         return 0.0

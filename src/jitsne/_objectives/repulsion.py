@@ -1,45 +1,84 @@
 """The terms that push all points apart."""
 
-from functools import partial
-
 import numpy as np
 
-from .._optimize.phase import Phase, Reuse
-from .._runtime.threads import SERIAL, Threads
-from .._runtime.types import Floats
-from .forces.all_pairs import Field
-from .forces.repeller import Repeller, RepulsionSettings, precise_potential
-from .formulas import Formula, PairFormula
-from .terms import Term
+from .._optimize.phase import Phase
+from .._runtime.jit import kernel
+from .._runtime.simd import Chunk, span_of
+from .._runtime.stages import Stage
+from .._runtime.sums import light_chunk, total_of
+from .._runtime.threads import SERIAL, Backlog, Threads
+from .._runtime.types import Doubles, Floats
+from .forces.fields import Field
+from .forces.repeller import (
+    FINE_SPACING,
+    LEAST_TOTAL,
+    SPACING,
+    Repeller,
+    RepulsionSettings,
+    precise_potential,
+)
+from .formulas import Formula, Normalizer, PairFormula
+from .terms import RunningSum, Term
+
+
+@kernel
+def _add_normalized(
+    normalizer: Normalizer,
+    parts: Doubles,
+    force: Floats,
+    base: Floats,
+    out: Floats,
+    chunk: Chunk,
+) -> None:
+    start, stop = span_of(chunk)
+    z = max(normalizer.share * total_of(parts), normalizer.least, LEAST_TOTAL)
+    factor = np.float32(-4 / z)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        out[at] = base[at] + factor * force[at]
 
 
 class MutualRepulsion(Term):
     """Between all points of a map. It changes slowly, so a phase may reuse it."""
 
+    _repeller: Repeller
+
     def __init__(
         self, formula: PairFormula, settings: RepulsionSettings, threads: Threads
     ):
         self._formula, self._settings, self._threads = formula, settings, threads
-        self._new_repeller = partial(Repeller, formula.pair, settings, threads)
-        self._repel = self._new_repeller()
-        self._potential = 0.0
 
     def period(self, phase: Phase) -> int:
         return phase.reuse.repulsion
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        # A phase that reuses nothing gets the finer mesh. There the map may grow by the
-        # optimiser's gains alone, and the ripples of a coarse mesh would keep them low.
-        force, self._potential = self._repel(points, fine=phase.reuse == Reuse())
-        force *= np.float32(-4 / self._formula.normalizer(self._potential))
-        force += base
-        return force
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        spacing = FINE_SPACING if phase.is_fine else SPACING
+        pair, normalizer = self._formula.pair, self._formula.normalizer
+        repeller = self._repeller = Repeller(
+            pair, self._settings, points, backlog, spacing
+        )
+        out = np.empty_like(base)
+        flat = (array.reshape(-1) for array in (repeller.out.force, base, out))
+        span = base.size, light_chunk(base.size)
+        adding = Stage(_add_normalized, *span, normalizer, repeller.parts, *flat)
+
+        def update() -> None:
+            repeller.update()
+            backlog.add(adding)
+
+        return RunningSum(out, update)
 
     def quick_loss(self, points: Floats, is_fresh: bool) -> float:
-        # A repeller ages its tree with each call. Using another one here means that
-        # asking for the loss changes no map.
-        potential = self._potential if is_fresh else self._new_repeller()(points)[1]
-        return self._formula.repulsive_loss(potential)
+        if is_fresh:
+            return self._formula.repulsive_loss(self._repeller.total)
+        # A repeller ages with each call. Using another one here means that asking for
+        # the loss changes no map.
+        pair, backlog = self._formula.pair, Backlog(self._threads)
+        other = Repeller(pair, self._settings, points, backlog)
+        other.update()
+        return self._formula.repulsive_loss(other.total)
 
     def loss(self, points: Floats) -> float:
         pair, exact_up_to = self._formula.pair, self._settings.exact_loss_up_to

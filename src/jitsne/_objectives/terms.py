@@ -1,20 +1,46 @@
 """An objective is a sum of terms. This is what a term must do, and the sum."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._optimize.loop import Evaluation
 from .._optimize.phase import Phase
+from .._runtime.threads import SERIAL, Backlog, Threads
 from .._runtime.types import Floats
 
 
+class RunningSum(NamedTuple):
+    """`values` is right once `update` has been called and the backlog has run."""
+
+    values: Floats
+    update: Callable[[], None] = lambda: None
+
+
 class Term:
-    """One part of a loss. A new one needs only `add_gradient` and `loss`."""
+    """One part of a loss. A new one needs only `add_gradient` and `loss`.
+
+    A compiled one has its own `follow` in place of `add_gradient`, and so spares each
+    iteration a return to Python.
+    """
 
     def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
         """`base` plus this term's gradient. It must not write to `base`."""
         raise NotImplementedError
+
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        """`base` plus this term's gradient, through a phase in which both change."""
+        out = np.empty_like(base)
+
+        def update() -> None:
+            backlog.flush()
+            out[:] = self.add_gradient(base, points, phase)
+
+        return RunningSum(out, update)
 
     def loss(self, points: Floats) -> float:
         """This term's value without exaggeration, precise enough to report."""
@@ -36,31 +62,47 @@ class Objective:
     the multiple time steps of Streett, Tildesley and Saville (1978).
     """
 
-    def __init__(self, terms: Sequence[Term], constant: float = 0.0):
-        self._terms, self._constant = terms, constant
-        # Item i is the gradient of the terms before term i.
-        self._sums: list[Floats] = []
-        self._phase: Phase | None = None
+    def __init__(
+        self, terms: Sequence[Term], constant: float = 0.0, threads: Threads = SERIAL
+    ):
+        self._terms, self._constant, self._threads = terms, constant, threads
+        self._followed: tuple[object, ...] = None, None, None
+        # Item i is the gradient of the terms up to term i.
+        self._sums: list[RunningSum] = []
+        self._periods: list[int] = []
         self._calls_in_phase = 0
 
-    def __call__(self, points: Floats, phase: Phase) -> Evaluation:
+    def evaluate(self, points: Floats, phase: Phase) -> Evaluation:
+        """The gradient and the loss at one map, with every term summed afresh."""
+        backlog = Backlog(self._threads)
+        evaluation = self(points, phase, backlog)
+        backlog.flush()
+        return evaluation
+
+    def _follow(self, points: Floats, phase: Phase, backlog: Backlog) -> None:
+        self._followed, self._calls_in_phase = (points, phase, backlog), 0
+        self._periods = [term.period(phase) for term in self._terms]
+        self._sums, base = [], np.zeros_like(points)
+        for term in self._terms:
+            self._sums.append(term.follow(base, points, phase, backlog))
+            base = self._sums[-1].values
+
+    def __call__(self, points: Floats, phase: Phase, backlog: Backlog) -> Evaluation:
         self._calls_in_phase += 1
-        if phase is not self._phase:
-            self._phase, self._calls_in_phase = phase, 0
-            self._sums = [np.zeros_like(points)]
+        if any(map(operator.is_not, self._followed, (points, phase, backlog))):
+            self._follow(points, phase, backlog)
         terms = self._terms
-        is_due = [self._calls_in_phase % term.period(phase) == 0 for term in terms]
+        is_due = [self._calls_in_phase % period == 0 for period in self._periods]
         first = [*is_due, True].index(True)
-        del self._sums[first + 1 :]
-        for term in terms[first:]:
-            self._sums.append(term.add_gradient(self._sums[-1], points, phase))
+        for running in self._sums[first:]:
+            running.update()
 
         def loss() -> float:
             return self._total(
                 [term.quick_loss(points, i >= first) for i, term in enumerate(terms)]
             )
 
-        return Evaluation(self._sums[-1], loss)
+        return Evaluation(self._sums[-1].values, loss)
 
     def loss(self, points: Floats) -> float:
         return self._total([term.loss(points) for term in self._terms])

@@ -11,7 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.jit import kernel
-from .._runtime.threads import Threads
+from .._runtime.simd import Chunk, span_of
+from .._runtime.stages import Stage
+from .._runtime.sums import light_chunk
+from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .phase import Phase
 
@@ -22,23 +25,23 @@ CHECK_EVERY = 50
 # a map infinite. A shorter step would slow the map's growth, and a longer one would
 # let a point be thrown out of its cluster.
 MAX_STEP = 5.0
-# The points in one chunk of work. Smaller chunks cost more to hand out than to move,
-# and larger ones leave cores idle.
-_POINTS_PER_CHUNK = 1 << 15
+# The iterations times points between two reports of progress, which take about a tenth
+# of a second. Fewer go back to Python more often, and with more the bar would jump.
+_STEPS_PER_REPORT = 2_000_000
 
 # The iteration and the loss, at each check.
 LossCurve = tuple[tuple[int, float], ...]
 
 
 class Evaluation(NamedTuple):
-    """The gradient at a map. The loss costs more, and is computed if called."""
+    """The gradient once the backlog has run, and a function that computes the loss."""
 
     gradient: Floats
     loss: Callable[[], float]
 
 
 class State(NamedTuple):
-    """What an observer sees after each iteration."""
+    """What an observer sees after an iteration."""
 
     iteration: int  # It counts from zero.
     points: Floats
@@ -55,7 +58,8 @@ class Outcome(NamedTuple):
     loss_curve: LossCurve
 
 
-Objective = Callable[[Floats, Phase], Evaluation]
+# It adds the gradient's stages to the backlog, in which the last step may still wait.
+Objective = Callable[[Floats, Phase, Backlog], Evaluation]
 Observer = Callable[[State], bool]
 
 
@@ -64,18 +68,20 @@ def _step(
     dimensions: int,
     learning_rate: np.float32,
     momentum: np.float32,
+    lead: np.float32,
     gradient: Floats,
     gains: Floats,
     velocity: Floats,
     points: Floats,
-    start: int,
-    stop: int,
+    chunk: Chunk,
 ) -> None:
-    """Update the rows `start:stop` of the flat `gains`, `velocity` and `points`.
+    """Update a chunk's rows of the flat `gains`, `velocity` and `points`.
 
     velocity = momentum velocity - learning_rate gain gradient, and a gain rises
-    while its coordinate keeps moving downhill.
+    while its coordinate keeps moving downhill. The points move by the velocity, and by
+    `lead` times its change.
     """
+    start, stop = span_of(chunk)
     first, last = np.uint64(start * dimensions), np.uint64(stop * dimensions)
     rise, fall, least = np.float32(0.2), np.float32(0.8), np.float32(0.01)
     safe, huge = np.float32(MAX_STEP / math.sqrt(dimensions)), np.float32(1e30)
@@ -86,6 +92,7 @@ def _step(
         keeps_on = (speed < 0) & (pull > 0) | (speed > 0) & (pull < 0)
         gain = gain + rise if keeps_on else max(fall * gain, least)
         speed = min(max(momentum * speed - learning_rate * gain * pull, -huge), huge)
+        points[at] += lead * min(max(speed - velocity[at], -safe), safe)
         gains[at], velocity[at] = gain, speed
         may_be_long |= bool(abs(speed) > safe)
     for row in range(start, stop if may_be_long else start):
@@ -109,20 +116,40 @@ def _stop_reason(phase: Phase, checks: LossCurve, gradient_norm: float) -> str |
     return "progress" if is_stuck else None
 
 
+def _iteration(
+    phase: Phase, gradient: Floats, gains: Floats, velocity: Floats, points: Floats
+) -> list[Stage]:
+    """The stages that move the points once along `gradient`."""
+    n, dimensions = points.shape
+    rate = np.float32(min(float(phase.learning_rate), 1e30))
+    rule = dimensions, rate, np.float32(phase.momentum), np.float32(phase.lead)
+    arrays = gradient.reshape(-1), gains, velocity, points.reshape(-1)
+    step = Stage(_step, n, light_chunk(points.size) // dimensions + 1, *rule, *arrays)
+    if phase.growth is None:
+        return [step]
+    measure, scale = phase.growth.stages(gradient, points)
+    return [measure, step, scale]
+
+
 def optimize(
     objective: Objective,
     points: Floats,
     phases: Sequence[Phase],
     threads: Threads,
     observe: Observer | None = None,
+    observes_all: bool = True,
 ) -> Outcome:
-    """Move the C-ordered `points` until the phases end or `observe` returns True."""
-    done = 0
+    """Move the C-ordered `points` until the phases end or `observe` returns True.
+
+    Without `observes_all`, it sees the checks, the phases' ends and a few iterations
+    between them, and the others run without Python. The map is the same either way.
+    """
+    done, backlog = 0, Backlog(threads)
+    stride = 1 if observe and observes_all else _STEPS_PER_REPORT // len(points) + 1
     curve: LossCurve = ()
-    gains, velocity = (
-        np.ones(points.size, np.float32),
-        np.zeros(points.size, np.float32),
-    )
+    reason: str | None = None
+    gains, velocity = np.empty((2, points.size), np.float32)
+    gains[:], velocity[:] = 1, 0
     for phase in phases:
         if phase.iterations == 0:
             continue
@@ -130,22 +157,23 @@ def optimize(
             gains[:], velocity[:] = 1, 0
         if phase.prepare:
             phase.prepare(points)
-        rate = np.float32(min(float(phase.learning_rate), 1e30))
-        rule = points.shape[1], rate, np.float32(phase.momentum)
-        gradient, _ = objective(points, phase)
-        growth, will_grow, earlier_checks = phase.growth, False, len(curve)
+        gradient, _ = objective(points, phase, backlog)
+        followed, earlier_checks = None, len(curve)
         for remaining in reversed(range(phase.iterations)):
-            # The slope is measured before a step, and decides after the next one.
-            grows = will_grow
-            will_grow = bool(growth and growth.lowers_loss(gradient, points, threads))
-            arrays = gradient.ravel(), gains, velocity, points.reshape(-1)
-            threads.run(_step, len(points), _POINTS_PER_CHUNK, *rule, *arrays)
-            if growth and grows:
-                growth.apply(points, threads)
-            gradient, loss = objective(points, phase)
-            loss, norm, reason = cache(loss), None, None
+            if gradient is not followed:
+                followed = gradient
+                stages = _iteration(phase, gradient, gains, velocity, points)
+            backlog.add(*stages)
+            gradient, loss = objective(points, phase, backlog)
             done += 1
-            if phase.is_checked and (done % CHECK_EVERY == 0 or remaining == 0):
+            is_due = done % CHECK_EVERY == 0 or remaining == 0
+            # What ended the phase before early may well end this one too.
+            is_due, reason = is_due or reason == "gradient", None
+            if not is_due and done % stride:
+                continue
+            backlog.flush()
+            loss, norm = cache(loss), None
+            if phase.is_checked and is_due:
                 curve += ((done - 1, loss()),)
                 norm = math.sqrt(np.square(gradient, dtype=np.float64).sum())
                 reason = _stop_reason(phase, curve[earlier_checks:], norm)

@@ -12,9 +12,9 @@ class Reuse(NamedTuple):
     """For how many iterations an objective may keep the slow parts of its gradient."""
 
     repulsion: int = 1
-    # A multiple of `repulsion`. At 0 the weak edges are left out, and the sample of
-    # light edges among the strong ones stands for them.
-    weak_edges: int = 1
+    # A sample of the edges is summed in every iteration, and all of them so often, to
+    # correct it. It is a multiple of `repulsion`.
+    all_edges: int = 1
 
 
 class Phase(NamedTuple):
@@ -27,6 +27,10 @@ class Phase(NamedTuple):
     is_early: bool = False
     growth: Growth | None = None
     reuse: Reuse = Reuse()
+    is_fine: bool = False  # True sums the repulsion on a finer mesh.
+    # The points run ahead of their path by this share of their velocity, so that the
+    # gradient is taken nearer to where they will be (after Nesterov, 1983).
+    lead: float = 0.0
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
     # False skips the checks, for an objective whose loss nobody needs.

@@ -20,22 +20,27 @@ SNE_LEARNING_RATE = 0.1
 # The constants of the fast schedule were tuned with benchmarks/schedules.py, and
 # checked on MNIST. A share is a share of the fit's iterations.
 
-# Up to this many rows, a fit runs all of `max_iter` and sums every force each time,
-# which takes under a second. A lower limit costs small maps quality for no felt gain,
-# and a higher one makes middling input slow.
-_ALL_ITERATIONS_UP_TO = 5000
+# Up to this many rows, a fit runs all of `max_iter`. Beyond, the iterations fall with
+# the rows to the power below, until a third is left. A small map has the time to settle
+# fully, and a large one doesn't. A lower limit or a higher power would cost small maps
+# quality, and from a power of 1 on, more rows could take less time.
+_ALL_ITERATIONS_UP_TO = 1200
+_ITERATIONS_POWER = 0.44
+# From this many rows, the slow parts of the gradient are reused. On fewer that saves
+# hundredths of a second, and each force is too large a part of the whole to be late.
+_REUSE_FROM = 500
 # The share at full exaggeration. With less, clusters are still in pieces when the map
 # starts to grow. With more, too few iterations are left to sort their insides.
-_EARLY_SHARE = 0.24
-# The exaggeration then falls in steps, to these powers of itself: from 12 through 4,
-# 2 and 1.4. Each step takes the share below. Shorter or fewer steps let a collapsed
-# cluster burst open in disorder, and longer ones take iterations from the growth.
-_EASING_POWERS = (0.56, 0.28, 0.14)
-_EASING_SHARE = 0.07
+_EARLY_SHARE = 0.16
+# The exaggeration then falls to 1 by equal factors, in steps that each take the share
+# below. Shorter or fewer steps let a collapsed cluster burst open in disorder, and tear
+# rare ones apart. Longer ones take iterations from the growth.
+_EASING_STEPS = 6
+_EASING_SHARE = 0.06
 # Beyond this many rows, a map would swell before its clusters had untangled. For each
 # tenfold of rows, the early phase gets the extra share below, and the factor below on
-# its exaggeration and on the memory of its momentum. Less of either leaves clusters
-# in pieces. More costs time, or squeezes neighbouring clusters into one.
+# its exaggeration, and twice on the memory of its momentum. Less of either leaves
+# clusters in pieces. More costs time, or squeezes neighbouring clusters into one.
 _UNTANGLING_FROM = 100_000
 _UNTANGLING_SHARE = 0.4
 _UNTANGLING_FACTOR = 2.25
@@ -47,6 +52,20 @@ _POLISHING_SHARE = 0.04
 # Scaling grows the map by a factor of at most n to this power. Less leaves the map
 # crowded. More lowers the KL divergence further, but the neighbour recall with it.
 _GROWTH_POWER = 1 / 8
+# The growth phase multiplies the learning rate by this, and has this momentum. Less of
+# either grows the map more slowly. With more, the reused forces start to shake it.
+_GROWTH_RATE, _GROWTH_MOMENTUM = 1.25, 0.92
+# The lead of the late phases, which makes up for the age of a reused repulsion. With
+# less the points jitter, and more needs smaller steps.
+_LEAD = 0.5
+# Below this perplexity, a grown map breaks into tight clumps of a few rows, and the
+# forces between close points change too quickly to be reused.
+_LOW_PERPLEXITY = 10.0
+# Such a map of more rows than the first number settles under an attraction that is
+# weaker by up to the second, which opens the clumps. That buys the neighbour recall of
+# the classic schedule for a hundredth of the KL divergence. A smaller map has the time
+# to sort its clumps, and weaker attraction would cost far more of the divergence.
+_CLUMPING_FROM, _LOOSENING = 5000, 0.15
 # A map that exaggeration has shrunk below this radius is scaled up to it. From a
 # smaller radius it would spend its iterations on regrowing, and from a larger one a
 # featureless cloud would swell before it had sorted itself.
@@ -67,6 +86,7 @@ class ScheduleSettings(NamedTuple):
     min_gradient_norm: float
     # True where the repulsion changes slowly enough to serve a second late iteration.
     has_soft_repulsion: bool
+    perplexity: float
 
 
 def automatic_learning_rate(
@@ -101,16 +121,20 @@ def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     rate, early = settings.learning_rate, _CLASSIC_EARLY_ITERATIONS
     reopen = partial(_reopen, initial, INITIAL_SPREAD)
     late = settings.max_iter - early
+    # Here the map grows by the optimiser's gains alone, and the ripples of a coarse
+    # mesh would keep them low.
+    phase = partial(Phase, is_fine=True)
     return [
-        Phase(early, rate, 0.5, settings.early_exaggeration, is_early=True),
-        Phase(late, rate, 0.8, settings.exaggeration, prepare=reopen),
+        phase(early, rate, 0.5, settings.early_exaggeration, is_early=True),
+        phase(late, rate, 0.8, settings.exaggeration, prepare=reopen),
     ]
 
 
 def _fast_iterations(n: int, max_iter: int) -> int:
     """All of `max_iter` on small input, and a third of it, near enough, on large."""
     least = max(max_iter // 3, min(max_iter, 200 + max_iter * 2 // 15))
-    return min(max(least, max_iter * _ALL_ITERATIONS_UP_TO // n), max_iter)
+    share = min(_ALL_ITERATIONS_UP_TO / n, 1) ** _ITERATIONS_POWER
+    return max(least, int(share * max_iter))
 
 
 def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
@@ -130,25 +154,37 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
             momentum=0.8,
             exaggeration=late * factor,
             is_early=power > 0,
-            reuse=reuse if n > _ALL_ITERATIONS_UP_TO else Reuse(),
+            reuse=reuse if n >= _REUSE_FROM else Reuse(),
             restart=False,
         )._replace(**others)
 
-    early = [
-        phase(_EARLY_SHARE + extra / total, 1, Reuse(2, 0), momentum=1 - 0.2 / boost)
-    ]
-    early += [phase(_EASING_SHARE, power, Reuse(2, 0)) for power in _EASING_POWERS]
+    # A higher momentum than the classic one would shuffle the initial map's clusters.
+    share, momentum = _EARLY_SHARE + extra / total, 1 - 0.5 / boost**2
+    early = [phase(share, 1, Reuse(2, 16), momentum=momentum)]
+    for step in range(_EASING_STEPS, 0, -1):
+        early.append(phase(_EASING_SHARE, step / (_EASING_STEPS + 1), Reuse(2, 10)))
     reopen = partial(_reopen, initial, _REOPENED_RADIUS)
     early[1] = early[1]._replace(prepare=reopen, restart=True)
-    lag = 2 if settings.has_soft_repulsion else 1
+    lowness = min(max(2 - 2 * settings.perplexity / _LOW_PERPLEXITY, 0), 1)
+    lag = 2 if settings.has_soft_repulsion and not lowness else 1
+    last = late * (1 - _LOOSENING * lowness * (n > _CLUMPING_FROM))
     settling = [
-        phase(_SETTLING_SHARE, 0, Reuse(lag, 4)),
-        phase(_POLISHING_SHARE, 0, Reuse(1, 4)),
+        phase(_SETTLING_SHARE, 0, Reuse(lag, 4), lead=_LEAD, exaggeration=last),
+        phase(_POLISHING_SHARE, 0, Reuse(1, 4), lead=_LEAD, exaggeration=last),
     ]
+    settling[1] = settling[1]._replace(is_fine=True)
     left = total + extra - sum(other.iterations for other in early + settling)
-    growth = Growth(math.expm1(_GROWTH_POWER * math.log(n) / left))
-    growing = phase(left / total, 0, Reuse(lag, 8), momentum=0.9, growth=growth)
-    return [*early, growing._replace(prepare=reopen, restart=True), *settling]
+    growing = phase(
+        left / total,
+        0,
+        Reuse(lag, 8),
+        learning_rate=_GROWTH_RATE * settings.learning_rate,
+        momentum=_GROWTH_MOMENTUM,
+        lead=_LEAD,
+        growth=Growth(math.expm1(_GROWTH_POWER * math.log(n) / left)),
+        prepare=reopen,
+    )
+    return [*early, growing, *settling]
 
 
 def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:

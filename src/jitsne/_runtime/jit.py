@@ -5,8 +5,9 @@ them side by side. None uses `fastmath`, so a result never depends on how the
 compiler split a loop, and NaN and infinity keep their meaning.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
@@ -31,11 +32,24 @@ def require_compiler() -> None:
         )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes so many objects that looking for garbage takes a tenth of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk if possible."""
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
+    dispatcher.compile = _collector_paused()(dispatcher.compile)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher._cache = KernelCache(function)
     return dispatcher

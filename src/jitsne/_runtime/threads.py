@@ -8,21 +8,33 @@ makes its own pool, so a forked child never waits on its parent's threads.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import joblib
-import numpy as np
 
-from .jit import kernel, require_compiler
-from .simd import reread
+from .jit import require_compiler
+from .stages import (
+    BUSY_HELPERS,
+    HAS_FAILED,
+    IS_ABANDONED,
+    IS_RUNNING,
+    MOST_STAGES,
+    SUMMONS,
+    Stage,
+    new_board,
+    post,
+    serve,
+)
 from .types import Integers
 
-# How often a waiting thread polls before it sleeps, which takes a millisecond or two.
-# With fewer polls, threads fall asleep between jobs and are slow to wake. With more,
-# idle threads waste processor time.
-_SPINS = 100_000
+# The chunks that the calling thread runs before it lets Python look for Ctrl-C. Fewer
+# cost time in Python, and more delay an interrupt.
+_CHUNKS_BETWEEN_SIGNALS = 200
+# Python holds the GIL for a while in each chunk of `map`. More or shorter chunks than
+# these would make the threads wait for it, and fewer or longer ones leave them idle.
+_CHUNKS_TO_SHARE, _SHORTEST_CHUNK = 48, 256
 
 Result = TypeVar("Result")
 # A progress callback, which receives the share of the work done, from 0 to 1.
@@ -40,36 +52,9 @@ def thread_count(n_jobs: int | None) -> int:
     return int(max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores))
 
 
-@kernel
-def _changes_soon(counter: Integers, value: int) -> bool:
-    """Poll without the GIL, and say whether `counter[0]` stopped being `value`."""
-    for _ in range(_SPINS):  # noqa: SIM110 (numba compiles no generator)
-        if reread(counter) != value:
-            return True
-    return False
-
-
-class _Counter:
-    """A count whose change threads can wait for, by polling and then by sleeping.
-
-    An iteration hands out work every millisecond or so. Waking a sleeping thread can
-    take as long, above all in a virtual machine.
-    """
-
-    def __init__(self) -> None:
-        self._cell = np.zeros(1, np.int64)
-        self._changed = threading.Condition(threading.Lock())
-        self.value = 0
-
-    def add(self, amount: int) -> None:
-        with self._changed:
-            self._cell[0] = self.value = self.value + amount
-            self._changed.notify_all()
-
-    def wait_for_change(self, value: int) -> None:
-        if not _changes_soon(self._cell, value):
-            with self._changed:
-                self._changed.wait_for(lambda: self.value != value)
+def even_chunk(size: int) -> int:
+    """The longest chunk of `map` that still gives many threads an even share."""
+    return max(size // _CHUNKS_TO_SHARE, _SHORTEST_CHUNK)
 
 
 class _Job:
@@ -94,49 +79,114 @@ class _Job:
 
 
 class Threads:
-    """Runs a task over chunks of a range, on `count` threads including the caller."""
+    """Shares work among `count` threads, of which the caller is one.
+
+    `play` runs compiled stages, and `map` runs a Python function. One thread at a time
+    may call them, unless `count` is 1.
+    """
 
     def __init__(self, count: int = 1):
         self.count = count
         self._helpers: list[tuple[threading.Thread, threading.Event]] = []
+        self._board = new_board()
+        self._playing: Sequence[Stage] = ()
         self._job: _Job | None = None
         self._closed = False
-        self._posted, self._busy = _Counter(), _Counter()
+        self._changed = threading.Condition(threading.Lock())
+        self._sleepers = 0
 
-    def _help(self, has_begun: threading.Event) -> None:
+    def _add(self, cell: int, amount: int) -> None:
+        with self._changed:
+            self._board[cell] += amount
+            self._changed.notify_all()
+
+    def _wait_for_change(self, worker: int, cell: int, value: int) -> None:
+        """Serve the board, and sleep only when it has stood idle for a while.
+
+        Waking a thread can take as long as an iteration.
+        """
+        if not serve(self._board, worker, cell, value):
+            with self._changed:
+                self._sleepers += 1
+                try:
+                    self._changed.wait_for(lambda: self._board[cell] != value)
+                finally:
+                    self._sleepers -= 1
+
+    def _help(self, worker: int, has_begun: threading.Event) -> None:
         has_begun.set()
         while True:
-            seen = self._posted.value
+            seen = int(self._board[SUMMONS])
             if self._closed:
                 return
             self._join_job()
-            self._posted.wait_for_change(seen)
+            self._wait_for_change(worker, SUMMONS, seen)
 
     def _join_job(self) -> None:
         job = self._job
         if job is None or not job.waiting:
             return
-        self._busy.add(1)
+        self._add(BUSY_HELPERS, 1)
         try:
             job.drain()
         except BaseException as error:
             job.error = error
             job.waiting.clear()
-        self._busy.add(-1)
+        self._add(BUSY_HELPERS, -1)
 
     def close(self) -> None:
         self._closed = True
-        self._posted.add(1)
+        self._add(SUMMONS, 1)
         for helper, has_begun in self._helpers:
             # Ctrl-C may have come while a helper was being started, or just before.
             if has_begun.wait(timeout=1):
                 helper.join()
 
-    def _add_helper(self) -> None:
-        has_begun = threading.Event()
-        helper = threading.Thread(None, self._help, "jitsne", [has_begun], daemon=True)
-        self._helpers.append((helper, has_begun))
-        helper.start()
+    def _hire(self, chunks: int) -> None:
+        """Start helpers until there is a thread for each chunk, or `count` of them."""
+        while len(self._helpers) + 1 < min(self.count, chunks):
+            has_begun = threading.Event()
+            arguments = len(self._helpers) + 1, has_begun
+            helper = threading.Thread(
+                None, self._help, "jitsne", arguments, daemon=True
+            )
+            self._helpers.append((helper, has_begun))
+            helper.start()
+
+    def play(self, stages: Sequence[Stage]) -> None:
+        """Run the stages in order. Each begins when the one before it has ended."""
+        for first in range(0, len(stages), MOST_STAGES):
+            some = stages[first : first + MOST_STAGES]
+            if self.count == 1:
+                self._play_on(new_board(len(some)), some)
+                continue
+            # Should a second interrupt cut the wait short, this keeps the arrays alive.
+            self._playing = some
+            if len(self._helpers) + 1 < self.count:
+                self._hire(max(stage.chunks for stage in some))
+            self._play_on(self._board, some)
+            self._playing = ()
+
+    def _play_on(self, board: Integers, stages: Sequence[Stage]) -> None:
+        try:
+            post(board, stages)
+            while board[IS_RUNNING]:
+                if self._sleepers:
+                    self._add(SUMMONS, 1)
+                serve(board, 0, IS_RUNNING, 1, _CHUNKS_BETWEEN_SIGNALS)
+        finally:
+            board[IS_ABANDONED] = 1
+            while board[IS_RUNNING]:
+                serve(board, 0, IS_RUNNING, 1)
+        if board[HAS_FAILED]:
+            names = ", ".join(sorted({stage.kernel.__name__ for stage in stages}))
+            raise RuntimeError(f"One of the kernels {names} raised an exception.")
+
+    def run(
+        self, kernel: Callable[..., None], size: int, chunk: int, *arguments: Any
+    ) -> None:
+        """Play one `Stage`, which takes the same arguments."""
+        self.play([Stage(kernel, size, chunk, *arguments)])
 
     def map(
         self,
@@ -151,32 +201,40 @@ class Threads:
         an interrupt, the running chunks finish and the others are dropped.
         """
         job = _Job(task, size, max(chunk, 1))
-        wanted = min(self.count, len(job.results)) - 1
-        if wanted <= 0:
+        if min(self.count, len(job.results)) <= 1:
             job.drain(report)
             return job.results
         try:
             self._job = job
-            self._posted.add(1)
-            while len(self._helpers) < wanted:
-                self._add_helper()
+            self._add(SUMMONS, 1)
+            self._hire(len(job.results))
             job.drain(report)
         finally:
             job.waiting.clear()
             self._job = None
-            while busy := self._busy.value:
-                self._busy.wait_for_change(busy)
+            while busy := int(self._board[BUSY_HELPERS]):
+                self._wait_for_change(0, BUSY_HELPERS, busy)
         if job.error:
             raise job.error
         return job.results
 
-    def run(
-        self, kernel: Callable[..., Result], size: int, chunk: int, *arguments: Any
-    ) -> list[Result]:
-        """`map` for a kernel whose last two arguments are its range."""
-        if size <= chunk:
-            return [kernel(*arguments, 0, size)]
-        return self.map(lambda *span: kernel(*arguments, *span), size, chunk)
+
+class Backlog:
+    """Stages that wait to be played together, so that Python isn't between them.
+
+    Call `flush` before Python reads or writes any array of theirs.
+    """
+
+    def __init__(self, threads: Threads):
+        self.threads = threads
+        self._stages: list[Stage] = []
+
+    def add(self, *stages: Stage) -> None:
+        self._stages += stages
+
+    def flush(self) -> None:
+        stages, self._stages = self._stages, []
+        self.threads.play(stages)
 
 
 # A pool that runs every task on the calling thread.

@@ -2,21 +2,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from jitsne._objectives.forces.mesh import Mesh, grid_over, potential_spectrum
-from jitsne._objectives.forces.pair_kernels import student
+from jitsne._objectives.forces.all_pairs import AllPairs
+from jitsne._objectives.forces.grid import Bounds, grid_over
+from jitsne._objectives.forces.mesh import Mesh
+from jitsne._objectives.forces.pair_kernels import Logistic, student
+from jitsne._objectives.forces.repeller import FINE_SPACING, SPACING
 from jitsne._runtime.threads import SERIAL, Threads
 
 from ... import naive
 from ...support import maps
 
 
-def mesh_over(Y, dof=1, threads=SERIAL, margin=0.0):
-    pair = student(dof)
-    grid = grid_over(Y, pair, threads, margin)
-    return Mesh(Y, grid, potential_spectrum(pair, grid, threads), threads)
+def mesh_over(Y, dof=1, threads=SERIAL, margin=0.0, spacing=SPACING, pair=None):
+    pair = pair or student(dof)
+    sides = np.add(Bounds(Y).sides(threads), 2 * margin)
+    return Mesh(pair, Y, grid_over(*sides, pair, spacing), threads, margin)
 
 
-@given(Y=maps(dimensions=[2], scales=[1e-4, 0.1, 1.0, 10.0]))
+@given(Y=maps(dimensions=[1, 2], scales=[1e-4, 0.1, 1.0, 10.0]))
 def test_matches_numpy_within_a_small_error_for_each_close_pair(Y):
     force, potential = mesh_over(Y).at(None, SERIAL)
     true_force, true_potential = naive.repulsion(Y)
@@ -63,9 +66,40 @@ def test_a_point_does_not_push_itself():
     # Without the correction, its place within a cell gives a force of up to 0.03.
     lattice = 12.0 * np.indices((30, 30)).reshape(2, -1).T
     Y = (lattice + np.random.default_rng(0).random((900, 2))).astype(np.float32)
-    grid = grid_over(Y, student(1), SERIAL)._replace(spacing=0.5)
-    mesh = Mesh(Y, grid, potential_spectrum(student(1), grid, SERIAL), SERIAL)
-    force, potential = mesh.at(None, SERIAL)
+    force, potential = mesh_over(Y).at(None, SERIAL)
     true_force, true_potential = naive.repulsion(Y)
     np.testing.assert_allclose(force, true_force, atol=2e-3)
     np.testing.assert_allclose(potential, true_potential, atol=2e-3)
+
+
+@pytest.mark.parametrize("pair", [student(1), student(0.5), Logistic(student(1))])
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_the_force_of_one_clump_is_right_at_every_distance(pair, dimensions):
+    """Each doubling of the distance is served by another grid of the pyramid."""
+    rng = np.random.default_rng(0)
+    Y = rng.normal(0, 0.5, (20, dimensions)).astype(np.float32)
+    directions = rng.normal(size=(500, dimensions))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    targets = np.float32(directions * np.geomspace(3, 150, 500)[:, None])
+    found = mesh_over(Y, margin=160, spacing=FINE_SPACING, pair=pair).at(
+        targets, SERIAL
+    )
+    wanted = AllPairs(pair, Y).at(targets, SERIAL)
+    errors = np.linalg.norm(found.force - wanted.force, axis=1)
+    assert (errors < 0.03 * np.linalg.norm(wanted.force, axis=1)).all()
+    np.testing.assert_allclose(found.potential, wanted.potential, rtol=0.01)
+
+
+def test_refreshing_follows_a_map_that_moves_grows_and_shrinks():
+    start = np.random.default_rng(0).normal(0, 8, (5000, 2)).astype(np.float32)
+    Y = start * np.float32(0.5)
+    room = grid_over(*Bounds(start).sides(SERIAL), student(1), FINE_SPACING)
+    mesh = Mesh(student(1), Y, room, SERIAL)
+    for scale, shift in (0.99, 100), (0.3, -7), (0.8, 0):
+        Y[:] = scale * start + shift
+        SERIAL.play(mesh.refreshing)
+        wanted = AllPairs(student(1), Y).at(None, SERIAL).force
+        assert naive.relative_error(mesh.at(None, SERIAL).force, wanted) < 0.01
+    Y *= 1e6  # Now it has far outgrown the room.
+    SERIAL.play(mesh.refreshing)
+    assert np.isfinite(mesh.at(None, SERIAL).force).all()

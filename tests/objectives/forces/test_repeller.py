@@ -8,9 +8,10 @@ from jitsne._objectives.forces.pair_kernels import Gaussian, student
 from jitsne._objectives.forces.repeller import (
     Repeller,
     RepulsionSettings,
+    frozen_field,
     precise_potential,
 )
-from jitsne._runtime.threads import SERIAL
+from jitsne._runtime.threads import SERIAL, Backlog
 
 from ... import naive
 
@@ -19,11 +20,18 @@ def cloud(n, spread, dimensions=2):
     return np.random.default_rng(0).normal(0, spread, (n, dimensions)).astype("f4")
 
 
+def repeller_of(Y, method="auto"):
+    repeller = Repeller(student(1), RepulsionSettings(method), Y, Backlog(SERIAL))
+    repeller.update()
+    return repeller
+
+
 @pytest.mark.parametrize(
     ("method", "Y", "field"),
     [
         ("auto", cloud(500, 1), AllPairs),
         ("auto", cloud(10_000, 1), Mesh),
+        ("auto", cloud(10_000, 100, dimensions=1), Mesh),
         ("auto", cloud(10_000, 100), BarnesHut),
         ("auto", cloud(10_000, 1, dimensions=3), BarnesHut),
         ("barnes_hut", cloud(500, 1), BarnesHut),
@@ -33,9 +41,7 @@ def cloud(n, spread, dimensions=2):
     ],
 )
 def test_the_choice_follows_the_sizes(method, Y, field):
-    assert (
-        type(Repeller(student(1), RepulsionSettings(method), SERIAL).field(Y)) is field
-    )
+    assert type(repeller_of(Y, method).field) is field
 
 
 @pytest.mark.parametrize(
@@ -50,29 +56,45 @@ def test_the_choice_follows_the_sizes(method, Y, field):
     ],
 )
 def test_the_choice_for_new_rows_follows_the_sizes_and_the_tails(pair, Y, field):
-    repeller = Repeller(pair, RepulsionSettings(), SERIAL)
-    assert type(repeller.field(Y, for_new_rows=True)) is field
+    assert type(frozen_field(pair, Y, SERIAL)) is field
 
 
 @pytest.mark.parametrize("method", ["auto", "barnes_hut", "fft"])
 def test_stays_accurate_while_the_map_moves(method):
-    repel, Y = Repeller(student(1), RepulsionSettings(method), SERIAL), cloud(800, 1)
+    Y = cloud(800, 1)
+    repeller = repeller_of(Y, method)
     for step in range(8):
-        Y = 1.5 * Y + np.roll(cloud(800, 0.3), step, axis=0)
-        force, total = repel(Y)
+        Y[:] = 1.5 * Y + np.roll(cloud(800, 0.3), step, axis=0)
+        repeller.update()
         true_force, potential = naive.repulsion(Y)
-        assert naive.relative_error(force, true_force) < 0.06
-        assert total == pytest.approx(potential.sum(), rel=0.02)
+        assert repeller.total == pytest.approx(potential.sum(), rel=0.02)
+        assert naive.relative_error(repeller.out.force, true_force) < 0.06
+
+
+def test_a_slowly_growing_map_is_seldom_looked_at_and_never_outgrows_its_mesh():
+    Y, looks, meshes = cloud(3000, 4), 0, set()
+    repeller = repeller_of(Y)
+    for _ in range(60):
+        assert repeller.total > 0
+        Y *= 1.02
+        repeller.update()
+        looks += repeller._calls_since_look == 0
+        meshes.add(repeller.field)
+        needed = np.ptp(Y, axis=0) / repeller.field.grid.spacing + 3
+        assert (needed < repeller.field.grid[1:]).all()
+    assert looks < 20
+    assert 2 < len(meshes) < 8
 
 
 def test_a_shape_serves_small_moves_and_is_dropped_after_large_ones():
-    repel, Y = (
-        Repeller(student(1), RepulsionSettings("barnes_hut"), SERIAL),
-        cloud(5000, 30),
-    )
-    shape = repel.field(Y)._shape
-    assert repel.field(Y + cloud(5000, 0.1)[::-1])._shape is shape
-    assert repel.field(Y[::-1].copy())._shape is not shape
+    Y = cloud(5000, 30)
+    repeller = repeller_of(Y, "barnes_hut")
+    tree = repeller.field
+    for moved, is_kept in (Y + cloud(5000, 0.1)[::-1], True), (Y[::-1].copy(), False):
+        assert repeller.total > 0
+        Y[:] = moved
+        repeller.update()
+        assert (repeller.field is tree) == is_kept
 
 
 def test_the_reported_normalizer_is_precise():

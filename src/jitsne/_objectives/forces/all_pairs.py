@@ -1,52 +1,27 @@
 """Repulsion summed over every pair, and the vector loop that the tree shares."""
 
-from typing import NamedTuple, Protocol
-
 import numpy as np
 
 from ..._runtime.jit import kernel
 from ..._runtime.simd import (
     LANES,
+    Chunk,
     broadcast_point,
     item,
     load_points,
+    span_of,
     sum_rows,
     without_lane,
     zeros,
 )
-from ..._runtime.threads import Threads
+from ..._runtime.stages import Stage
 from ..._runtime.types import Axes, Floats, Integers, axes_of
+from .fields import Field, Repulsion
 from .pair_kernels import PairKernel, vector_terms
 
-# The pairs that a thread sums at once, in about 0.15 ms. In smaller chunks, handing out
-# the work costs too much beside doing it. Larger ones leave threads idle.
-_PAIRS_PER_CHUNK = 1 << 21
-
-
-class Repulsion(NamedTuple):
-    """The repulsion on each target i, summed over the sources j.
-
-    `force` (targets, dimensions) is sum_j push_ij (y_i - y_j), and `potential`
-    (targets,) is sum_j potential_ij. `pair_kernels` defines push and potential.
-    """
-
-    force: Floats
-    potential: Floats
-
-    @classmethod
-    def empty(cls, targets: Floats) -> "Repulsion":
-        return cls(np.empty_like(targets), np.empty(len(targets), np.float32))
-
-
-class Field(Protocol):
-    """The repulsion from a fixed set of sources."""
-
-    def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
-        """The repulsion on each target.
-
-        With `targets=None`, it is the repulsion on each source from all the other
-        sources. A target's result doesn't depend on the other targets.
-        """
+# The pairs that a thread sums at once, in about 10 microseconds. In smaller chunks,
+# handing out the work costs too much beside doing it. Larger ones leave threads idle.
+_PAIRS_PER_CHUNK = 1 << 16
 
 
 @kernel
@@ -60,10 +35,9 @@ def sum_repulsion(
     targets_are_bodies: bool,
     destinations: Integers,
     out: Repulsion,
-    start: int,
-    stop: int,
+    chunk: Chunk,
 ) -> None:
-    """Sum the repulsion of `bodies[listed]` on the targets `start:stop`.
+    """Sum the repulsion of `bodies[listed]` on a chunk of the targets.
 
     A body is a point of mass 1, or the centre of a tree cell whose mass is its number
     of points. For target t and bodies b, the force is sum_b mass_b push_tb (y_t - y_b),
@@ -73,6 +47,7 @@ def sum_repulsion(
     to row `destinations[t]` of `out`. With `targets_are_bodies`, target t is body t,
     and doesn't repel itself.
     """
+    start, stop = span_of(chunk)
     for first in range(start, stop, LANES):
         target = load_points(targets, first, stop, axes)
         force, potential = zeros(axes), zeros((0,))
@@ -93,17 +68,16 @@ def sum_repulsion(
                 out.force[row, axis] = item(force, axis * LANES + lane)
 
 
-class AllPairs:
-    """The exact repulsion, in O(n^2): the fastest up to a few thousand points."""
+class AllPairs(Field):
+    """The exact repulsion, in O(n^2): quick to compile, and fast on few points."""
 
     def __init__(self, pair: PairKernel, sources: Floats):
-        self._pair, self._sources = pair, sources
+        self._pair, self.sources = pair, sources
 
-    def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
-        sources = self._sources
+    def reading(self, targets: Floats | None, out: Repulsion, workers: int) -> Stage:
+        sources = self.sources
         points = sources if targets is None else targets
-        out = Repulsion.empty(points)
-        threads.run(
+        return Stage(
             sum_repulsion,
             len(points),
             LANES * (_PAIRS_PER_CHUNK // (LANES * len(sources)) + 1),
@@ -117,4 +91,3 @@ class AllPairs:
             np.arange(len(points), dtype=np.uint32),
             out,
         )
-        return out

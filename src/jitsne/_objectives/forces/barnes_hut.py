@@ -7,18 +7,21 @@ and near points that it collects. The vector loop of `all_pairs` sums that list.
 import numpy as np
 
 from ..._runtime.jit import inline, kernel
+from ..._runtime.simd import Chunk, span_of
+from ..._runtime.stages import Stage
 from ..._runtime.threads import Threads
 from ..._runtime.types import Axes, Floats, Integers, axes_of
-from .all_pairs import Repulsion, sum_repulsion
+from .all_pairs import sum_repulsion
+from .fields import Field, Repulsion
 from .pair_kernels import PairKernel
-from .tree import LEAF_SIZE, Shape, Tree, measure_tree, shape_tree
+from .tree import LEAF_SIZE, Shape, Tree, measuring, shape_tree
 
 # The most targets that share one walk of the tree. Smaller groups need more walks.
 # Larger ones have more points nearby, which must be summed one by one.
 GROUP_SIZE = 128
-# Roughly how many points of the map a thread takes at once, if groups are half full.
-# Smaller chunks spend more time in Python. Larger ones leave threads idle at the end.
-_TARGETS_PER_CHUNK = 1024
+# The groups that a thread takes at once. A group of sources takes some 10 microseconds,
+# so fewer would cost too much to hand out. More leave threads idle at the end.
+_GROUPS_PER_CHUNK = 2
 
 
 @inline
@@ -79,16 +82,19 @@ def _repel_groups(
     targets_are_bodies: bool,
     destinations: Integers,
     bounds: Integers,
-    box: Floats,
-    listed: Integers,
+    boxes: Floats,
+    lists: Integers,
     out: Repulsion,
+    chunk: Chunk,
 ) -> None:
     """Write to `out` the repulsion on each group `targets[bounds[g] : bounds[g + 1]]`.
 
-    `box` (2, dimensions) and `listed` (sources + LEAF_SIZE,) are scratch space.
+    Each worker has scratch space in `boxes` and in `lists` (sources + LEAF_SIZE each).
     `sum_repulsion` gives the formula and the meaning of `destinations`.
     """
-    for group in range(len(bounds) - 1):
+    first, last = span_of(chunk)
+    box, listed = boxes[chunk[3]], lists[chunk[3]]
+    for group in range(first, last):
         start, stop = bounds[group], bounds[group + 1]
         for axis in range(len(axes)):
             low = high = targets[start, axis]
@@ -107,8 +113,7 @@ def _repel_groups(
             targets_are_bodies,
             destinations,
             out,
-            start,
-            stop,
+            (start, stop, 0, 0, 0),
         )
 
 
@@ -123,22 +128,16 @@ def _group_bounds(shape: Shape) -> Integers:
     return np.sort(np.r_[0, shape.stops[large + 1], len(shape.order)])
 
 
-class BarnesHut:
-    """Repulsion in O(n log n).
-
-    To save building a tree, pass the `shape` from a recent iteration of the same map.
-    """
+class BarnesHut(Field):
+    """Repulsion in O(n log n). Refreshing measures the same shape again."""
 
     def __init__(
-        self,
-        pair: PairKernel,
-        sources: Floats,
-        angle: float,
-        shape: Shape | None = None,
+        self, pair: PairKernel, sources: Floats, angle: float, threads: Threads
     ):
-        self._pair, self._angle = pair, angle
-        self._shape = shape or shape_tree(sources)
-        self._tree = measure_tree(sources, self._shape)
+        self._pair, self.sources, self._angle = pair, sources, angle
+        self._shape = shape_tree(sources, threads)
+        self._tree, self.refreshing = measuring(sources, self._shape)
+        threads.play(self.refreshing)
 
     @property
     def looseness(self) -> float:
@@ -149,7 +148,7 @@ class BarnesHut:
         sizes = self._tree.sizes[:: len(self._tree.sizes) // 1024 + 1]
         return float(np.log(sizes + np.float32(self._pair.core / 100)).mean())
 
-    def at(self, targets: Floats | None, threads: Threads) -> Repulsion:
+    def reading(self, targets: Floats | None, out: Repulsion, workers: int) -> Stage:
         tree, order = self._tree, self._shape.order
         if targets is None:
             points, destinations = tree.bodies[: len(order)], order
@@ -158,23 +157,21 @@ class BarnesHut:
             # Each target is its own group, so its result ignores the other targets.
             points, destinations = targets, np.arange(len(targets), dtype=np.uint32)
             bounds = np.arange(len(targets) + 1, dtype=np.int64)
-        out = Repulsion.empty(points)
-
-        def repel(first: int, last: int) -> None:
-            _repel_groups(
-                self._pair,
-                axes_of(points),
-                tree,
-                self._angle,
-                self._pair.core,
-                points,
-                targets is None,
-                destinations,
-                bounds[first : last + 1],
-                np.empty((2, points.shape[1]), np.float32),
-                np.empty(len(order) + LEAF_SIZE, np.uint32),
-                out,
-            )
-
-        threads.map(repel, len(bounds) - 1, 2 * _TARGETS_PER_CHUNK // GROUP_SIZE)
-        return out
+        return Stage(
+            _repel_groups,
+            len(bounds) - 1,
+            _GROUPS_PER_CHUNK,
+            self._pair,
+            axes_of(points),
+            tree,
+            self._angle,
+            self._pair.core,
+            points,
+            targets is None,
+            destinations,
+            bounds,
+            # The rows beyond a box's two corners keep the workers' cache lines apart.
+            np.empty((workers, 32, points.shape[1]), np.float32),
+            np.empty((workers, len(order) + LEAF_SIZE), np.uint32),
+            out,
+        )

@@ -19,7 +19,7 @@ from numba.extending import overload
 from ..._runtime.jit import INLINE_FLAGS
 from ..._runtime.simd import Vector, sqrt
 from ..._runtime.types import Doubles
-from .vector_math import exp, log1p, log_of_one_plus
+from ..._runtime.vector_math import exp, log1p, log_of_one_plus
 
 Terms: TypeAlias = tuple[Any, Any, Any]
 

@@ -1,21 +1,32 @@
 """Chooses among all pairs, the tree and the mesh: by sizes, never by a clock."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._runtime.threads import Threads
+from ..._runtime.stages import Stage
+from ..._runtime.sums import dot_stage
+from ..._runtime.threads import Backlog, Threads
 from ..._runtime.types import Floats
-from .all_pairs import AllPairs, Field, Repulsion
+from .all_pairs import AllPairs
 from .barnes_hut import BarnesHut
-from .mesh import NODES_PER_POINT, Grid, Mesh, Spectrum, grid_over, potential_spectrum
+from .fields import Field, Repulsion
+from .grid import Bounds, Grid, grid_over
+from .mesh import Mesh
 from .pair_kernels import Gaussian, PairKernel
-from .tree import Shape, shape_tree
 
 DEFAULT_ANGLE = 0.5  # As in scikit-learn.
-# The most points for which all pairs are summed, by the map's dimensions. Below these
-# sizes the tree is slower than all pairs, and above them it is faster.
-ALL_PAIRS_UP_TO = {1: 1500, 2: 2500, 3: 4000}
+# The most points for which all pairs are summed, by the map's dimensions. At higher
+# limits they would be several times as slow as the tree and the mesh. At lower ones,
+# small fits would wait seconds for those to compile, to save a tenth of a second.
+ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
+# The distance between grid nodes, in widths of the kernel's flat top. The force errs by
+# about 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
+# A larger one blurs the force between close points.
+SPACING, FINE_SPACING = 0.5, 1 / 3
+# With more grid nodes than this for each point, the tree is faster than the mesh.
+NODES_PER_POINT = 25
 # The most grid nodes for each point where the mesh is preferred: under method="fft",
 # and for a fitted map, whose grid is convolved only once. With more, a few far points
 # could ask for gigabytes. With fewer, a loose map would go to the tree against the
@@ -25,8 +36,14 @@ _SMALL_GRID = 256 * 256
 # The fewest points on a mesh. Fewer feel so little net force that the mesh's error
 # would decide their places, and a higher limit would overrule method="fft" needlessly.
 _FEWEST_ON_MESH = 10
-# The calls that one shape of the tree serves. Shaping is serial, so fewer calls cost
-# time. With more, the points drift, the cells overlap, and each walk gets longer.
+# A mesh has room for the map to grow by the first factor, and is replaced when less
+# than the second is left. More room costs memory, and with less it is replaced often.
+_ROOM, _LEAST_ROOM = 1.35, 1.1
+# A mesh serves this many calls between two looks at the map, while the map's sides
+# change so slowly that they will keep within the room. Each look goes back to Python.
+_CALLS_PER_LOOK = 4
+# The calls that one shape of the tree serves. Fewer calls spend more time on
+# shaping. With more, the points drift, the cells overlap, and each walk gets longer.
 _CALLS_PER_SHAPE = 4
 # A shape is dropped sooner if its looseness has risen by this much, as it does when
 # points jump about. A lower limit reshapes needlessly. With a higher one the cells
@@ -38,6 +55,8 @@ _PRECISE_ANGLE = 0.2
 # The room around a fitted map, in its units, that the mesh covers for new rows. With
 # less, a row beside the map would be read at the grid's edge. More costs memory.
 _PLACING_MARGIN = 10.0
+# It stands for a sum of potentials that has underflowed to zero.
+LEAST_TOTAL = 1e-30
 
 
 class RepulsionSettings(NamedTuple):
@@ -48,78 +67,133 @@ class RepulsionSettings(NamedTuple):
     exact_loss_up_to: int = 10_000
 
 
-def _grid_size(grid: Grid) -> int:
-    # The border counts too: a long thin grid is mostly padding.
-    return (grid.rows + 8) * (grid.columns + 8)
+def _is_small(pair: PairKernel, points: Floats, method: str) -> bool:
+    """Whether all pairs are summed."""
+    n, dimensions = points.shape
+    # No cell can stand for its points under a Gaussian, which falls too steeply.
+    is_steep = isinstance(pair, Gaussian)
+    return is_steep or (method == "auto" and n <= ALL_PAIRS_UP_TO.get(dimensions, n))
+
+
+def _most_nodes(points: Floats, method: str) -> int:
+    """The size of the largest grid that is used in place of the tree."""
+    n, dimensions = points.shape
+    if method == "barnes_hut" or n < _FEWEST_ON_MESH or dimensions > 2:
+        return 0
+    if method == "fft":
+        return max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
+    return NODES_PER_POINT * n
 
 
 class Repeller:
-    """Makes the field of a map, and keeps what can serve again as the map moves."""
+    """Follows a moving map, always with the fastest field that serves it.
 
-    def __init__(self, pair: PairKernel, settings: RepulsionSettings, threads: Threads):
-        self._pair, self._threads = pair, threads
-        self._method, self._angle = settings.method, settings.angle
-        self._shape: Shape | None = None
+    It writes the repulsion on each point to `out`, and the parts of the sum of all
+    potentials to `parts`.
+    """
+
+    def __init__(
+        self,
+        pair: PairKernel,
+        settings: RepulsionSettings,
+        points: Floats,
+        backlog: Backlog,
+        spacing: float = SPACING,
+    ):
+        self._pair, self._points, self._angle = pair, points, settings.angle
+        self._backlog, self._threads, self._spacing = backlog, backlog.threads, spacing
+        self._most_nodes = _most_nodes(points, settings.method)
+        self.out = Repulsion.empty(points)
+        ones = np.ones_like(self.out.potential)
+        self._summing, self.parts = dot_stage(self.out.potential, ones)
+        self.field: Field | None = None
+        self._reading: list[Stage] = []
+        self._calls_until_look = 0.0
+        self._bounds: Bounds | None = None
+        self._sides, self._calls_since_look = (0.0, 0.0), 0
         self._shape_age, self._fresh_looseness = 0, 0.0
-        self._spectra: dict[Any, Spectrum] = {}
+        if _is_small(pair, points, settings.method):
+            self._use(AllPairs(pair, points))
+            self._calls_until_look = math.inf
 
-    def __call__(self, points: Floats, fine: bool = False) -> tuple[Floats, float]:
-        """The force on each point, and the sum of all potentials."""
-        field = self.field(points, fine=fine)
-        force, total = _with_total(field.at(None, self._threads))
+    @property
+    def total(self) -> float:
+        """The sum of all potentials at the last update."""
+        self._backlog.flush()
+        return max(float(self.parts.sum()), LEAST_TOTAL)
+
+    def update(self) -> None:
+        """Bring the repulsion up to date, by the time that the backlog has run."""
+        self._calls_since_look += 1
+        if self.field and self._calls_since_look < self._calls_until_look:
+            self._backlog.add(*self.field.refreshing, *self._reading)
+            return
+        self._backlog.flush()
+        if not (self._most_nodes and self._try_mesh()):
+            self._calls_until_look = 1
+            self._update_by_tree()
+        self._calls_since_look = 0
+
+    def _use(self, field: Field) -> None:
+        self.field = field
+        reading = field.reading(None, self.out, self._threads.count)
+        self._reading = [reading, self._summing]
+
+    def _try_mesh(self) -> bool:
+        self._bounds = self._bounds or Bounds(self._points)
+        before, self._sides = self._sides, self._bounds.sides(self._threads)
+        needed = grid_over(*self._sides, self._pair, self._spacing)
+        if needed.nodes > self._most_nodes:
+            return False
+        if isinstance(self.field, Mesh) and _suits(self.field.grid, needed):
+            self._backlog.add(*self.field.refreshing)
+        else:
+            self.field, self._reading = None, []  # This frees the old grids first.
+            self._use(Mesh(self._pair, self._points, _roomy(needed), self._threads))
+        self._backlog.add(*self._reading)
+        allowed = _LEAST_ROOM ** (self._calls_since_look / _CALLS_PER_LOOK)
+        is_steady = all(
+            old / allowed <= new <= old * allowed
+            for old, new in zip(before, self._sides, strict=True)
+        )
+        self._calls_until_look = _CALLS_PER_LOOK if is_steady else 1
         # Where the points are far apart, the mesh's error exceeds their potential.
-        if isinstance(field, Mesh) and total < len(points) / 2:
-            return _with_total(self._tree(points).at(None, self._threads))
-        return force, total
+        return self.total >= len(self._points) / 2
 
-    def field(
-        self, points: Floats, fine: bool = False, for_new_rows: bool = False
-    ) -> Field:
-        """The fastest form that serves these points, chosen from them alone."""
-        (n, dimensions), pair = points.shape, self._pair
-        is_small = self._method == "auto" and n <= ALL_PAIRS_UP_TO.get(dimensions, n)
-        # No cell can stand for its points under a Gaussian, which falls too steeply.
-        if is_small or isinstance(pair, Gaussian):
-            return AllPairs(pair, points)
-        if dimensions == 2 and (most_nodes := self._most_nodes(n, for_new_rows)):
-            margin = _PLACING_MARGIN if for_new_rows else 0.0
-            grid = grid_over(points, pair, self._threads, margin, fine)
-            if _grid_size(grid) <= most_nodes:
-                return self._mesh(points, grid)
-        return self._tree(points)
-
-    def _most_nodes(self, n: int, for_new_rows: bool) -> int:
-        """The size of the largest grid that is used in place of the tree."""
-        if self._method == "barnes_hut" or n < _FEWEST_ON_MESH:
-            return 0
-        if for_new_rows:
-            return _OVERSIZED_NODES_PER_POINT * n * _has_heavy_tails(self._pair)
-        if self._method == "fft":
-            return max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
-        return NODES_PER_POINT * n
-
-    def _mesh(self, points: Floats, grid: Grid) -> Mesh:
-        key = grid.spacing, grid.padded
-        if key not in self._spectra:
-            self._spectra = {key: potential_spectrum(self._pair, grid, self._threads)}
-        self._shape = None
-        return Mesh(points, grid, self._spectra[key], self._threads)
-
-    def _tree(self, points: Floats) -> BarnesHut:
-        self._shape_age += 1
-        if self._shape is not None and self._shape_age < _CALLS_PER_SHAPE:
-            tree = BarnesHut(self._pair, points, self._angle, self._shape)
-            if tree.looseness < self._fresh_looseness + _MOST_SLACK:
-                return tree
-        self._shape, self._shape_age = shape_tree(points), 0
-        tree = BarnesHut(self._pair, points, self._angle, self._shape)
-        self._fresh_looseness = tree.looseness
-        return tree
+    def _update_by_tree(self) -> None:
+        tree, self._shape_age = self.field, self._shape_age + 1
+        serves = False
+        if isinstance(tree, BarnesHut) and self._shape_age < _CALLS_PER_SHAPE:
+            self._threads.play(tree.refreshing)
+            serves = tree.looseness < self._fresh_looseness + _MOST_SLACK
+        if not serves:
+            tree = BarnesHut(self._pair, self._points, self._angle, self._threads)
+            self._shape_age, self._fresh_looseness = 0, tree.looseness
+            self._use(tree)
+        self._backlog.add(*self._reading)
 
 
-def _with_total(repulsion: Repulsion) -> tuple[Floats, float]:
-    total = float(repulsion.potential.sum(dtype=np.float64))
-    return repulsion.force, max(total, 1e-30)
+def _roomy(grid: Grid) -> Grid:
+    return Grid(grid.spacing, int(_ROOM * grid.rows), int(_ROOM * grid.columns))
+
+
+def _suits(room: Grid, needed: Grid) -> bool:
+    """Whether a mesh has the right spacing, and enough nodes but not far more."""
+    sides = zip(room[1:], needed[1:], strict=True)
+    has_room = all(_LEAST_ROOM * side <= most <= 2 * side for most, side in sides)
+    return has_room and room.spacing == needed.spacing
+
+
+def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
+    """The repulsion that a fitted map exerts on new rows."""
+    if _is_small(pair, points, "auto"):
+        return AllPairs(pair, points)
+    if points.shape[1] == 2 and _has_heavy_tails(pair):
+        width, height = np.add(Bounds(points).sides(threads), 2 * _PLACING_MARGIN)
+        grid = grid_over(width, height, pair, FINE_SPACING)
+        if grid.nodes <= _OVERSIZED_NODES_PER_POINT * len(points):
+            return Mesh(pair, points, grid, threads, _PLACING_MARGIN)
+    return BarnesHut(pair, points, DEFAULT_ANGLE, threads)
 
 
 def precise_potential(
@@ -130,8 +204,9 @@ def precise_potential(
     if len(points) <= exact_up_to or points.shape[1] > 3:
         field = AllPairs(pair, points)
     else:
-        field = BarnesHut(pair, points, _PRECISE_ANGLE)
-    return _with_total(field.at(None, threads))[1]
+        field = BarnesHut(pair, points, _PRECISE_ANGLE, threads)
+    total = field.at(None, threads).potential.sum(dtype=np.float64)
+    return max(float(total), LEAST_TOTAL)
 
 
 def _has_heavy_tails(pair: PairKernel) -> bool:

@@ -14,20 +14,34 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime.jit import inline, kernel
+from ..._runtime.simd import Chunk, span_of
+from ..._runtime.stages import Stage
+from ..._runtime.threads import Threads
 from ..._runtime.types import Axes, Floats, Integers, axes_of
 
 # The most points in a leaf. Smaller leaves make more nodes to build and walk. Larger
 # ones leave more points to be summed one by one. Timed against 4 and 16 on finished
 # maps.
 LEAF_SIZE = 8
+# The tree is cut in rounds, in each of which the threads share the pieces so far. A
+# round ends at pieces of one part in so many of the points. With fewer rounds the
+# threads would wait longer for the first cuts, and more cost time in Python.
+_ROUNDS = (2, 8, 64)
+_LOW_HALF = (1 << 32) - 1
 
 
 class Shape(NamedTuple):
-    """Node i holds the points `order[starts[i] : stops[i]]`."""
+    """Node i holds the points `order[starts[i] : stops[i]]`.
+
+    `subtrees` (pieces, 2) has the ranges of nodes that can be measured side by side,
+    and `trunk` the nodes above them.
+    """
 
     order: Integers
     starts: Integers
     stops: Integers
+    subtrees: Integers
+    trunk: Integers
 
 
 class Tree(NamedTuple):
@@ -70,37 +84,59 @@ def _cut(axes: Axes, points: Floats, members: Integers) -> int:
 
 
 @kernel
-def _split(axes: Axes, points: Floats, shape: Shape, pending: Integers) -> int:
-    """Cut the (n, dimensions) points into nodes, depth first, and count the nodes.
+def _split(
+    axes: Axes,
+    points: Floats,
+    order: Integers,
+    pieces: Integers,
+    largest: int,
+    keys: Integers,
+    counts: Integers,
+    pending: Integers,
+    chunk: Chunk,
+) -> None:
+    """Cut a piece, `order[start:stop]`, until no part has more than `largest` points.
 
-    Writes `shape.starts` and `shape.stops`, and reorders `shape.order`. `pending` is
-    scratch space for a stack.
+    Reorders `order`, and writes the keys of the new nodes from `keys[2 * start]` on and
+    their number to `counts`. A key holds a node's start above its complemented stop, so
+    keys sort depth first. `pending` (n,) is scratch space for the stacks.
     """
-    n_nodes, depth, start = 0, 0, 0
-    pending[0] = len(points)  # The stops of the nodes still to visit.
-    while depth >= 0:
-        stop = pending[depth]
-        shape.starts[n_nodes], shape.stops[n_nodes] = start, stop
-        n_nodes += 1
-        if stop - start > LEAF_SIZE:
-            depth += 1
-            pending[depth] = start + _cut(axes, points, shape.order[start:stop])
+    piece, _ = span_of(chunk)
+    start = bottom = top = pieces[piece, 0]
+    pending[top], count = pieces[piece, 1], 0  # The stops of the nodes still to visit.
+    while top >= bottom:
+        stop = pending[top]
+        if stop - start > largest:
+            middle = start + _cut(axes, points, order[start:stop])
+            keys[2 * bottom + count] = start << 32 | _LOW_HALF - middle
+            keys[2 * bottom + count + 1] = middle << 32 | _LOW_HALF - stop
+            top, count = top + 1, count + 2
+            pending[top] = middle
         else:
-            depth -= 1
-            start = stop
-    return n_nodes
+            top, start = top - 1, stop
+    counts[piece] = count
 
 
 @kernel
-def _measure(axes: Axes, points: Floats, order: Integers, tree: Tree) -> None:
-    """Write the skips, boxes, sizes, bodies and masses of `tree`.
+def _measure(
+    axes: Axes,
+    points: Floats,
+    order: Integers,
+    nodes: Integers,
+    spans: Integers,
+    tree: Tree,
+    chunk: Chunk,
+) -> None:
+    """Write the skips, boxes, sizes, bodies and masses of one span of `nodes`.
 
     `points` is (n, dimensions). Nodes are visited from last to first, so that a parent
     can merge its children's boxes and take the weighted mean of their centres.
     """
+    span, _ = span_of(chunk)
     n = len(points)
     boxes, bodies, masses = tree.boxes, tree.bodies, tree.masses
-    for node in range(len(tree.starts) - 1, -1, -1):
+    for listed in range(spans[span, 1] - 1, spans[span, 0] - 1, -1):
+        node = nodes[listed]
         start, stop = tree.starts[node], tree.stops[node]
         is_leaf = stop - start <= LEAF_SIZE
         left = node + 1
@@ -126,17 +162,32 @@ def _measure(axes: Axes, points: Floats, order: Integers, tree: Tree) -> None:
         tree.sizes[node] = size
 
 
-def shape_tree(points: Floats) -> Shape:
+def shape_tree(points: Floats, threads: Threads) -> Shape:
     """Cut the points in two, again and again, down to leaves."""
     n = len(points)
-    starts, stops, pending = np.empty((3, 2 * n), np.int64)
     order = np.arange(n, dtype=np.uint32)
-    n_nodes = _split(axes_of(points), points, Shape(order, starts, stops), pending)
-    return Shape(order, starts[:n_nodes], stops[:n_nodes])
+    scratch, pending = np.empty(2 * n, np.int64), np.empty(n, np.int64)
+    keys = np.array([_LOW_HALF - n], np.int64)
+    for largest in *(max(n // parts, LEAF_SIZE) for parts in _ROUNDS), LEAF_SIZE:
+        starts, stops = keys >> 32, _LOW_HALF - (keys & _LOW_HALF)
+        is_leaf = np.append(starts[1:] != starts[:-1], True)
+        roots, pieces = keys[is_leaf], np.stack([starts[is_leaf], stops[is_leaf]], 1)
+        trunk, counts = keys[~is_leaf], np.empty(len(pieces), np.int64)
+        arguments = axes_of(points), points, order, pieces, largest, scratch, counts
+        threads.run(_split, len(pieces), 1, *arguments, pending)
+        spans = zip((2 * pieces[:, 0]).tolist(), counts.tolist(), strict=True)
+        keys = np.concatenate(
+            [keys, *(scratch[at : at + count] for at, count in spans)]
+        )
+        keys.sort()
+    firsts = keys.searchsorted(roots)
+    subtrees = np.stack([firsts, firsts + counts + 1], 1)
+    starts, stops = keys >> 32, _LOW_HALF - (keys & _LOW_HALF)
+    return Shape(order, starts, stops, subtrees, keys.searchsorted(trunk))
 
 
-def measure_tree(points: Floats, shape: Shape) -> Tree:
-    """The boxes and centres of mass of `shape`, for these places of its points."""
+def measuring(points: Floats, shape: Shape) -> tuple[Tree, list[Stage]]:
+    """A tree, and the stages that fill in its boxes and centres of mass."""
     (n, dimensions), n_nodes = points.shape, len(shape.starts)
     tree = Tree(
         shape.starts,
@@ -147,5 +198,12 @@ def measure_tree(points: Floats, shape: Shape) -> Tree:
         bodies=np.empty((n + n_nodes, dimensions), np.float32),
         masses=np.ones(n + n_nodes, np.float32),
     )
-    _measure(axes_of(points), points, shape.order, tree)
-    return tree
+    parts = (
+        (np.arange(n_nodes), shape.subtrees),
+        (shape.trunk, np.array([[0, len(shape.trunk)]])),
+    )
+    arguments = axes_of(points), points, shape.order
+    return tree, [
+        Stage(_measure, len(spans), 1, *arguments, nodes, spans, tree)
+        for nodes, spans in parts
+    ]

@@ -1,4 +1,4 @@
-"""Reads from arrays into vectors.
+"""Reads from arrays into vectors, and writes back.
 
 They take an array's bytes as they lie, so each refuses to compile for another dtype
 or layout than it expects. Their bounds are checked under NUMBA_BOUNDSCHECK=1.
@@ -41,6 +41,19 @@ def load(typer: Any, array: Any, offset: Any, rows: Any) -> Any:
 
 
 @intrinsic
+def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write the rows one after another, from a flat offset into a float32 array."""
+    require_array(array, types.float32)
+
+    def emit(code: Emitter) -> None:
+        target, start = code.array(0), code.integer(1)
+        for number, row in enumerate(code.rows(2)):
+            code.write(target, code.ir.add(start, LONG(number * LANES)), row)
+
+    return types.none(array, offset, vector), lowering(emit)
+
+
+@intrinsic
 def broadcast_point(typer: Any, points: Any, index: Any, axes: Any) -> Any:
     """`points[index]` in every lane, with a row for each axis."""
     require_array(points, types.float32, 2)
@@ -73,27 +86,47 @@ def _transpose_points(
         low, high = (code.ir.bitcast(code.assemble(half), ROW) for half in halves)
         for first in (0, 1):
             group = first, first + 2, LANES + first, LANES + first + 2
-            lanes = INT_ROW([at + i for at in range(0, LANES, 4) for i in group])
-            rows.append(code.ir.shuffle_vector(low, high, lanes))
+            lanes = (at + i for at in range(0, LANES, 4) for i in group)
+            rows.append(code.pick(low, high, lanes))
     if dimensions % 2:
         rows.append(code.assemble(column(dimensions - 1, FLOAT, 1)))
     return rows
 
 
 @intrinsic
-def gather_points(typer: Any, points: Any, indices: Any, start: Any, axes: Any) -> Any:
-    """`points[indices[start : start + LANES]].T`, for `len(axes)` columns in all."""
+def gather_points(
+    typer: Any, points: Any, indices: Any, start: Any, axes: Any, mask: Any
+) -> Any:
+    """`points[indices[start : start + LANES] & mask].T`, with `len(axes)` rows."""
     require_array(points, types.float32, 2)
     require_array(indices, types.uint32)
 
     def emit(code: Emitter) -> Any:
-        listed, first = code.array(1), code.integer(2)
-        places = [code.ir.add(first, LONG(lane)) for lane in range(LANES)]
-        rows = [code.ir.zext(code.read(listed, at, INT), LONG) for at in places]
+        listed, first, rows = code.array(1), code.integer(2), []
+        bits = code.ir.and_(code.integer(4), LONG(0xFFFFFFFF))
+        # The number of loads limits the speed, so two indices are read at once.
+        for lane in range(0, LANES, 2):
+            both = code.read(listed, code.ir.add(first, LONG(lane)), LONG, 2)
+            rows += [
+                code.ir.and_(one, bits) for one in (both, code.ir.lshr(both, LONG(32)))
+            ]
         starts = [code.ir.mul(row, LONG(len(axes))) for row in rows]
         return _transpose_points(code, code.array(0), starts, len(axes))
 
-    return VectorType(len(axes))(points, indices, start, axes), lowering(emit)
+    return VectorType(len(axes))(points, indices, start, axes, mask), lowering(emit)
+
+
+@intrinsic
+def load_shifted(typer: Any, words: Any, start: Any, shift: Any) -> Any:
+    """`words[start : start + LANES] >> shift`, for a shift of at least 1."""
+    require_array(words, types.uint32)
+
+    def emit(code: Emitter) -> Any:
+        row = code.read(code.array(0), code.integer(1), INT_ROW, LANES)
+        shifts = code.splat(code.ir.trunc(code.integer(2), INT))
+        return [code.ir.sitofp(code.ir.lshr(row, shifts), ROW)]
+
+    return VectorType(1)(words, start, shift), lowering(emit)
 
 
 @intrinsic
@@ -107,7 +140,7 @@ def load_points(typer: Any, points: Any, start: Any, stop: Any, axes: Any) -> An
         for lane in range(LANES):
             row = code.ir.add(first, LONG(lane))
             row = code.ir.select(code.ir.icmp_signed("<", row, end), row, first)
-            starts.append(code.row_offset(source, row, 0))
+            starts.append(code.ir.mul(row, LONG(len(axes))))
         return _transpose_points(code, source, starts, len(axes))
 
     return VectorType(len(axes))(points, start, stop, axes), lowering(emit)

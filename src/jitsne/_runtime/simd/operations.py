@@ -64,8 +64,7 @@ def item(typer: Any, vector: Any, position: Any) -> Any:
     """The value at `row * LANES + lane`."""
 
     def emit(code: Emitter) -> Any:
-        spilled = cgutils.alloca_once_value(code.ir, code.values[0])
-        flat = code.ir.bitcast(spilled, FLOAT.as_pointer())
+        flat = code.spill(code.values[0], FLOAT)
         return code.ir.load(code.ir.gep(flat, [code.integer(1)]))
 
     return types.float32(vector, position), lowering(emit)
@@ -94,15 +93,38 @@ def lowest_bit(typer: Any, bits: Any) -> Any:
     return types.int64(bits), emit
 
 
+def _bound(comparison: str) -> Any:
+    def choose(typer: Any, vector: Any, bound: Any) -> Any:
+        def emit(code: Emitter) -> Any:
+            pairs = zip(code.rows(0), code.rows(1, vector.rows), strict=True)
+            compare = code.ir.fcmp_ordered
+            return [code.ir.select(compare(comparison, *p), *p) for p in pairs]
+
+        return vector(vector, bound), lowering(emit)
+
+    return intrinsic(choose)
+
+
+# `maximum(vector, bound)` and `minimum(vector, bound)` give `bound` in place of a NaN.
+maximum, minimum = _bound(">"), _bound("<")
+
+
 @intrinsic
-def maximum(typer: Any, vector: Any, floor: Any) -> Any:
-    """The vector, raised to `floor` where it is lower. A NaN in `floor` is kept."""
+def stacked(typer: Any, rows: Any) -> Any:
+    """One vector from a tuple of single rows."""
 
     def emit(code: Emitter) -> Any:
-        pairs = zip(code.rows(0), code.rows(1, vector.rows), strict=True)
-        return [code.ir.select(code.ir.fcmp_ordered(">", *p), *p) for p in pairs]
+        parts = cgutils.unpack_tuple(code.ir, code.values[0])
+        return [code.ir.extract_value(part, 0) for part in parts]
 
-    return vector(vector, floor), lowering(emit)
+    return VectorType(len(rows))(rows), lowering(emit)
+
+
+@intrinsic
+def rows_of(typer: Any, vector: Any) -> Any:
+    """The inverse of `stacked`."""
+    emit = lowering(lambda code: [code.pack([row]) for row in code.rows(0)])
+    return types.UniTuple(VectorType(1), vector.rows)(vector), emit
 
 
 @intrinsic
@@ -136,6 +158,7 @@ def _row_function(name: str) -> Any:
 magnitude = _row_function("fabs")
 sqrt = _row_function("sqrt")
 rint = _row_function("rint")
+floor = _row_function("floor")
 
 
 @intrinsic

@@ -1,7 +1,7 @@
 """The vector type, its arithmetic, and the emitter that every intrinsic uses."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -68,13 +68,26 @@ class Emitter:
             self.context, self.ir, self.values[position]
         )
 
-    def read(self, array: Any, offset: Any, kind: Any, items: int = 1) -> Any:
-        """Read `items` four-byte items from a flat offset, as one `kind`."""
+    def _address(self, array: Any, offset: Any, kind: Any, items: int) -> Any:
         if config.BOUNDSCHECK:
             for end in (offset, self.ir.add(offset, LONG(items - 1))):
                 cgutils.do_boundscheck(self.context, self.ir, end, array.nitems)
-        address = self.ir.gep(array.data, [offset])
-        return self.ir.load(self.ir.bitcast(address, kind.as_pointer()), align=4)
+        return self.ir.bitcast(self.ir.gep(array.data, [offset]), kind.as_pointer())
+
+    def read(self, array: Any, offset: Any, kind: Any, items: int = 1) -> Any:
+        """Read `items` four-byte items from a flat offset, as one `kind`."""
+        return self.ir.load(self._address(array, offset, kind, items), align=4)
+
+    def write(self, array: Any, offset: Any, value: Any) -> None:
+        """Write a vector of four-byte items at a flat offset."""
+        address = self._address(array, offset, value.type, value.type.count)
+        self.ir.store(value, address, align=4)
+
+    def pick(self, first: Any, second: Any, lanes: Iterable[int]) -> Any:
+        """These lanes of the two vectors laid end to end."""
+        numbers = list(lanes)
+        mask = ir.VectorType(INT, len(numbers))(numbers)
+        return self.ir.shuffle_vector(first, second, mask)
 
     def row_offset(self, array: Any, row: Any, column: int) -> Any:
         width = self.ir.extract_value(array.shape, 1)
@@ -86,9 +99,17 @@ class Emitter:
             row = self.ir.insert_element(row, scalar, INT(lane))
         return row
 
-    def splat(self, scalar: Any) -> Any:
+    def splat(self, scalar: Any, lanes: int = LANES) -> Any:
         single = self.assemble([scalar])
-        return self.ir.shuffle_vector(single, single, INT_ROW([0] * LANES))
+        return self.pick(single, single, [0] * lanes)
+
+    def pack(self, rows: list[Any]) -> Any:
+        return cgutils.pack_array(self.ir, rows)
+
+    def spill(self, value: Any, kind: Any) -> Any:
+        """The address of a copy of `value` on the stack, as items of this kind."""
+        copy = cgutils.alloca_once_value(self.ir, value)
+        return self.ir.bitcast(copy, kind.as_pointer())
 
     def call(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -97,13 +118,13 @@ class Emitter:
 
 
 def lowering(emit: Callable[[Emitter], Any]) -> Callable[..., Any]:
-    """Adapt `emit`, which returns a value or a list of rows, to numba."""
+    """Adapt `emit`, which returns a value, a list of rows or nothing, to numba."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = emit(Emitter(context, builder, signature, values))
         if isinstance(result, list):
             return cgutils.pack_array(builder, result)
-        return result
+        return context.get_dummy_value() if result is None else result
 
     return lower
 

@@ -6,8 +6,8 @@ for each element.
 
 import math
 
-from ..._runtime.jit import inline
-from ..._runtime.simd import Vector, exponent_of, maximum, power_of_two, rint
+from .jit import inline
+from .simd import Vector, exponent_of, maximum, power_of_two, rint
 
 # The factor between base-2 exponents and natural logarithms.
 _LOG_2 = math.log(2)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jitsne._objectives.forces import vector_math
+from jitsne._runtime import vector_math
 from jitsne._runtime.jit import kernel
 from jitsne._runtime.simd import LANES, item, load
 

@@ -1,0 +1,119 @@
+"""A weighted sample of the edges, laid out so that a vector serves many rows at once.
+
+The layout is SELL-C-sigma (Kreutzer, Hager, Wellein, Fehske and Bishop, 2014).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._runtime.jit import inline, kernel
+from .._runtime.simd import LANES, Chunk, span_of
+from .._runtime.threads import Threads
+from .._runtime.types import Integers
+from .edges import EDGES_PER_CHUNK, Edges, row_offsets
+
+# An edge whose p_j|i + p_i|j is below this weight is kept with a probability in
+# proportion, and then gets this weight. At a perplexity of 30 that keeps about 30 of a
+# row's 125 edges. With fewer the forces are noisy between two corrections, and the map
+# ends at a higher loss. More cost time.
+_SAMPLED_WEIGHT = 1 / 25
+# Where rows have more edges than the first number, the sample grows with them to this
+# power. At a lower one, the few edges that are short in the map would be missed so
+# often that the corrections would shake it. A higher one costs time.
+_USUAL_EDGES, _GROWTH_POWER = 140, 0.7
+# Rows are sorted by their length within windows of this many, so that a bundle needs
+# little padding. Smaller windows need more, and larger ones scatter a bundle's rows.
+_WINDOW = 256
+# More bits than this would ask float32 for more digits than it has.
+_MOST_WEIGHT_BITS = 16
+
+
+class Sample(NamedTuple):
+    """Bundle b has the LANES rows from `rows[b * LANES]` on.
+
+    Their first edges lie side by side from `offsets[b]`, then their second ones, and
+    so on. Edges of no weight pad the shorter rows. An edge is one word, which halves
+    the reading: its low `column_bits` hold the column, and the others a number whose
+    square is the weight in `unit`s. Rounding it is harmless, since any sample is
+    corrected.
+    """
+
+    rows: Integers  # uint32
+    offsets: Integers
+    words: Integers  # uint32
+    column_bits: int
+    unit: float
+
+    @property
+    def bundles_per_chunk(self) -> int:
+        """Whole windows, so that no two threads write to one cache line."""
+        windows = EDGES_PER_CHUNK * len(self.rows) // (len(self.words) + 1) // _WINDOW
+        return max(windows, 1) * _WINDOW // LANES
+
+
+@inline
+def _is_kept(weight: np.float32, least: np.float32, row: int, other: int) -> bool:
+    """A hash draws the sample, the same from both ends of an edge."""
+    bits = np.uint64(row + other + 1) * np.uint64(row * other + 0x2545F491)
+    chance = np.int32(bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40))
+    return bool(weight > np.float32(chance) * np.float32(2.0**-24) * least)
+
+
+@kernel
+def _draw(
+    edges: Edges,
+    least: np.float32,
+    lengths: Integers,
+    places: Integers,
+    out: Sample,
+    chunk: Chunk,
+) -> None:
+    """Count each row's kept edges. Once it has `places`, write them from there on."""
+    start, stop = span_of(chunk)
+    scale = np.float32(1 / out.unit)
+    for row in range(start, stop):
+        first, count = np.uint64(edges.offsets[row]), 0
+        if len(places) == 0:
+            for edge in range(first, np.uint64(edges.offsets[row + 1])):
+                count += _is_kept(edges.weights[edge], least, row, edges.columns[edge])
+            lengths[row] = count
+        while count < lengths[row]:
+            # Every edge is written, and the next overwrites one that wasn't kept. That
+            # avoids a branch that would often be mispredicted.
+            other, weight = edges.columns[first], edges.weights[first]
+            root = np.int64(
+                math.sqrt((weight if weight > least else least) * scale) + 0.5
+            )
+            out.words[np.uint64(places[row] + count * LANES)] = (
+                root << out.column_bits | other
+            )
+            count += _is_kept(weight, least, row, other)
+            first += np.uint64(1)
+
+
+def draw_sample(edges: Edges, threads: Threads) -> Sample:
+    """Its expected weights are those of `edges`, which are P."""
+    n = len(edges.offsets) - 1
+    excess = max(edges.offsets[-1] / n / _USUAL_EDGES, 1)
+    weight = _SAMPLED_WEIGHT / excess**_GROWTH_POWER
+    least, column_bits = np.float32(weight / (2 * n)), n.bit_length()
+    largest_root = (1 << min(32 - column_bits, _MOST_WEIGHT_BITS)) - 1
+    unit = max(float(least), edges.heaviest(threads)) / largest_root**2
+    lengths = np.zeros(-(-n // _WINDOW) * _WINDOW, np.int64)
+
+    def draw(places: Integers, rows: Integers) -> Sample:
+        offsets = row_offsets(LANES * lengths[rows[::LANES]])
+        words = np.zeros(offsets[-1], np.uint32)
+        listed = np.minimum(rows, n - 1).astype(np.uint32)
+        sample = Sample(listed, offsets, words, column_bits, unit)
+        places[rows] = (offsets[:-1, None] + np.arange(LANES)).ravel()
+        threads.run(_draw, n, _WINDOW, edges, least, lengths, places, sample)
+        return sample
+
+    draw(lengths[:0], lengths[:0])  # This only counts.
+    # A key holds the length above the row, so one sort gives the longest rows first.
+    keys = (-lengths << 32 | np.arange(len(lengths))).reshape(-1, _WINDOW)
+    rows = np.sort(keys).ravel()[: -(-n // LANES) * LANES] & 0xFFFFFFFF
+    return draw(np.empty_like(lengths), rows)

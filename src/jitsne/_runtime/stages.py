@@ -1,0 +1,123 @@
+"""Stages of compiled work, and the board from which threads take their chunks.
+
+A stage is a kernel with its arguments. A list of stages is posted on the board, and
+runs to its end without Python: each thread takes the next chunk, and the one that
+finishes a stage opens the next.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .jit import inline, kernel
+from .simd import claim, exchange, fetch_and_add, reread, rest
+from .simd.calls import RECORD_WORDS, call_at, run_chunk
+from .types import Integers
+
+# The cells of the board. Those that are written often are 128 bytes apart, so that
+# writing one doesn't take the others out of the readers' caches. Chunks are numbered
+# through all stages, and the first three cells count them.
+_TAKEN, _FINISHED, _OPENED = 0, 16, 32
+_FIRST_OF_STAGE, _CURSOR = 33, 34
+IS_RUNNING, IS_ABANDONED, HAS_FAILED, SUMMONS, BUSY_HELPERS = range(48, 53)
+# From here on each stage has its record's address and its number of chunks.
+_PROGRAM = 64
+# The most stages on a board. Fewer would go back to Python more often.
+MOST_STAGES = 512
+
+# How often an idle thread looks for work before it starts to offer its core to other
+# threads between looks, which is some microseconds. Fewer looks would pay for a system
+# call between any two stages. More would waste the core where threads outnumber cores.
+_EAGER_LOOKS = 100
+# How often it looks before it gives up, which takes a millisecond or two. After fewer
+# looks helpers fall asleep between jobs, and are slow to wake. More waste power.
+_LOOKS = 3000
+
+if sys.platform == "win32":
+    _offer_core = ctypes.windll.kernel32.SwitchToThread
+else:
+    _offer_core = ctypes.CDLL(None).sched_yield
+_OFFER_CORE = ctypes.cast(_offer_core, ctypes.c_void_p).value or 0
+
+
+def chunk_count(size: int, chunk: int) -> int:
+    return -(-size // chunk)
+
+
+class Stage:
+    """`kernel(*arguments, chunk)` for each chunk of `range(size)`.
+
+    The kernel returns nothing, and begins with `span_of(chunk)`. A stage may run any
+    number of times: it holds the arrays themselves, and copies of all numbers.
+    """
+
+    def __init__(
+        self, kernel: Callable[..., None], size: int, chunk: int, *arguments: Any
+    ):
+        self.kernel, self._arguments = kernel, arguments
+        self._record = np.zeros(RECORD_WORDS, np.int64)
+        self._record[1:3] = size, chunk
+        self.address, self.chunks = self._record.ctypes.data, chunk_count(size, chunk)
+        kernel(*arguments, (0, 0, 0, 0, self.address))
+        assert self._record[0], "The kernel of a stage must begin with span_of."
+
+
+def new_board(stages: int = MOST_STAGES) -> Integers:
+    return np.zeros(_PROGRAM + 2 * stages + 2, np.int64)
+
+
+def post(board: Integers, stages: Sequence[Stage]) -> None:
+    """Write the stages to an idle board. `serve` starts them, as worker 0."""
+    words = [word for s in stages if s.chunks for word in (s.address, s.chunks)]
+    board[_PROGRAM : _PROGRAM + len(words) + 2] = [*words, 0, 0]
+    board[_CURSOR] = _PROGRAM - 2
+    board[IS_RUNNING : HAS_FAILED + 1] = 1, 0, 0
+
+
+@inline
+def _open_next_stage(board: Integers) -> None:
+    cursor, opened = board[_CURSOR] + 2, board[_OPENED]
+    board[_CURSOR], board[_FIRST_OF_STAGE] = cursor, opened
+    if board[cursor + 1]:
+        exchange(board, _OPENED, opened + board[cursor + 1])
+    else:
+        exchange(board, IS_RUNNING, 0)
+
+
+@kernel
+def _serve(
+    board: Integers, worker: int, cell: int, value: int, most: int, offer_core: int
+) -> bool:
+    if worker == 0 and board[_CURSOR] == _PROGRAM - 2:
+        _open_next_stage(board)
+    looks = 0
+    while reread(board, cell) == value:
+        if looks == _LOOKS or most == 0:
+            return False
+        ticket = reread(board, _TAKEN)
+        if ticket >= reread(board, _OPENED):
+            looks += 1
+            rest()
+            if looks > _EAGER_LOOKS:
+                call_at(offer_core)
+        elif claim(board, _TAKEN, ticket):
+            # The stage can't end before this chunk has, so its cells stand still.
+            record, number = board[board[_CURSOR]], ticket - board[_FIRST_OF_STAGE]
+            last, is_wanted = board[_OPENED] - 1, not reread(board, IS_ABANDONED)
+            if is_wanted and not run_chunk(record, number, worker):
+                board[HAS_FAILED] = board[IS_ABANDONED] = 1
+            if fetch_and_add(board, _FINISHED, 1) == last:
+                _open_next_stage(board)
+            looks, most = 0, most - 1
+    return True
+
+
+def serve(board: Integers, worker: int, cell: int, value: int, most: int = -1) -> bool:
+    """Run chunks without the GIL, and return True once `board[cell]` isn't `value`.
+
+    Return False sooner after `most` chunks, or when there has been none for a while.
+    """
+    return _serve(board, worker, cell, value, most, _OFFER_CORE)
