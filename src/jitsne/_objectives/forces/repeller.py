@@ -22,7 +22,7 @@ DEFAULT_ANGLE = 0.5  # As in scikit-learn.
 # small fits would wait seconds for those to compile, to save a tenth of a second.
 ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
 # The distance between grid nodes, in widths of the kernel's flat top. The force errs by
-# about 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
+# 2 to 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
 # A larger one blurs the force between close points.
 SPACING, FINE_SPACING = 0.5, 1 / 3
 # With more grid nodes than this for each point, the tree is faster than the mesh.

@@ -27,8 +27,8 @@ _RADIUS, _DEPTH, _POWER = 10.15, 16.8, 3.43
 # disturb the stencil, and more cost time.
 _SAMPLED = 33
 # Spreading and interpolating each blur a potential, by sinc^4 along each axis in
-# frequency space.
-_BLUR = np.sinc(np.linspace(0, 0.5, _SAMPLED)) ** 8
+# frequency space. On a grid, the frequencies beyond its reach fold back onto these.
+_BLUR = (np.sinc(np.linspace(0, 0.5, _SAMPLED) + np.c_[-8:9]) ** 8).sum(axis=0)
 # Column s sums the products of a point's spline weights on nodes that are s apart (s =
 # 0 to 3, both directions). That sum is a polynomial in q = t (1 - t), where t is the
 # point's offset from a node. The rows are its coefficients of 1, q^2 and q^3.
@@ -39,8 +39,7 @@ def _potential(pair: PairKernel, d2: Doubles, finer: float | None) -> Doubles:
     """The potential that is left after the grids down to the spacing `finer`."""
     if finer is not None:
         closeness = np.maximum(1 - d2 / (_RADIUS * finer) ** 2, 0)
-        # The kernel's own flat top counts, so a grid far finer than that has no band.
-        d2 = d2 + max(_DEPTH * finer**2 - pair.core, 0) * closeness**_POWER
+        d2 = d2 + _DEPTH * finer**2 * closeness**_POWER
     return pair.terms(d2)[1]
 
 
