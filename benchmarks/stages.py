@@ -1,6 +1,5 @@
 """The stages of a default fit, as functions that can be timed one by one."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -30,7 +29,9 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
         )
 
     def neighbors():
-        results["neighbors"] = find_neighbors(data, k, search, 0, threads)
+        results["neighbors"] = find_neighbors(
+            data, k, search, 0, threads, is_hasty=True
+        )
         return results["neighbors"]
 
     def affinities():
@@ -42,25 +43,3 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
         return embed(results["P"], results["start"], settings, threads, reporter)
 
     return dict(zip(STAGES, (start, neighbors, affinities, optimiser), strict=True))
-
-
-class _Stopwatch(Threads):
-    """Runs on one thread what two would share, and adds up the time of that."""
-
-    def __init__(self):
-        super().__init__(2)
-        self.shared_seconds = 0.0
-
-    def map(self, task, size, chunk, report=None):
-        start = time.perf_counter()
-        results = Threads(1).map(task, size, chunk, report)
-        self.shared_seconds += (time.perf_counter() - start) * (len(results) > 1)
-        return results
-
-
-def serial_share(X) -> float:
-    """The share of a one-thread fit that is not handed out in chunks."""
-    threads, start = _Stopwatch(), time.perf_counter()
-    for stage in stages(X, threads).values():
-        stage()
-    return 1 - threads.shared_seconds / (time.perf_counter() - start)

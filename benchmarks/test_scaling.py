@@ -10,7 +10,7 @@ from jitsne._runtime.threads import start_threads
 
 from . import tools
 from .quality import Quality
-from .stages import STAGES, serial_share, stages
+from .stages import STAGES, stages
 
 
 @pytest.fixture(scope="module")
@@ -50,4 +50,3 @@ def test_whole_fit(benchmark, X, n, rounds, results):
     assert quality.recall > 0.1  # A random map has 10 / n.
     if n == 70_000:
         results["peak MB"]["whole process"][n] = tools.run("jitsne", X, 2).peak_mb
-        results["serial share"]["whole fit"][n] = serial_share(X)

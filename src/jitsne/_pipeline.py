@@ -128,7 +128,9 @@ def _find_conditionals(
 ) -> Conditionals:
     perplexities, k, search, _ = settings
     report = reporter.begin_neighbors(k)
-    neighbors = find_neighbors(data.searched, k, search, seed, threads, report)
+    neighbors = find_neighbors(
+        data.searched, k, search, seed, threads, report, is_hasty=True
+    )
     report = reporter.begin_affinities()
     conditionals = conditional_affinities(neighbors, perplexities, threads, report)
     # Hubs take nearly all of a row's weight once they are as many as the perplexity.

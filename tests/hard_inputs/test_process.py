@@ -213,12 +213,12 @@ def test_an_interrupt_reaches_a_fit_whose_iterations_run_without_python(
 
     def counting(board, worker, *others):
         calls.extend([None] * (worker == 0))
-        if worker == 0 and len(calls) == 200:
+        if worker == 0 and len(calls) == 40:
             _thread.interrupt_main()
         return serve(board, worker, *others)
 
     monkeypatch.setattr(threads, "serve", counting)
     with pytest.raises(KeyboardInterrupt):
         TSNE(max_iter=100_000, min_grad_norm=0).fit(clusters(1500)[0])
-    assert len(calls) < 250
+    assert len(calls) < 50
     assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]

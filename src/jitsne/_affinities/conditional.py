@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
-from .._runtime.threads import Report, Threads, even_chunk
+from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK
 from .ordering import local_order
@@ -85,5 +85,7 @@ def conditional_affinities(
         weights[start:stop] = keys.astype(np.uint32).view(np.float32)
         return sigmas
 
-    sigmas = threads.map(search, n, min(EDGES_PER_BLOCK // k, even_chunk(n)), report)
+    sigmas = threads.map(
+        search, n, min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n)), report
+    )
     return Conditionals(columns, weights, order, sum(sigmas) / n * neighbors.unit)

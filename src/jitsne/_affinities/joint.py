@@ -26,7 +26,7 @@ class Affinities(NamedTuple):
             p = edges.weights[start:stop]
             return -float(np.sum(p * np.log(p), dtype=float))
 
-        parts = threads.map(entropy, int(edges.offsets[-1]), EDGES_PER_BLOCK)
+        parts = threads.map(entropy, int(edges.offsets[-1]), 2 * EDGES_PER_BLOCK)
         return cls(edges, order, sum(parts))
 
     @classmethod

@@ -83,7 +83,9 @@ def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
         )
 
 
-def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
+def build_search(
+    data: Input, k: int, exact: bool, threads: Threads, is_hasty: bool = False
+) -> Search:
     """The search for this input. With `exact` it uses neither cells nor a tree."""
     X, metric = data.values, data.metric
     if isinstance(data, Graph):
@@ -96,7 +98,8 @@ def build_search(data: Input, k: int, exact: bool, threads: Threads) -> Search:
     if geometry is None:
         _refuse_large_dense_copy(X, metric)
         return PairwiseSearch(X, metric, None if exact else k)
-    search = ScanSearch(X, geometry, k, "exact" if exact else "auto", threads)
+    method = "exact" if exact else "hasty" if is_hasty else "auto"
+    search = ScanSearch(X, geometry, k, method, threads)
     return (
         HammingSearch(X, metric, search, _may_be_dense(X))
         if metric.name == "hamming"
@@ -134,8 +137,12 @@ def find_neighbors(
     seed: int,
     threads: Threads,
     report: Report | None = None,
+    is_hasty: bool = False,
 ) -> Neighbors:
-    """The k nearest other rows of each row, by "auto", "exact" or "pynndescent"."""
+    """The k nearest other rows of each row, by "auto", "exact" or "pynndescent".
+
+    With `is_hasty`, "auto" is approximate on middling input too.
+    """
     X, metric = data.values, data.metric
     if isinstance(data, Rows) and (
         method == "pynndescent" or (method == "auto" and _needs_descent(X, metric))
@@ -148,7 +155,7 @@ def find_neighbors(
         precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps
         if np.median(found.distances[:, 0]) > 100 * precision:
             return found
-    search = build_search(data, k, method == "exact", threads)
+    search = build_search(data, k, method == "exact", threads, is_hasty)
     return search.nearest(None, k, threads, report)
 
 

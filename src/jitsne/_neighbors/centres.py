@@ -10,9 +10,16 @@ from .stores import Packer, Reader, Store
 # The rounds of k-means. Fewer leave uneven cells, so queries need more probes. More
 # take longer and barely lower the number of probes.
 _ROUNDS = 4
-# The rows that a thread reads and assigns at once. Smaller chunks spend their time in
-# Python, and larger ones outgrow the cache.
-_ROWS_PER_CHUNK = 512
+# The most rows that a thread reads and assigns at once. Smaller chunks spend their time
+# in Python, and larger ones outgrow the cache.
+_ROWS_PER_CHUNK = 2048
+# Up to this many centres stay in any order. Ordering fewer gains no speed, and costs
+# time in Python. Among more, consecutive cells would lie far apart.
+_UNORDERED = 12
+
+
+def _chunk(rows: Integers, threads: Threads) -> int:
+    return min(threads.even_chunk(len(rows)), _ROWS_PER_CHUNK)
 
 
 def _stored(centres: Matrix, pack: Packer) -> Store:
@@ -26,7 +33,7 @@ def nearest_centre(
     def assign(start: int, stop: int) -> Integers:
         return centres.scan(read(rows[start:stop]), 1)[0][:, 0]
 
-    return np.concatenate(threads.map(assign, len(rows), _ROWS_PER_CHUNK))
+    return np.concatenate(threads.map(assign, len(rows), _chunk(rows, threads)))
 
 
 def train_centres(
@@ -36,7 +43,7 @@ def train_centres(
 
     `rows` must be shuffled, because its first ones are the initial centres.
     """
-    parts = threads.map(lambda a, b: read(rows[a:b]), len(rows), _ROWS_PER_CHUNK)
+    parts = threads.map(lambda a, b: read(rows[a:b]), len(rows), _chunk(rows, threads))
     is_sparse = sparse.issparse(parts[0])
     sample = sparse.vstack(parts, "csr") if is_sparse else np.concatenate(parts)
     del parts
@@ -58,7 +65,7 @@ def _chain(centres: Floats) -> Integers:
     The centres are halved along the line between two distant ones, and each half is
     ordered in the same way.
     """
-    if len(centres) <= 2:
+    if len(centres) <= _UNORDERED:
         return np.arange(len(centres))
     first = centres[((centres - centres.mean(axis=0)) ** 2).sum(axis=1).argmax()]
     second = centres[((centres - first) ** 2).sum(axis=1).argmax()]

@@ -22,6 +22,9 @@ from .tiles import pack_tiles
 # exactness for little gain, and with higher ones the search would dominate the fit.
 _EXHAUSTIVE_ROWS = 20_000
 _EXHAUSTIVE_WORK = 2e10
+# A fit, which needs no exact neighbours, groups float32 rows into cells from this many.
+# On fewer, cells save no time. From a higher count, more rows could take less time.
+_HASTY_ROWS = 6000
 # Sparse rows are searched exhaustively while a query costs at most this many products.
 # A lower limit would try cells on text, where they don't help. With a higher one the
 # search would dominate the fit.
@@ -66,9 +69,9 @@ def _is_quick(n: int, words: float) -> bool:
 
 
 def choose_layout(
-    X: Matrix, geometry: Geometry, k: int, exact: bool, threads: Threads
+    X: Matrix, geometry: Geometry, k: int, method: str, threads: Threads
 ) -> Layout:
-    n, width = X.shape
+    (n, width), exact = X.shape, method == "exact"
 
     def read(rows: np.ndarray) -> Matrix:
         return geometry.points(X[rows])
@@ -91,7 +94,8 @@ def choose_layout(
         layout = _in_bytes(Points.of(X, geometry, threads), k, exact, threads)
         if layout:
             return layout
-    return Layout(read, pack, pack, _is_quick(n, width))
+    is_hasty = method == "hasty" and n > _HASTY_ROWS
+    return Layout(read, pack, pack, _is_quick(n, width) and not is_hasty)
 
 
 def _in_bytes(points: Points, k: int, exact: bool, threads: Threads) -> Layout | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._runtime.threads import Report, Threads, even_chunk
+from .._runtime.threads import Report, Threads
 from .._runtime.types import Floats, Integers
 from .distances import TILE_ROWS
 from .graph import Block
@@ -40,7 +40,7 @@ class MutualCandidates:
         farthest = np.zeros(len(probes), np.float32)
         first = int(_FIRST_SHARE * count) + 2
         work = store.work * count / cells.count
-        chunk = min(queries_per_chunk(work, k), even_chunk(len(order)))
+        chunk = min(queries_per_chunk(work, k), threads.even_chunk(len(order)))
 
         def prepare(start: int, stop: int) -> None:
             own, queries = places[start:stop], store.points.read(order[start:stop])

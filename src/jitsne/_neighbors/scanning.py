@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._runtime.threads import Report, Threads, even_chunk
+from .._runtime.threads import Report, Threads
 from .._runtime.types import Integers, Matrix
 from .geometry import Geometry
 from .graph import Block, Neighbors, collect
@@ -16,17 +16,18 @@ from .stores import Store, queries_per_chunk
 class ScanSearch:
     """A search for about k neighbours. The same rows always give the same search.
 
-    `method` is "exact", "auto", or "cells" to try cells however few the rows are.
+    `method` is "exact", "auto", "hasty" to try cells wherever they may save time, or
+    "cells" to try them however few the rows are.
     """
 
     def __init__(
         self, X: Matrix, geometry: Geometry, k: int, method: str, threads: Threads
     ):
         self._X, self._geometry, n = X, geometry, X.shape[0]
-        layout = choose_layout(X, geometry, k, method == "exact", threads)
+        layout = choose_layout(X, geometry, k, method, threads)
         self._read, self._is_exact = layout.read, method == "exact"
         self.cells: Cells | None = None
-        if method == "exact" or (method == "auto" and layout.is_quick):
+        if method == "exact" or (method != "cells" and layout.is_quick):
             self._order = order = shuffled(n)
             self.store = layout.whole or layout.pack(
                 layout.read, order, np.r_[n], threads
@@ -69,7 +70,7 @@ class ScanSearch:
             order,
             k,
             among_themselves=queries is None,
-            chunk=min(queries_per_chunk(work, k), even_chunk(len(order))),
+            chunk=min(queries_per_chunk(work, k), threads.even_chunk(len(order))),
             threads=threads,
             report=report,
             unit=geometry.unit,

@@ -12,7 +12,7 @@ from .graph import Block
 # The most queries that a thread takes at once. The kernel scans a cell for four queries
 # at a time, and in a smaller chunk too few visit the same cell to fill those four
 # places. The lists of a larger chunk outgrow the cache.
-_QUERIES_PER_CHUNK = 1536
+_QUERIES_PER_CHUNK = 2048
 # The most products that one chunk computes, which take a few tenths of a second. A
 # smaller limit leaves too few queries to share a scan. A larger one delays Ctrl-C,
 # which waits for the running chunks.

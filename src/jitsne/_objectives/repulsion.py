@@ -11,9 +11,7 @@ from .._runtime.threads import SERIAL, Backlog, Threads
 from .._runtime.types import Doubles, Floats
 from .forces.fields import Field
 from .forces.repeller import (
-    FINE_SPACING,
     LEAST_TOTAL,
-    SPACING,
     Repeller,
     RepulsionSettings,
     precise_potential,
@@ -41,12 +39,11 @@ def _add_normalized(
 class MutualRepulsion(Term):
     """Between all points of a map. It changes slowly, so a phase may reuse it."""
 
-    _repeller: Repeller
-
     def __init__(
         self, formula: PairFormula, settings: RepulsionSettings, threads: Threads
     ):
         self._formula, self._settings, self._threads = formula, settings, threads
+        self._repeller: Repeller | None = None
 
     def period(self, phase: Phase) -> int:
         return phase.reuse.repulsion
@@ -54,11 +51,11 @@ class MutualRepulsion(Term):
     def follow(
         self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        spacing = FINE_SPACING if phase.is_fine else SPACING
-        pair, normalizer = self._formula.pair, self._formula.normalizer
-        repeller = self._repeller = Repeller(
-            pair, self._settings, points, backlog, spacing
-        )
+        if self._repeller is None or not self._repeller.follows(points, backlog):
+            pair = self._formula.pair
+            self._repeller = Repeller(pair, self._settings, points, backlog)
+        repeller, normalizer = self._repeller, self._formula.normalizer
+        repeller.begin_phase(phase.is_fine)
         out = np.empty_like(base)
         flat = (array.reshape(-1) for array in (repeller.out.force, base, out))
         span = base.size, light_chunk(base.size)
@@ -71,14 +68,12 @@ class MutualRepulsion(Term):
         return RunningSum(out, update)
 
     def quick_loss(self, points: Floats, is_fresh: bool) -> float:
-        if is_fresh:
-            return self._formula.repulsive_loss(self._repeller.total)
-        # A repeller ages with each call. Using another one here means that asking for
-        # the loss changes no map.
-        pair, backlog = self._formula.pair, Backlog(self._threads)
-        other = Repeller(pair, self._settings, points, backlog)
-        other.update()
-        return self._formula.repulsive_loss(other.total)
+        assert self._repeller
+        if not is_fresh:
+            # Asking for the loss must change no map. The sum that the gradient reuses
+            # is in `follow`'s own array, so the repeller's may be overwritten.
+            self._repeller.repeat()
+        return self._formula.repulsive_loss(self._repeller.total)
 
     def loss(self, points: Floats) -> float:
         pair, exact_up_to = self._formula.pair, self._settings.exact_loss_up_to

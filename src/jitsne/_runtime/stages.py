@@ -36,11 +36,22 @@ _EAGER_LOOKS = 100
 # looks helpers fall asleep between jobs, and are slow to wake. More waste power.
 _LOOKS = 3000
 
+# A thread reads the clock after every so many chunks. Reading it more often costs time,
+# and less often would delay Ctrl-C where chunks are long.
+_CHUNKS_PER_READING = 8
+
+
+def _address_of(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
 if sys.platform == "win32":
-    _offer_core = ctypes.windll.kernel32.SwitchToThread
+    _kernel32 = ctypes.windll.kernel32
+    _functions, _TICKS = (_kernel32.SwitchToThread, _kernel32.GetTickCount), 1000
 else:
-    _offer_core = ctypes.CDLL(None).sched_yield
-_OFFER_CORE = ctypes.cast(_offer_core, ctypes.c_void_p).value or 0
+    _libc = ctypes.CDLL(None)
+    _functions, _TICKS = (_libc.sched_yield, _libc.clock), 1_000_000
+_OFFER_CORE, _CLOCK = map(_address_of, _functions)
 
 
 def chunk_count(size: int, chunk: int) -> int:
@@ -58,11 +69,11 @@ class Stage:
         self, kernel: Callable[..., None], size: int, chunk: int, *arguments: Any
     ):
         self.kernel, self._arguments = kernel, arguments
-        self._record = np.zeros(RECORD_WORDS, np.int64)
-        self._record[1:3] = size, chunk
-        self.address, self.chunks = self._record.ctypes.data, chunk_count(size, chunk)
+        self.record = np.zeros(RECORD_WORDS, np.int64)
+        self.record[1:3] = size, chunk
+        self.address, self.chunks = self.record.ctypes.data, chunk_count(size, chunk)
         kernel(*arguments, (0, 0, 0, 0, self.address))
-        assert self._record[0], "The kernel of a stage must begin with span_of."
+        assert self.record[0], "The kernel of a stage must begin with span_of."
 
 
 def new_board(stages: int = MOST_STAGES) -> Integers:
@@ -89,13 +100,19 @@ def _open_next_stage(board: Integers) -> None:
 
 @kernel
 def _serve(
-    board: Integers, worker: int, cell: int, value: int, most: int, offer_core: int
+    board: Integers,
+    worker: int,
+    cell: int,
+    value: int,
+    ticks: int,
+    offer_core: int,
+    clock: int,
 ) -> bool:
     if worker == 0 and board[_CURSOR] == _PROGRAM - 2:
         _open_next_stage(board)
-    looks = 0
+    looks, chunks, began = 0, 0, call_at(clock) if ticks else 0
     while reread(board, cell) == value:
-        if looks == _LOOKS or most == 0:
+        if looks == _LOOKS:
             return False
         ticket = reread(board, _TAKEN)
         if ticket >= reread(board, _OPENED):
@@ -111,13 +128,22 @@ def _serve(
                 board[HAS_FAILED] = board[IS_ABANDONED] = 1
             if fetch_and_add(board, _FINISHED, 1) == last:
                 _open_next_stage(board)
-            looks, most = 0, most - 1
+            looks, chunks = 0, chunks + 1
+            is_timed = ticks > 0 and chunks % _CHUNKS_PER_READING == 0
+            # The clock wraps round, which the unsigned difference allows for.
+            if is_timed and np.uint32(call_at(clock) - began) > ticks:
+                return False
     return True
 
 
-def serve(board: Integers, worker: int, cell: int, value: int, most: int = -1) -> bool:
+def serve(
+    board: Integers, worker: int, cell: int, value: int, seconds: float = 0.0
+) -> bool:
     """Run chunks without the GIL, and return True once `board[cell]` isn't `value`.
 
-    Return False sooner after `most` chunks, or when there has been none for a while.
+    Return False sooner when there has been no chunk for a while, or after so many
+    `seconds`. Outside Windows, those are of the processor time of the whole process.
     """
-    return _serve(board, worker, cell, value, most, _OFFER_CORE)
+    return _serve(
+        board, worker, cell, value, int(seconds * _TICKS), _OFFER_CORE, _CLOCK
+    )

@@ -1,6 +1,6 @@
 """The one place for threads.
 
-Work is cut into chunks that depend on the data alone, and results come back in
+Where chunks affect rounding they depend on the data alone, and results come back in
 chunk order, so a map is the same bit for bit on any number of threads. Each fit
 makes its own pool, so a forked child never waits on its parent's threads.
 """
@@ -23,18 +23,19 @@ from .stages import (
     MOST_STAGES,
     SUMMONS,
     Stage,
+    chunk_count,
     new_board,
     post,
     serve,
 )
 from .types import Integers
 
-# The chunks that the calling thread runs before it lets Python look for Ctrl-C. Fewer
-# cost time in Python, and more delay an interrupt.
-_CHUNKS_BETWEEN_SIGNALS = 200
+# The calling thread lets Python look for Ctrl-C after this long. Sooner costs time in
+# Python, and later delays an interrupt.
+_SECONDS_BETWEEN_SIGNALS = 0.1
 # Python holds the GIL for a while in each chunk of `map`. More or shorter chunks than
 # these would make the threads wait for it, and fewer or longer ones leave them idle.
-_CHUNKS_TO_SHARE, _SHORTEST_CHUNK = 48, 256
+_CHUNKS_PER_THREAD, _SHORTEST_CHUNK = 6, 256
 
 Result = TypeVar("Result")
 # A progress callback, which receives the share of the work done, from 0 to 1.
@@ -52,17 +53,12 @@ def thread_count(n_jobs: int | None) -> int:
     return int(max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores))
 
 
-def even_chunk(size: int) -> int:
-    """The longest chunk of `map` that still gives many threads an even share."""
-    return max(size // _CHUNKS_TO_SHARE, _SHORTEST_CHUNK)
-
-
 class _Job:
     """The chunks of one `map`, which any thread may take."""
 
     def __init__(self, task: Callable[[int, int], Any], size: int, chunk: int):
         self._task, self._size, self._chunk = task, size, chunk
-        self.results: list[Any] = [None] * -(-size // chunk)
+        self.results: list[Any] = [None] * chunk_count(size, chunk)
         self.waiting = deque(range(len(self.results)))
         self.error: BaseException | None = None
 
@@ -94,6 +90,13 @@ class Threads:
         self._closed = False
         self._changed = threading.Condition(threading.Lock())
         self._sleepers = 0
+
+    def even_chunk(self, size: int) -> int:
+        """The longest chunk of `map` that gives these threads an even share.
+
+        Use it only where the result doesn't depend on the chunks.
+        """
+        return max(chunk_count(size, _CHUNKS_PER_THREAD * self.count), _SHORTEST_CHUNK)
 
     def _add(self, cell: int, amount: int) -> None:
         with self._changed:
@@ -173,7 +176,7 @@ class Threads:
             while board[IS_RUNNING]:
                 if self._sleepers:
                     self._add(SUMMONS, 1)
-                serve(board, 0, IS_RUNNING, 1, _CHUNKS_BETWEEN_SIGNALS)
+                serve(board, 0, IS_RUNNING, 1, _SECONDS_BETWEEN_SIGNALS)
         finally:
             board[IS_ABANDONED] = 1
             while board[IS_RUNNING]:

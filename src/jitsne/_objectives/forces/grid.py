@@ -80,8 +80,8 @@ class Bounds:
     def sides(self, threads: Threads) -> tuple[float, float]:
         """The map's width and height now. A 1-D map has no width."""
         threads.play([self.stage])
-        sides = self.parts[:, 1].max(axis=0) - self.parts[:, 0].min(axis=0)
-        return float(sides[0]), float(sides[1])
+        xs, ys = self.parts.reshape(-1, 2).T.tolist()
+        return max(xs) - min(xs), max(ys) - min(ys)
 
 
 class Frame(NamedTuple):

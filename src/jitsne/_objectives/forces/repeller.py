@@ -38,10 +38,11 @@ _SMALL_GRID = 256 * 256
 _FEWEST_ON_MESH = 10
 # A mesh has room for the map to grow by the first factor, and is replaced when less
 # than the second is left. More room costs memory, and with less it is replaced often.
-_ROOM, _LEAST_ROOM = 1.35, 1.1
-# A mesh serves this many calls between two looks at the map, while the map's sides
-# change so slowly that they will keep within the room. Each look goes back to Python.
-_CALLS_PER_LOOK = 4
+_ROOM, _LEAST_ROOM = 1.6, 1.15
+# Each look at the map goes back to Python. So a mesh serves until the map would have
+# used this share of its room, at its recent pace, but for no more than so many calls.
+# With more of either, a map that speeds up would reach the mesh's edge unseen.
+_TRUSTED_ROOM, _MOST_CALLS_PER_LOOK = 0.7, 8
 # The calls that one shape of the tree serves. Fewer calls spend more time on
 # shaping. With more, the points drift, the cells overlap, and each walk gets longer.
 _CALLS_PER_SHAPE = 4
@@ -98,10 +99,9 @@ class Repeller:
         settings: RepulsionSettings,
         points: Floats,
         backlog: Backlog,
-        spacing: float = SPACING,
     ):
         self._pair, self._points, self._angle = pair, points, settings.angle
-        self._backlog, self._threads, self._spacing = backlog, backlog.threads, spacing
+        self._backlog, self._threads, self._spacing = backlog, backlog.threads, SPACING
         self._most_nodes = _most_nodes(points, settings.method)
         self.out = Repulsion.empty(points)
         ones = np.ones_like(self.out.potential)
@@ -122,11 +122,25 @@ class Repeller:
         self._backlog.flush()
         return max(float(self.parts.sum()), LEAST_TOTAL)
 
+    def follows(self, points: Floats, backlog: Backlog) -> bool:
+        return points is self._points and backlog is self._backlog
+
+    def begin_phase(self, is_fine: bool) -> None:
+        """The map may have jumped, and may move at another pace from now on."""
+        self._spacing, self._sides = FINE_SPACING if is_fine else SPACING, (0.0, 0.0)
+        if not isinstance(self.field, AllPairs):
+            self._calls_until_look = 0
+
+    def repeat(self) -> None:
+        """`update` with the field as it is, which changes no later choice."""
+        assert self.field
+        self._backlog.add(*self.field.refreshing, *self._reading)
+
     def update(self) -> None:
         """Bring the repulsion up to date, by the time that the backlog has run."""
         self._calls_since_look += 1
         if self.field and self._calls_since_look < self._calls_until_look:
-            self._backlog.add(*self.field.refreshing, *self._reading)
+            self.repeat()
             return
         self._backlog.flush()
         if not (self._most_nodes and self._try_mesh()):
@@ -146,17 +160,17 @@ class Repeller:
         if needed.nodes > self._most_nodes:
             return False
         if isinstance(self.field, Mesh) and _suits(self.field.grid, needed):
+            room = self.field.grid
             self._backlog.add(*self.field.refreshing)
         else:
+            room = _roomy(needed)
             self.field, self._reading = None, []  # This frees the old grids first.
-            self._use(Mesh(self._pair, self._points, _roomy(needed), self._threads))
+            self._use(Mesh(self._pair, self._points, room, self._threads))
         self._backlog.add(*self._reading)
-        allowed = _LEAST_ROOM ** (self._calls_since_look / _CALLS_PER_LOOK)
-        is_steady = all(
-            old / allowed <= new <= old * allowed
-            for old, new in zip(before, self._sides, strict=True)
-        )
-        self._calls_until_look = _CALLS_PER_LOOK if is_steady else 1
+        pace = max(map(_change, before, self._sides)) / self._calls_since_look
+        spare = math.log(min(room.rows / needed.rows, room.columns / needed.columns))
+        safe_calls = _TRUSTED_ROOM * spare / pace if pace else math.inf
+        self._calls_until_look = min(safe_calls, _MOST_CALLS_PER_LOOK)
         # Where the points are far apart, the mesh's error exceeds their potential.
         return self.total >= len(self._points) / 2
 
@@ -173,6 +187,11 @@ class Repeller:
         self._backlog.add(*self._reading)
 
 
+def _change(old: float, new: float) -> float:
+    """The size of the step between two lengths, on a logarithmic scale."""
+    return abs(math.log((new + 1e-30) / (old + 1e-30)))
+
+
 def _roomy(grid: Grid) -> Grid:
     return Grid(grid.spacing, int(_ROOM * grid.rows), int(_ROOM * grid.columns))
 
@@ -180,7 +199,7 @@ def _roomy(grid: Grid) -> Grid:
 def _suits(room: Grid, needed: Grid) -> bool:
     """Whether a mesh has the right spacing, and enough nodes but not far more."""
     sides = zip(room[1:], needed[1:], strict=True)
-    has_room = all(_LEAST_ROOM * side <= most <= 2 * side for most, side in sides)
+    has_room = all(_LEAST_ROOM * side <= most <= 3 * side for most, side in sides)
     return has_room and room.spacing == needed.spacing
 
 

@@ -102,10 +102,10 @@ def run_chunk(typer: Any, record: Any, number: Any, worker: Any) -> Any:
 
 @intrinsic
 def call_at(typer: Any, address: Any) -> Any:
-    """Call the C function at this address, which takes nothing."""
+    """The low 32 bits of what the C function at this address returns, given nothing."""
 
-    def emit(code: Emitter) -> None:
+    def emit(code: Emitter) -> Any:
         kind = ir.FunctionType(INT, []).as_pointer()
-        code.ir.call(code.ir.inttoptr(code.integer(0), kind), [])
+        return code.ir.call(code.ir.inttoptr(code.integer(0), kind), [])
 
-    return types.none(address), lowering(emit)
+    return types.int32(address), lowering(emit)
