@@ -20,12 +20,23 @@ from jitsne._runtime.jit import kernel
 from jitsne._runtime.simd import span_of
 from jitsne._runtime.stages import Stage
 
+# The seconds in which a cache line passes between cores, if two near ones measure less.
+_LEAST_HANDING = 1e-7
 _RUNNER = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 3)
 
 
 @kernel
 def _nothing(chunk):
     span_of(chunk)
+
+
+@kernel
+def _busy(rounds, out, chunk):
+    start, _ = span_of(chunk)
+    state = np.uint64(start)
+    for _ in range(rounds):
+        state = state * state + np.uint64(1)
+    out[16 * chunk[3]] = state
 
 
 def _chunk_seconds(stage: Stage) -> np.ndarray:
@@ -47,7 +58,7 @@ class Alone(threads.Threads):
         return threads.SERIAL.map(task, size, chunk, report)
 
     def fit(self, X) -> None:
-        with mock.patch.object(threads, "Threads", lambda _: self):
+        with mock.patch.object(threads, "Threads", return_value=self):
             TSNE(random_state=0).fit(X)
 
 
@@ -97,11 +108,13 @@ class Costs(NamedTuple):
                 times.append(time.perf_counter())
             return float(np.median(np.diff(times)))
 
-        long, short = Stage(_nothing, 10_000, 1), Stage(_nothing, 2, 1)
+        # Each chunk takes a microsecond or so, lest one thread should take them all.
+        long, short = (Stage(_busy, n, 1, 1000, np.zeros(32, int)) for n in (2000, 2))
+        own = median(lambda: threads.SERIAL.play([long])) / 2000
         with closing(threads.Threads(2)) as pool:
             return cls(
-                median(lambda: pool.play([long])) / 10_000,
-                median(lambda: pool.play([short] * 500)) / 500,
+                max(median(lambda: pool.play([long])) / 1000 - own, _LEAST_HANDING),
+                max(median(lambda: pool.play([short] * 500)) / 500 - own, 0),
                 median(lambda: pool.play([short])),
                 median(lambda: pool.map(lambda *_: time.sleep(1e-4), 2, 1)),
             )

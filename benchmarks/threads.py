@@ -76,15 +76,15 @@ def two_at_once(X, cores: int, repeats: int) -> tuple[float, float]:
     They run as threads of one process, and then as two processes.
     """
     found = []
-    with tools.new_process(cores) as first, tools.new_process(cores) as second:
-        with ThreadPoolExecutor(2) as pool:
-            for pools in (pool, pool), (first, second):
-                ratios = []
-                for _ in range(repeats + 1):
-                    in_turn = sum(p.submit(seconds, X, cores).result() for p in pools)
-                    both = [p.submit(seconds, X, cores) for p in pools]
-                    ratios.append(max(fit.result() for fit in both) / in_turn)
-                found.append(np.median(ratios[1:]))
+    first, second = tools.new_process(cores), tools.new_process(cores)
+    with first, second, ThreadPoolExecutor(2) as pool:
+        for pools in (pool, pool), (first, second):
+            ratios = []
+            for _ in range(repeats + 1):
+                in_turn = sum(p.submit(seconds, X, cores).result() for p in pools)
+                both = [p.submit(seconds, X, cores) for p in pools]
+                ratios.append(max(fit.result() for fit in both) / in_turn)
+            found.append(np.median(ratios[1:]))
     return found[0], found[1]
 
 

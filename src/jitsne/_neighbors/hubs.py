@@ -30,7 +30,7 @@ def warn_of_hubs(neighbors: Integers, threads: Threads) -> None:
     def mark(start: int, stop: int) -> None:
         is_chosen[neighbors[start:stop]] = True
 
-    threads.map(mark, n, _ENTRIES_PER_CHUNK // k)
+    threads.map(mark, n, min(_ENTRIES_PER_CHUNK // k, 4 * threads.even_chunk(n)))
     unchosen = 1 - is_chosen.mean()
     fullness = min(k / _FULL_LIST, 1)
     if unchosen <= _MOST_UNCHOSEN ** math.sqrt(fullness):

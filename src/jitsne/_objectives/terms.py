@@ -91,9 +91,9 @@ class Objective:
         self._calls_in_phase += 1
         if any(map(operator.is_not, self._followed, (points, phase, backlog))):
             self._follow(points, phase, backlog)
-        terms = self._terms
-        is_due = [self._calls_in_phase % period == 0 for period in self._periods]
-        first = [*is_due, True].index(True)
+        terms, first = self._terms, 0
+        while first < len(terms) and self._calls_in_phase % self._periods[first]:
+            first += 1
         for running in self._sums[first:]:
             running.update()
 

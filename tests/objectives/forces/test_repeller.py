@@ -80,8 +80,8 @@ def test_a_slowly_growing_map_is_seldom_looked_at_and_never_outgrows_its_mesh():
         repeller.update()
         looks += repeller._calls_since_look == 0
         meshes.add(repeller.field)
-        needed = np.ptp(Y, axis=0) / repeller.field.grid.spacing + 3
-        assert (needed < repeller.field.grid[1:]).all()
+        needed = np.ptp(Y, axis=0) / repeller.field.room.spacing + 3
+        assert (needed < repeller.field.room[1:]).all()
     assert looks < 20
     assert 2 < len(meshes) < 8
 

@@ -40,6 +40,10 @@ class Grid(NamedTuple):
     rows: int
     columns: int
 
+    @classmethod
+    def covering(cls, width: float, height: float, spacing: float) -> "Grid":
+        return cls(spacing, int(width / spacing) + 4, int(height / spacing) + 4)
+
     @property
     def nodes(self) -> int:
         # The border counts too: a long thin grid is mostly border.
@@ -51,7 +55,7 @@ def grid_over(width: float, height: float, pair: PairKernel, spacing: float) -> 
     spacing *= math.sqrt(pair.core)
     while spacing * _FEWEST_NODES > max(width, height) and spacing > _FINEST_SPACING:
         spacing /= 2
-    return Grid(spacing, int(width / spacing) + 4, int(height / spacing) + 4)
+    return Grid.covering(width, height, spacing)
 
 
 @kernel

@@ -37,8 +37,8 @@ _POINTS_PER_CHUNK = 1024
 # Chunks of the sources are spread side by side, each on a layer of its own. All layers
 # together have up to this many nodes for each point. More take longer to add up than
 # the spreading itself, and fewer leave threads idle.
-_LAYER_NODES_PER_POINT = 16
-_MOST_LAYERS = 32
+_LAYER_NODES_PER_POINT = 32
+_MOST_LAYERS = 16
 
 
 @inline
@@ -143,7 +143,7 @@ def _layer_count(n: int, grid: Grid) -> int:
 
 
 class Mesh(Field):
-    """Repulsion from a grid, which follows the sources and grows up to `grid`.
+    """Repulsion from a grid, which follows the sources and grows from `grid` to `room`.
 
     It covers `margin` around them. A point beyond it counts as one at its edge.
     """
@@ -155,10 +155,12 @@ class Mesh(Field):
         grid: Grid,
         threads: Threads,
         margin: float = 0.0,
+        room: Grid | None = None,
     ):
-        self._pair, self.sources, self.grid = pair, sources, grid
+        room = self.room = room or grid
+        self._pair, self.sources = pair, sources
         n, n_layers = len(sources), _layer_count(len(sources), grid)
-        pyramid = self._pyramid = Pyramid(pair, *grid, n_layers, threads.count)
+        pyramid = self._pyramid = Pyramid(pair, *room, n_layers, threads.count)
         corner, bounds = np.zeros(2, np.float32), Bounds(sources)
         frame = self._frame = Frame(
             np.float32(1 / grid.spacing), corner, pyramid.shapes
@@ -166,7 +168,7 @@ class Mesh(Field):
         spreading = axes_of(sources), frame, sources, pyramid.layers
         self.refreshing = [
             bounds.stage,
-            Stage(follow_bounds, 1, 1, frame, bounds.parts, margin, grid[1:]),
+            Stage(follow_bounds, 1, 1, frame, bounds.parts, margin, room[1:]),
             Stage(_spread, n, chunk_count(n, n_layers), *spreading),
             *pyramid.stages,
         ]
@@ -176,7 +178,7 @@ class Mesh(Field):
         constant = self._pyramid.floor * len(self.sources)
         own = np.zeros((3, 3), np.float32)
         if targets is None:
-            targets, own = self.sources, own_potential(self._pair, self.grid.spacing)
+            targets, own = self.sources, own_potential(self._pair, self.room.spacing)
             constant -= self._pair.terms(np.array(0.0))[1]
         field = self._frame, self._pyramid.potential, float(constant), own
         arguments = axes_of(targets), *field, targets, out

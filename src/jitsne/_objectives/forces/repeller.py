@@ -39,6 +39,10 @@ _FEWEST_ON_MESH = 10
 # A mesh has room for the map to grow by the first factor, and is replaced when less
 # than the second is left. More room costs memory, and with less it is replaced often.
 _ROOM, _LEAST_ROOM = 1.6, 1.15
+# A small mesh has room for this many nodes each way, and serves a growing map until
+# they are used, though a coarser one would do. With fewer, a map that grows from a dot
+# would need many meshes. More make each early iteration slower.
+_SMALL_ROOM = 128
 # Each look at the map goes back to Python. So a mesh serves until the map would have
 # used this share of its room, at its recent pace, but for no more than so many calls.
 # With more of either, a map that speeds up would reach the mesh's edge unseen.
@@ -159,16 +163,17 @@ class Repeller:
         needed = grid_over(*self._sides, self._pair, self._spacing)
         if needed.nodes > self._most_nodes:
             return False
-        if isinstance(self.field, Mesh) and _suits(self.field.grid, needed):
-            room = self.field.grid
-            self._backlog.add(*self.field.refreshing)
+        mesh = self.field
+        if isinstance(mesh, Mesh) and _suits(mesh.room, needed, self._sides):
+            self._backlog.add(*mesh.refreshing)
         else:
+            self.field, self._reading, mesh = None, [], None  # This frees its grids.
             room = _roomy(needed)
-            self.field, self._reading = None, []  # This frees the old grids first.
-            self._use(Mesh(self._pair, self._points, room, self._threads))
+            mesh = Mesh(self._pair, self._points, needed, self._threads, room=room)
+            self._use(mesh)
         self._backlog.add(*self._reading)
         pace = max(map(_change, before, self._sides)) / self._calls_since_look
-        spare = math.log(min(room.rows / needed.rows, room.columns / needed.columns))
+        spare = math.log(_spare_room(mesh.room, self._sides))
         safe_calls = _TRUSTED_ROOM * spare / pace if pace else math.inf
         self._calls_until_look = min(safe_calls, _MOST_CALLS_PER_LOOK)
         # Where the points are far apart, the mesh's error exceeds their potential.
@@ -193,14 +198,22 @@ def _change(old: float, new: float) -> float:
 
 
 def _roomy(grid: Grid) -> Grid:
-    return Grid(grid.spacing, int(_ROOM * grid.rows), int(_ROOM * grid.columns))
+    factor = max(_ROOM, _SMALL_ROOM / max(grid[1:]))
+    return Grid(grid.spacing, int(factor * grid.rows), int(factor * grid.columns))
 
 
-def _suits(room: Grid, needed: Grid) -> bool:
-    """Whether a mesh has the right spacing, and enough nodes but not far more."""
-    sides = zip(room[1:], needed[1:], strict=True)
-    has_room = all(_LEAST_ROOM * side <= most <= 3 * side for most, side in sides)
-    return has_room and room.spacing == needed.spacing
+def _spare_room(room: Grid, sides: tuple[float, float]) -> float:
+    """The factor by which a map of these sides can grow within `room`."""
+    used = Grid.covering(*sides, room.spacing)
+    return min(room.rows / used.rows, room.columns / used.columns)
+
+
+def _suits(room: Grid, needed: Grid, sides: tuple[float, float]) -> bool:
+    """Whether a mesh is fine enough, and has enough nodes but not far more."""
+    is_small = max(room[1:]) <= _SMALL_ROOM
+    is_right = room.spacing == needed.spacing and room.nodes <= 4 * _roomy(needed).nodes
+    is_fine_enough = is_small and room.spacing <= needed.spacing
+    return (is_right or is_fine_enough) and _spare_room(room, sides) >= _LEAST_ROOM
 
 
 def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
