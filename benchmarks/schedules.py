@@ -1,12 +1,15 @@
 """Holds the fast schedule against the classic one, on data that aren't images."""
 
 import itertools
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from jitsne import TSNE, plot
 
-from .quality import Quality
+from . import data
+from .quality import Quality, cluster_shapes
 from .report import command_line, print_header, print_row, save
 from .shapes import SHAPES
 
@@ -17,6 +20,9 @@ SETTINGS = (
     *((10_000, 30, 3), (50_000, 30, 2)),
 )
 NOISY_BELOW = 5000  # Rows. Here the mean of five shuffles is compared.
+# A cluster is rare below this share of the rows. It is whole if its largest piece holds
+# the second share of it, and split or lost if that, or its purity, falls by the third.
+RARE, WHOLE, HARM = 0.01, 0.85, 0.1
 
 
 def qualities(X, perplexity: float, dimensions: int, schedule: str) -> tuple:
@@ -39,28 +45,65 @@ def shortfalls(fast: np.ndarray, classic: np.ndarray, dimensions: int) -> list[s
     return favoured.shortfalls(Quality(*classic.mean(axis=0)), dimensions)
 
 
+def some_rows(X, labels, n: int, rng) -> tuple:
+    rows = rng.permutation(len(X))[:n]
+    return X[rows], labels[rows]
+
+
+def report_rare_clusters(name: str, X, labels, repeats: int = 3) -> None:
+    """On all rows, the medians of some shuffles: a single map's pieces are partly luck."""
+    sizes, shapes = np.unique(labels, return_counts=True)[1], {}
+    for schedule in "fast", "classic":
+        found = []
+        for seed in range(repeats):
+            rows, kinds = some_rows(X, labels, len(X), np.random.default_rng(seed))
+            Y = TSNE(schedule=schedule, random_state=seed).fit_transform(rows)
+            found.append(cluster_shapes(Y, kinds))
+        shapes[schedule] = np.median(found, axis=0)
+    fast, classic = shapes.values()
+    is_watched = (sizes < RARE * len(X)) & (classic[0] >= WHOLE)
+    harmed = np.flatnonzero(is_watched & (fast < classic - HARM).any(axis=0))
+    print(
+        f"\n{name}: the classic schedule keeps {is_watched.sum()} rare clusters whole."
+    )
+    print(f"The fast one splits or loses {len(harmed)} of them.")
+    for i in harmed:
+        print(f"{sizes[i]} rows: largest piece and purity", fast[:, i], classic[:, i])
+
+
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--most-rows", type=int, default=50_000)
+    parser.add_argument(
+        "--data", nargs="+", default=[], help="more .npz files with X, y"
+    )
     arguments = parser.parse_args()
+    real = {Path(source).stem: data.load(source) for source in arguments.data}
+    kinds = {name: SHAPES[name] for name in arguments.shapes}
+    kinds |= {name: partial(some_rows, *both) for name, both in real.items()}
     print_header(
         *("data", "rows", "perplexity", "dimensions"),
         *("KL, fast / classic", "recall", "global", "fast is worse in"),
     )
     settings = [setting for setting in SETTINGS if setting[0] <= arguments.most_rows]
     pictured = {}
-    for setting, name in itertools.product(settings, arguments.shapes):
+    for setting, name in itertools.product(settings, kinds):
         n, perplexity, dimensions = setting
-        X, color = SHAPES[name](n, np.random.default_rng(0))
+        X, color = kinds[name](n, np.random.default_rng(0))
+        if len(X) < n:
+            continue
         fast, fast_map = qualities(X, perplexity, dimensions, "fast")
         classic, classic_map = qualities(X, perplexity, dimensions, "classic")
         means = zip(fast.mean(axis=0), classic.mean(axis=0), strict=True)
         cells = [f"{ours:.3f} / {theirs:.3f}" for ours, theirs in means]
         worse = shortfalls(fast, classic, dimensions)
         print_row(name, f"{n:,}", perplexity, dimensions, *cells, ", ".join(worse))
-        if dimensions == 2:
+        if dimensions == 2 and name in SHAPES:
             pictured[name] = color, fast_map, classic_map
+    for name, (X, labels) in real.items():
+        if np.unique(labels, return_counts=True)[1].min() < RARE * len(X):
+            report_rare_clusters(name, X, labels)
     if arguments.pictures:
         size = 2.6 * len(pictured), 5.6
         figure, axes = plot.pyplot.subplots(

@@ -67,8 +67,8 @@ def test_only_a_large_map_of_low_perplexity_settles_loosely(n, perplexity, last)
     ("n", "iterations", "exaggeration", "momentum"),
     [
         (100_000, 53, 12, 0.5),
-        (1_000_000, 186, 27, 0.9012),
-        (10_000_000, 319, 60.75, 0.9805),
+        (1_000_000, 103, 27, 0.8519),
+        (10_000_000, 152, 60.75, 0.9561),
     ],
 )
 def test_only_the_early_phase_lengthens_above_100_000_rows(

@@ -39,10 +39,10 @@ _EASING_STEPS = 6
 _EASING_SHARE = 0.06
 # Beyond this many rows, a map would swell before its clusters had untangled. For each
 # tenfold of rows, the early phase gets the extra share below, and the factor below on
-# its exaggeration, and twice on the memory of its momentum. Less of either leaves
-# clusters in pieces. More costs time, or squeezes neighbouring clusters into one.
+# its exaggeration, and more on the memory of its momentum. Less of either leaves
+# clusters in pieces. More costs time, or shuffles the initial map's clusters.
 _UNTANGLING_FROM = 100_000
-_UNTANGLING_SHARE = 0.4
+_UNTANGLING_SHARE = 0.15
 _UNTANGLING_FACTOR = 2.25
 # The shares of the last two phases, in which the map no longer grows and the points
 # come to rest. The second sums the repulsion in every iteration. Shorter phases leave
@@ -159,7 +159,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         )._replace(**others)
 
     # A higher momentum than the classic one would shuffle the initial map's clusters.
-    share, momentum = _EARLY_SHARE + extra / total, 1 - 0.5 / boost**2
+    share, momentum = _EARLY_SHARE + extra / total, 1 - 0.5 / boost**1.5
     early = [phase(share, 1, Reuse(2, 16), momentum=momentum)]
     for step in range(_EASING_STEPS, 0, -1):
         early.append(phase(_EASING_SHARE, step / (_EASING_STEPS + 1), Reuse(2, 10)))
