@@ -51,7 +51,7 @@ def some_rows(X, labels, n: int, rng) -> tuple:
 
 
 def report_rare_clusters(name: str, X, labels, repeats: int = 3) -> None:
-    """On all rows, the medians of some shuffles: a single map's pieces are partly luck."""
+    """On all rows, as medians of shuffles: a single map's pieces are partly luck."""
     sizes, shapes = np.unique(labels, return_counts=True)[1], {}
     for schedule in "fast", "classic":
         found = []

@@ -8,7 +8,7 @@ from .._runtime.memory_limits import tightest_limit
 # The fewest bytes that were measured for each neighbour of each row, in a fit and in a
 # search alone, and for each pair of rows on the exact path. Lower values would let more
 # fits start that are then killed, and higher ones would refuse some that can run.
-_BYTES_PER_NEIGHBOR = 20
+_BYTES_PER_NEIGHBOR = 16
 _BYTES_PER_SEARCHED_NEIGHBOR = 16
 _BYTES_PER_EXACT_PAIR = 24
 # A need below this many bytes is never refused, since memory that the process has
