@@ -2,7 +2,8 @@
 
 A fit is a line of jobs with serial code between them, and each job's chunks may run
 side by side. The replay deals them out in order, with the measured costs of doing so.
-It knows nothing of the caches and the memory that real cores share.
+It knows nothing of the caches and the memory that real cores share, nor of the time to
+wake a helper that has slept through a long serial stretch.
 """
 
 import ctypes

@@ -56,7 +56,9 @@ def gil_shares(X, count: int) -> tuple[float, float]:
             sys.exit(f"py-spy couldn't follow the fit: {said.stderr}")
         lines = [line for line in stacks.read_text().splitlines() if "sampled" in line]
     counts = np.array([int(line.split()[-1]) for line in lines])
-    shares = counts / (float(found[1]) * SAMPLES_PER_SECOND)
+    # A sample fails if the stack changes while it is read, which takes the GIL.
+    taken, failed = map(int, re.findall(r"(?:Samples|Errors): (\d+)", said.stdout))
+    shares = counts * (1 + failed / taken) / (float(found[1]) * SAMPLES_PER_SECOND)
     return shares.sum(), shares[["drain" in line for line in lines]].sum()
 
 

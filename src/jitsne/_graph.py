@@ -45,7 +45,7 @@ def neighbor_graph(
         Neighbours of each row, or all other rows where there are fewer. A fit uses
         up to ``3 * perplexity + 1``, so the default serves perplexities up to 30.
     metric, metric_params, neighbors, random_state, n_jobs
-        As in `TSNE`.
+        As in `TSNE`, except that "auto" stays exact on somewhat more rows.
 
     Returns
     -------

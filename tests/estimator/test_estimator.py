@@ -67,6 +67,16 @@ def test_the_stopping_parameters_end_a_fit(schedule):
     assert fit(X[:30], **hasty).n_iter_ < patient.n_iter_
 
 
+@pytest.mark.parametrize("schedule", ["fast", "classic"])
+def test_the_small_gradient_of_a_collapsed_map_does_not_end_the_fit(schedule):
+    rows = np.random.default_rng(0).normal(size=(1500, 10))
+    usual, hasty = (
+        TSNE(schedule=schedule, min_grad_norm=norm, random_state=0).fit(rows)
+        for norm in (1e-7, 1e-4)
+    )
+    assert hasty.kl_divergence_ < 1.02 * usual.kl_divergence_
+
+
 def test_another_angle_selects_the_tree():
     tree = fit(method="barnes_hut", angle=0.4).embedding_
     np.testing.assert_array_equal(fit(angle=0.4).embedding_, tree)

@@ -198,7 +198,7 @@ def test_an_interrupt_drops_the_waiting_work_and_the_estimator_fits_again(
         started.clear()
         with pytest.raises(KeyboardInterrupt):
             tsne.fit(X)
-    assert len(started) < share * chunks + 100
+    assert len(started) < share * chunks + 10
     assert not [thread for thread in threading.enumerate() if thread.name == "jitsne"]
     assert not hasattr(tsne, "embedding_")
     assert tsne.set_params(max_iter=250).fit_transform(X[:200]).shape == (200, 2)

@@ -36,7 +36,7 @@ def system(tmp_path, monkeypatch):
 
 
 def ask_for(size):
-    check_memory(size // 2000, 100, False)
+    check_memory(size // 1600, 100, False)
 
 
 # Each of these allows 500 MB.

@@ -26,13 +26,13 @@ def test_the_classic_schedule_is_scikit_learns():
 
 def test_the_fast_schedule_eases_the_exaggeration_and_then_grows_the_map():
     phases = phases_for(256)
-    assert lengths(phases) == [160, *[60] * 6, 380, 60, 40]
+    assert lengths(phases) == [70, *[46] * 6, 554, 60, 40]
     factors = [phase.exaggeration for phase in phases]
     np.testing.assert_allclose(factors, [*np.geomspace(12, 1, 8), 1, 1])
     rates = [phase.learning_rate * phase.exaggeration for phase in phases]
     np.testing.assert_allclose(rates, [*[600] * 7, 750, 600, 600])
     assert [phase for phase in phases if phase.growth] == [phases[7]]
-    assert (1 + phases[7].growth.rate) ** 380 == pytest.approx(2)
+    assert (1 + phases[7].growth.rate) ** 554 == pytest.approx(2**3**0.3, rel=1e-3)
     assert {phase.reuse for phase in phases} == {Reuse()}
 
 

@@ -153,6 +153,9 @@ def optimize(
     for phase in phases:
         if phase.iterations == 0:
             continue
+        # A map that came to rest in the phase before is checked at once. A collapsed
+        # one has a small gradient too, but must get the time to open.
+        is_at_rest = reason == "gradient" and not phase.prepare and np.ptp(points) > 1
         if phase.restart:
             gains[:], velocity[:] = 1, 0
         if phase.prepare:
@@ -167,12 +170,11 @@ def optimize(
             gradient, loss = objective(points, phase, backlog)
             done += 1
             is_due = done % CHECK_EVERY == 0 or remaining == 0
-            # What ended the phase before early may well end this one too.
-            is_due, reason = is_due or reason == "gradient", None
+            is_due, is_at_rest = is_due or is_at_rest, False
             if not is_due and done % stride:
                 continue
             backlog.flush()
-            loss, norm = cache(loss), None
+            loss, norm, reason = cache(loss), None, None
             if phase.is_checked and is_due:
                 curve += ((done - 1, loss()),)
                 norm = math.sqrt(np.square(gradient, dtype=np.float64).sum())

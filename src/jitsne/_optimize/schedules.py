@@ -26,6 +26,11 @@ SNE_LEARNING_RATE = 0.1
 # quality, and from a power of 1 on, more rows could take less time.
 _ALL_ITERATIONS_UP_TO = 1200
 _ITERATIONS_POWER = 0.44
+# The shares and the growth below are for a third of `max_iter`. Where a fit runs some
+# multiple of that, the early phase, the easing and the growth rise with that multiple
+# to these powers. At higher ones for the first two, a small map would be squeezed for
+# longer than it needs, and be left with too little time to grow.
+_SLOW_POWERS = 0.25, 0.75, 0.3
 # From this many rows, the slow parts of the gradient are reused. On fewer that saves
 # hundredths of a second, and each force is too large a part of the whole to be late.
 _REUSE_FROM = 500
@@ -130,17 +135,18 @@ def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     ]
 
 
-def _fast_iterations(n: int, max_iter: int) -> int:
-    """All of `max_iter` on small input, and a third of it, near enough, on large."""
+def _fast_iterations(n: int, max_iter: int) -> tuple[int, int]:
+    """Those of this fit, and those of a large one, which are about a third."""
     least = max(max_iter // 3, min(max_iter, 200 + max_iter * 2 // 15))
     share = min(_ALL_ITERATIONS_UP_TO / n, 1) ** _ITERATIONS_POWER
-    return max(least, int(share * max_iter))
+    return max(least, int(share * max_iter)), least
 
 
 def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     """The phases early, easing, growing and settling, which docs/design.md explains."""
     n, late = len(initial), settings.exaggeration
-    total = _fast_iterations(n, settings.max_iter)
+    total, least = _fast_iterations(n, settings.max_iter)
+    more_early, more_easing, more_growth = ((total / least) ** p for p in _SLOW_POWERS)
     tenfolds = max(math.log10(n / _UNTANGLING_FROM), 0)
     extra = min(int(_UNTANGLING_SHARE * tenfolds * total), settings.max_iter - total)
     boost = _UNTANGLING_FACTOR**tenfolds
@@ -159,10 +165,12 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         )._replace(**others)
 
     # A higher momentum than the classic one would shuffle the initial map's clusters.
-    share, momentum = _EARLY_SHARE + extra / total, 1 - 0.5 / boost**1.5
+    momentum = 1 - 0.5 / boost**1.5
+    share = (_EARLY_SHARE * least * more_early + extra) / total
     early = [phase(share, 1, Reuse(2, 16), momentum=momentum)]
+    share = _EASING_SHARE * least * more_easing / total
     for step in range(_EASING_STEPS, 0, -1):
-        early.append(phase(_EASING_SHARE, step / (_EASING_STEPS + 1), Reuse(2, 10)))
+        early.append(phase(share, step / (_EASING_STEPS + 1), Reuse(2, 10)))
     reopen = partial(_reopen, initial, _REOPENED_RADIUS)
     early[1] = early[1]._replace(prepare=reopen, restart=True)
     lowness = min(max(2 - 2 * settings.perplexity / _LOW_PERPLEXITY, 0), 1)
@@ -181,7 +189,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         learning_rate=_GROWTH_RATE * settings.learning_rate,
         momentum=_GROWTH_MOMENTUM,
         lead=_LEAD,
-        growth=Growth(math.expm1(_GROWTH_POWER * math.log(n) / left)),
+        growth=Growth(math.expm1(_GROWTH_POWER * more_growth * math.log(n) / left)),
         prepare=reopen,
     )
     return [*early, growing, *settling]

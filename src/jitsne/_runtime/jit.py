@@ -36,8 +36,9 @@ def require_compiler() -> None:
 def _collector_paused() -> Iterator[None]:
     """Compiling makes so many objects that looking for garbage takes a tenth of it."""
     was_enabled = gc.isenabled()
-    gc.disable()
     try:
+        if was_enabled:
+            gc.disable()
         yield
     finally:
         if was_enabled:

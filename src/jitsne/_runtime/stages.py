@@ -112,7 +112,8 @@ def _serve(
         _open_next_stage(board)
     looks, chunks, began = 0, 0, call_at(clock) if ticks else 0
     while reread(board, cell) == value:
-        if looks == _LOOKS:
+        # Only Python can wake a helper, so none gives up while stages are left.
+        if looks >= _LOOKS and (worker == 0 or not reread(board, IS_RUNNING)):
             return False
         ticket = reread(board, _TAKEN)
         if ticket >= reread(board, _OPENED):

@@ -88,18 +88,21 @@ class Threads:
         self._playing: Sequence[Stage] = ()
         self._job: _Job | None = None
         self._closed = False
-        self._changed = threading.Condition(threading.Lock())
+        # Ctrl-C can come between a Condition's locking and the start of its `with`
+        # block, which would leave it locked. The plain lock has no such gap.
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
         self._sleepers = 0
 
     def even_chunk(self, size: int) -> int:
         """The longest chunk of `map` that gives these threads an even share.
 
-        Use it only where the result doesn't depend on the chunks.
+        Use it only where the map doesn't depend on the chunks.
         """
         return max(chunk_count(size, _CHUNKS_PER_THREAD * self.count), _SHORTEST_CHUNK)
 
     def _add(self, cell: int, amount: int) -> None:
-        with self._changed:
+        with self._lock:
             self._board[cell] += amount
             self._changed.notify_all()
 
@@ -109,7 +112,7 @@ class Threads:
         Waking a thread can take as long as an iteration.
         """
         if not serve(self._board, worker, cell, value):
-            with self._changed:
+            with self._lock:
                 self._sleepers += 1
                 try:
                     self._changed.wait_for(lambda: self._board[cell] != value)
@@ -173,10 +176,11 @@ class Threads:
     def _play_on(self, board: Integers, stages: Sequence[Stage]) -> None:
         try:
             post(board, stages)
-            while board[IS_RUNNING]:
+            has_ended = False
+            while not has_ended:
                 if self._sleepers:
                     self._add(SUMMONS, 1)
-                serve(board, 0, IS_RUNNING, 1, _SECONDS_BETWEEN_SIGNALS)
+                has_ended = serve(board, 0, IS_RUNNING, 1, _SECONDS_BETWEEN_SIGNALS)
         finally:
             board[IS_ABANDONED] = 1
             while board[IS_RUNNING]:

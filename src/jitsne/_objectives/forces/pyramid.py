@@ -27,8 +27,9 @@ from ..._runtime.types import Floats, Integers
 from .pair_kernels import PairKernel
 from .stencils import RANK, REACH, band_stencil, floor_of
 
-# Node (i, j) is item [TOP + i, LEFT + j] of its array. The nodes around a grid are
-# zero, so that stencils and vectors may run past its edges.
+# Node (i, j) is item [TOP + i, LEFT + j] of its array. Stencils and vectors may run
+# past a grid's edges: the density there is zero, and the potential there, which is
+# finite but meaningless, gets no weight.
 TOP, LEFT = REACH, 16
 # The nodes in one chunk of work, which take about 10 microseconds. Smaller chunks cost
 # more to hand out and read more rows twice, and larger ones leave threads idle.
