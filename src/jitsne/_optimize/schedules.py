@@ -164,8 +164,9 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
             restart=False,
         )._replace(**others)
 
-    # A higher momentum than the classic one would shuffle the initial map's clusters.
-    momentum = 1 - 0.5 / boost**1.5
+    # From 15,000 to 100,000 rows this is the classic momentum, since a higher one
+    # shuffles the initial map's clusters. Smaller maps need more for their short phase.
+    momentum = 1 - 0.5 / boost**1.5 / more_easing
     share = (_EARLY_SHARE * least * more_early + extra) / total
     early = [phase(share, 1, Reuse(2, 16), momentum=momentum)]
     share = _EASING_SHARE * least * more_easing / total
