@@ -52,6 +52,7 @@ def test_more_rows_never_mean_less_work():
     iterations = np.array([sum(lengths(phases_for(n))) for n in sizes])
     assert (np.diff(iterations) <= 0).all()
     assert (np.diff(iterations * sizes) > 0).all()
+    assert sum(lengths(phases_for(2000, sums_all_pairs=True))) == 650
 
 
 @pytest.mark.parametrize(

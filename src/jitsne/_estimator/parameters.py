@@ -12,6 +12,7 @@ from .._input import Input, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
 from .._objectives import (
+    ALL_PAIRS_UP_TO,
     DEFAULT_ANGLE,
     ObjectiveSettings,
     RepulsionSettings,
@@ -126,6 +127,10 @@ def _schedule(tsne: Any, n: int, perplexity: float) -> ScheduleSettings:
         float(tsne.min_grad_norm),
         has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
         perplexity=perplexity,
+        # In 3-D the tree is so slow that all pairs never outlast it.
+        sums_all_pairs=tsne.method == "auto"
+        and n <= ALL_PAIRS_UP_TO[2]
+        and tsne.n_components < 3,
     )
 
 

@@ -24,7 +24,7 @@ _EXHAUSTIVE_ROWS = 20_000
 _EXHAUSTIVE_WORK = 2e10
 # A fit, which needs no exact neighbours, groups float32 rows into cells from this many.
 # On fewer, cells save no time. From a higher count, more rows could take less time.
-_HASTY_ROWS = 6000
+_HASTY_ROWS = 5000
 # Sparse rows are searched exhaustively while a query costs at most this many products.
 # A lower limit would try cells on text, where they don't help. With a higher one the
 # search would dominate the fit.

@@ -9,12 +9,18 @@ from .._runtime.types import Floats
 from .attraction import AttractionToFitted, RemainingAttraction, SampledAttraction
 from .exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
 from .forces.fields import Field
-from .forces.repeller import DEFAULT_ANGLE, RepulsionSettings, frozen_field
+from .forces.repeller import (
+    ALL_PAIRS_UP_TO,
+    DEFAULT_ANGLE,
+    RepulsionSettings,
+    frozen_field,
+)
 from .formulas import SNE, CrossEntropy, Formula, choose_formula, fixed_normalizer
 from .repulsion import MutualRepulsion, RepulsionFromFitted
 from .terms import Objective, Term
 
 __all__ = [
+    "ALL_PAIRS_UP_TO",
     "DEFAULT_ANGLE",
     "Field",
     "Formula",

@@ -21,11 +21,13 @@ SNE_LEARNING_RATE = 0.1
 # checked on MNIST. A share is a share of the fit's iterations.
 
 # Up to this many rows, a fit runs all of `max_iter`. Beyond, the iterations fall with
-# the rows to the power below, until a third is left. A small map has the time to settle
+# the rows to this power, until a third is left. A small map has the time to settle
 # fully, and a large one doesn't. A lower limit or a higher power would cost small maps
 # quality, and from a power of 1 on, more rows could take less time.
-_ALL_ITERATIONS_UP_TO = 1200
-_ITERATIONS_POWER = 0.44
+_ALL_ITERATIONS_UP_TO, _ITERATIONS_POWER = 2100, 0.57
+# The same where the repulsion is summed over all pairs, whose time grows with the
+# square of the rows. With more iterations, such a fit would outlast a larger one.
+_ALL_PAIRS_ITERATIONS = 1300, 1.0
 # The shares and the growth below are for a third of `max_iter`. Where a fit runs some
 # multiple of that, the early phase, the easing and the growth rise with that multiple
 # to these powers. At higher ones for the first two, a small map would be squeezed for
@@ -92,6 +94,7 @@ class ScheduleSettings(NamedTuple):
     # True where the repulsion changes slowly enough to serve a second late iteration.
     has_soft_repulsion: bool
     perplexity: float
+    sums_all_pairs: bool = False
 
 
 def automatic_learning_rate(
@@ -135,17 +138,18 @@ def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     ]
 
 
-def _fast_iterations(n: int, max_iter: int) -> tuple[int, int]:
+def _fast_iterations(n: int, settings: ScheduleSettings) -> tuple[int, int]:
     """Those of this fit, and those of a large one, which are about a third."""
+    max_iter, usual = settings.max_iter, (_ALL_ITERATIONS_UP_TO, _ITERATIONS_POWER)
+    rows, power = _ALL_PAIRS_ITERATIONS if settings.sums_all_pairs else usual
     least = max(max_iter // 3, min(max_iter, 200 + max_iter * 2 // 15))
-    share = min(_ALL_ITERATIONS_UP_TO / n, 1) ** _ITERATIONS_POWER
-    return max(least, int(share * max_iter)), least
+    return max(least, int(min(rows / n, 1) ** power * max_iter)), least
 
 
 def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     """The phases early, easing, growing and settling, which docs/design.md explains."""
     n, late = len(initial), settings.exaggeration
-    total, least = _fast_iterations(n, settings.max_iter)
+    total, least = _fast_iterations(n, settings)
     more_early, more_easing, more_growth = ((total / least) ** p for p in _SLOW_POWERS)
     tenfolds = max(math.log10(n / _UNTANGLING_FROM), 0)
     extra = min(int(_UNTANGLING_SHARE * tenfolds * total), settings.max_iter - total)
