@@ -3,7 +3,6 @@
 `fit_map` is the whole fit. The measures and `neighbor_graph` run its first stages.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +18,6 @@ from ._affinities import (
 )
 from ._input import Input
 from ._neighbors import find_neighbors
-from ._neighbors.hubs import warn_of_hubs
 from ._objectives import ObjectiveSettings, fitting_objective
 from ._optimize.given_maps import in_map_units, is_of_other_rows
 from ._optimize.initial_maps import pca_map, random_map
@@ -128,13 +126,13 @@ def _find_conditionals(
 ) -> Conditionals:
     perplexities, k, search, _ = settings
     report = reporter.begin_neighbors(k)
-    neighbors = find_neighbors(
-        data.searched, k, search, seed, threads, report, is_hasty=True
+    # The neighbours get no name here, so that their distances can be freed halfway.
+    conditionals = conditional_affinities(
+        find_neighbors(data.searched, k, search, seed, threads, report, is_hasty=True),
+        perplexities,
+        threads,
+        reporter.begin_affinities(),
     )
-    report = reporter.begin_affinities()
-    conditionals = conditional_affinities(neighbors, perplexities, threads, report)
-    # Hubs take nearly all of a row's weight once they are as many as the perplexity.
-    warn_of_hubs(neighbors.indices[:, : math.ceil(max(perplexities))], threads)
     reporter.end_affinities(conditionals.mean_sigma)
     return conditionals
 

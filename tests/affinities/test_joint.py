@@ -51,10 +51,11 @@ def test_renumbered_rows_give_the_same_matrix_on_any_threads():
     assert (rows % 3 == columns % 3).all()  # Each edge stays within its cluster.
 
 
-def test_many_steps_give_the_matrix_of_one(monkeypatch):
+def test_many_steps_and_slabs_give_the_matrix_of_one(monkeypatch):
     X = clusters(500)[0]
     wanted = affinities_of(X, 10, 31)
     monkeypatch.setattr(symmetrizing, "_EDGES_PER_STEP", 700)
+    monkeypatch.setattr(symmetrizing, "_EDGES_PER_SLAB", 900)
     with closing(Threads(3)) as threads:
         found = affinities_of(X, 10, 31, threads)
     assert all(map(np.array_equal, found.edges, wanted.edges))

@@ -1,5 +1,6 @@
 """From neighbours to conditional probabilities: a Gaussian around each row."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
+from .._neighbors.hubs import warn_of_hubs
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK
@@ -65,27 +67,35 @@ def conditional_affinities(
 ) -> Conditionals:
     """Each row's Gaussian over its neighbours. May reassign tied `neighbors`."""
     _mingle_duplicates(neighbors)
-    n, k = neighbors.indices.shape
-    order = neighbors.order
-    order = local_order(neighbors.indices) if order is None else order.astype(np.int32)
-    new_number = np.empty(n, np.uint32)
-    new_number[order] = np.arange(n)
-    columns, weights = np.empty((n, k), np.uint32), np.empty((n, k), np.float32)
+    indices, distances, unit, order = neighbors
+    del neighbors
+    # Hubs take nearly all of a row's weight once they are as many as the perplexity.
+    warn_of_hubs(indices[:, : math.ceil(max(perplexities))], threads)
+    n, k = indices.shape
+    order = local_order(indices) if order is None else order.astype(np.int32)
+    chunk = min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n))
+    weights = np.empty((n, k), np.float32)
 
     def search(start: int, stop: int) -> float:
-        rows = order[start:stop]
-        p, sigmas = conditional_probabilities(neighbors.distances[rows], perplexities)
+        near = distances[order[start:stop]]
+        weights[start:stop], sigmas = conditional_probabilities(near, perplexities)
+        return sigmas
+
+    mean_sigma = sum(threads.map(search, n, chunk, report)) / n * unit
+    distances = None  # This makes room for the columns.
+    new_number, columns = np.empty(n, np.uint32), np.empty((n, k), np.uint32)
+    new_number[order] = np.arange(n)
+
+    def renumber(start: int, stop: int) -> None:
+        p, rows = weights[start:stop], order[start:stop]
         # An entry without weight may repeat a neighbour, so it points to its own row.
         own = np.arange(start, stop, dtype=np.uint32)[:, None]
-        others = np.where(p > 0, new_number.take(neighbors.indices[rows]), own)
+        others = np.where(p > 0, new_number.take(indices[rows]), own)
         # A key holds the column above the weight's bits, so one sort moves both.
         keys = others.astype(np.int64) << 32 | p.view(np.uint32)
         keys.sort(axis=1)
         columns[start:stop] = keys >> 32
         weights[start:stop] = keys.astype(np.uint32).view(np.float32)
-        return sigmas
 
-    sigmas = threads.map(
-        search, n, min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n)), report
-    )
-    return Conditionals(columns, weights, order, sum(sigmas) / n * neighbors.unit)
+    threads.map(renumber, n, chunk)
+    return Conditionals(columns, weights, order, mean_sigma)

@@ -1,7 +1,7 @@
 """From conditional probabilities to the symmetric P.
 
-A fit needs the most memory here. So the weights are added up where they lie, and P's
-columns are written, and the conditionals' freed, before P's weights take any room.
+A fit would need the most memory here. So the weights are added up where they lie, and
+each of the conditionals' arrays is freed, slab by slab, as P's takes its place.
 """
 
 from collections.abc import Callable
@@ -25,6 +25,9 @@ _MOST_PARTS = 16
 # The edges that a part takes in one step. More would delay Ctrl-C, and fewer make the
 # threads wait for each other more often.
 _EDGES_PER_STEP = 1 << 21
+# The edges in a slab. The C library keeps smaller blocks for itself when they are
+# freed, and larger ones would be freed too late.
+_EDGES_PER_SLAB = 9 << 20
 
 
 @kernel
@@ -94,33 +97,63 @@ def _count(
 
 
 @kernel
-def _write(
+def _copy_rows(
+    words: Integers, counts: Integers, offsets: Integers, out: Integers
+) -> None:
+    for row in range(len(words)):
+        first = np.uint64(offsets[row])
+        for edge in range(np.uint64(counts[row, 1])):
+            out[first + edge] = words[row, edge]
+
+
+@kernel
+def _mirror(
     first_rows: Integers,
     last_rows: Integers,
-    words: Integers,
     counts: Integers,
     offsets: Integers,
     columns: Integers,
-    out: Integers,
+    words: Integers,
     are_columns: bool,
     cursors: Integers,
     chunk: Chunk,
 ) -> None:
-    """Copy a part's `words` (n, k) to `out`, and mirror the edges that one end chose.
+    """Write a part's edges that one end chose to the row of the other end too.
 
-    The words are first the columns, for which `out` is `columns`, and then the bits of
-    the weights. `cursors` says where in each row the part's next mirrored edge goes.
+    `words` is first `columns` itself, and then the bits of the weights. `cursors` says
+    where in each row the part's next mirrored edge goes.
     """
     part, _ = span_of(chunk)
     for row in range(first_rows[part], last_rows[part]):
-        first = np.uint64(offsets[row])
-        for edge in range(np.uint64(counts[row, 1])):
-            out[first + edge] = words[row, edge]
-        for edge in range(np.uint64(counts[row, 0])):
-            other = columns[first + edge]
+        for edge in range(offsets[row], offsets[row] + counts[row, 0]):
+            other = columns[np.uint64(edge)]
             place = np.uint64(offsets[other] + cursors[part, other])
-            out[place] = np.uint32(row) if are_columns else words[row, edge]
+            words[place] = np.uint32(row) if are_columns else words[np.uint64(edge)]
             cursors[part, other] += 1
+
+
+def _slabs(words: Integers, threads: Threads) -> dict[int, Integers]:
+    """Consecutive rows, by their first one. Large ones can be freed one by one."""
+    n, k = words.shape
+    if words.size <= 2 * _EDGES_PER_SLAB:
+        rows = threads.even_chunk(n)
+        return {first: words[first : first + rows] for first in range(0, n, rows)}
+    rows = _EDGES_PER_SLAB // k + 1
+    return dict(threads.map(lambda a, b: (a, words[a:b].copy()), n, rows))
+
+
+def _moved(
+    slabs: dict[int, Integers], counts: Integers, offsets: Integers, threads: Threads
+) -> Integers:
+    """An array of P's length, into which the slabs are emptied."""
+    out, firsts = np.zeros(offsets[-1] + EDGE_PADDING, np.uint32), list(slabs)
+
+    def move(number: int, _: int) -> None:
+        first = firsts[number]
+        _copy_rows(slabs.pop(first), counts[first:], offsets[first:], out)
+
+    threads.map(move, len(firsts), 1)
+    return out
 
 
 def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
@@ -150,13 +183,13 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     for incoming in starts:
         incoming[:], lengths = lengths, lengths + incoming
     offsets = row_offsets(lengths)
-    joined = np.zeros(offsets[-1] + EDGE_PADDING, np.uint32)
-    in_parts(_write, columns, counts, offsets, joined, joined, True, starts.copy())
+    slabs = _slabs(columns, threads)
     del columns
-    bits = np.zeros(len(joined), np.uint32)
-    in_parts(
-        _write, weights.view(np.uint32), counts, offsets, joined, bits, False, starts
-    )
-    return Affinities.from_edges(
-        Edges(offsets, joined, bits.view(np.float32)), order, threads
-    )
+    joined = _moved(slabs, counts, offsets, threads)
+    in_parts(_mirror, counts, offsets, joined, joined, True, starts.copy())
+    slabs = _slabs(weights.view(np.uint32), threads)
+    del weights
+    bits = _moved(slabs, counts, offsets, threads)
+    in_parts(_mirror, counts, offsets, joined, bits, False, starts)
+    edges = Edges(offsets, joined, bits.view(np.float32))
+    return Affinities.from_edges(edges, order, threads)

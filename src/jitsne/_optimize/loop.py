@@ -155,7 +155,9 @@ def optimize(
             continue
         # A map that came to rest in the phase before is checked at once. A collapsed
         # one has a small gradient too, but must get the time to open.
-        is_at_rest = reason == "gradient" and not phase.prepare and np.ptp(points) > 1
+        is_at_rest = (
+            reason == "gradient" and not phase.prepare and float(np.ptp(points)) > 1
+        )
         if phase.restart:
             gains[:], velocity[:] = 1, 0
         if phase.prepare:
