@@ -38,7 +38,8 @@ _POINTS_PER_CHUNK = 1024
 # together have up to this many nodes for each point. More take longer to add up than
 # the spreading itself, and fewer leave threads idle.
 _LAYER_NODES_PER_POINT = 32
-_MOST_LAYERS = 16
+# Beyond either of these limits, further layers cost more memory than they save time.
+_MOST_LAYERS, _MOST_LAYER_NODES = 16, 1 << 23
 
 
 @inline
@@ -137,7 +138,7 @@ def _interpolate(
 
 def _layer_count(n: int, grid: Grid) -> int:
     """A power of two, which most numbers of threads share evenly."""
-    affordable = _LAYER_NODES_PER_POINT * n // grid.nodes
+    affordable = min(_LAYER_NODES_PER_POINT * n, _MOST_LAYER_NODES) // grid.nodes
     most = min(affordable, n // _POINTS_PER_CHUNK, _MOST_LAYERS)
     return 1 << max(most.bit_length() - 1, 0)
 
