@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
 from .._neighbors.hubs import warn_of_hubs
+from .._runtime.arrays import passing_array
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK
@@ -74,7 +75,7 @@ def conditional_affinities(
     n, k = indices.shape
     order = local_order(indices) if order is None else order.astype(np.int32)
     chunk = min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n))
-    weights = np.empty((n, k), np.float32)
+    weights = passing_array((n, k), np.float32)
 
     def search(start: int, stop: int) -> float:
         near = distances[order[start:stop]]
@@ -83,7 +84,7 @@ def conditional_affinities(
 
     mean_sigma = sum(threads.map(search, n, chunk, report)) / n * unit
     distances = None  # This makes room for the columns.
-    new_number, columns = np.empty(n, np.uint32), np.empty((n, k), np.uint32)
+    new_number, columns = np.empty(n, np.uint32), passing_array((n, k), np.uint32)
     new_number[order] = np.arange(n)
 
     def renumber(start: int, stop: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
+from .._runtime.arrays import passing_array
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 
@@ -71,7 +72,7 @@ def collect(
     will find itself.
     """
     shape = len(order), k
-    found = Neighbors(np.empty(shape, np.int32), np.empty(shape, dtype), unit)
+    found = Neighbors(passing_array(shape, np.int32), passing_array(shape, dtype), unit)
 
     def search(start: int, stop: int) -> None:
         rows = order[start:stop]

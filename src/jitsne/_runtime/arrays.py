@@ -1,0 +1,20 @@
+"""Large arrays that live for part of a fit, and must leave no trace in its memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+# The C library of Linux keeps freed blocks of up to 32 MiB for itself. A longer one
+# goes back to the system at once, and the part of it that nobody touches costs nothing.
+_RETURNED_BYTES = 33 << 20
+# Below this size, what the library keeps is too little to matter.
+_SMALL_BYTES = 8 << 20
+
+
+def passing_array(shape: tuple[int, ...], dtype: type) -> Any:
+    """`np.empty`, for an array whose memory the system gets back when it is freed."""
+    size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
+    if size * itemsize < _SMALL_BYTES:
+        return np.empty(shape, dtype)
+    return np.empty(max(size, _RETURNED_BYTES // itemsize), dtype)[:size].reshape(shape)
