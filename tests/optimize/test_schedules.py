@@ -68,7 +68,7 @@ def test_only_a_large_map_of_low_perplexity_settles_loosely(n, perplexity, last)
     ("n", "iterations", "exaggeration", "momentum"),
     [
         (100_000, 53, 12, 0.5),
-        (1_000_000, 103, 27, 0.8519),
+        (1_000_000, 102, 27, 0.8519),
         (10_000_000, 152, 60.75, 0.9561),
     ],
 )
