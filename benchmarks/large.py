@@ -41,7 +41,7 @@ def search_recall(X, found, threads) -> float:
     """The share of a sample's exact neighbours that the search found."""
     rows = np.random.default_rng(1).choice(len(X), SAMPLED_ROWS, replace=False)
     k = found.indices.shape[1]
-    search = build_search(checked_input(X), k, True, threads)
+    search = build_search(checked_input(X), k, "exact", threads)
     exact = search.nearest(X[rows], k + 1, threads).indices[:, 1:]
     return float((exact[:, :, None] == found.indices[rows, None]).any(axis=2).mean())
 

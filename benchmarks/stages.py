@@ -22,6 +22,7 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
     data = checked_input(X, tsne.metric, tsne.metric_params)
     settings = resolve(tsne, data)
     perplexities, k, search, _ = settings.affinities
+    method = "hasty" if search == "auto" else search
 
     def start():
         results["start"] = initial_map(
@@ -29,9 +30,7 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
         )
 
     def neighbors():
-        results["neighbors"] = find_neighbors(
-            data, k, search, 0, threads, is_hasty=True
-        )
+        results["neighbors"] = find_neighbors(data, k, method, 0, threads)
         return results["neighbors"]
 
     def affinities():

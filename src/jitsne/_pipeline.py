@@ -126,9 +126,10 @@ def _find_conditionals(
 ) -> Conditionals:
     perplexities, k, search, _ = settings
     report = reporter.begin_neighbors(k)
+    method = "hasty" if search == "auto" else search
     # The neighbours get no name here, so that their distances can be freed halfway.
     conditionals = conditional_affinities(
-        find_neighbors(data.searched, k, search, seed, threads, report, is_hasty=True),
+        find_neighbors(data.searched, k, method, seed, threads, report),
         perplexities,
         threads,
         reporter.begin_affinities(),

@@ -112,7 +112,8 @@ class Placer:
         if fitted.rows is None:
             return _Index(field, None, np.empty(0, np.uint64), np.empty(0, np.int64))
         rows = Rows(fitted.rows, self.metric)
-        search = build_search(rows, self._k, fitted.exact_search, threads)
+        method = "exact" if fitted.exact_search else "auto"
+        search = build_search(rows, self._k, method, threads)
         fingerprints = row_fingerprints(fitted.rows, threads)
         return _Index(field, search, *np.unique(fingerprints, return_index=True))
 
@@ -128,7 +129,7 @@ class Placer:
     def _place_batch(self, batch: Input, index: _Index, threads: Threads) -> Floats:
         X = batch.values
         if index.search is None:
-            search = build_search(batch, self._k, True, threads)
+            search = build_search(batch, self._k, "exact", threads)
             neighbors = search.nearest(X, self._k, threads)
             twins = _twins_by_distance(neighbors)
             new = np.flatnonzero(twins < 0)

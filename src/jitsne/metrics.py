@@ -260,7 +260,7 @@ def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:
 
 
 def _exact_neighbors(data: Input, rows: Integers, k: int, threads: Threads) -> Integers:
-    search = build_search(data, k, True, threads)
+    search = build_search(data, k, "exact", threads)
     if len(rows) == data.n_rows:
         return search.nearest(None, k, threads).indices
     found = search.nearest(data.values[rows], k + 1, threads)

@@ -1,4 +1,5 @@
 from contextlib import closing
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -27,10 +28,12 @@ def affinities_of(X, perplexity, k, threads=SERIAL):
     )
 
 
+@pytest.mark.parametrize("few_edges", [0, 10**6], ids=["kernels", "scipy"])
 @given(seeds, st.integers(5, 120), st.integers(3, 50))
-def test_matches_the_dense_formula(seed, n, k):
+def test_matches_the_dense_formula(few_edges, seed, n, k):
     X, k = np.random.default_rng(seed).normal(size=(n, 4)), min(k, n - 1)
-    affinities = affinities_of(X, k / 2, k)
+    with patch.object(symmetrizing, "_FEW_EDGES", few_edges):
+        affinities = affinities_of(X, k / 2, k)
     P = naive.joint(X, k / 2, k)
     np.testing.assert_allclose(affinities.to_csr().toarray(), P, atol=1e-4 / n)
     assert affinities.entropy == pytest.approx(
@@ -38,8 +41,9 @@ def test_matches_the_dense_formula(seed, n, k):
     )
 
 
-def test_renumbered_rows_give_the_same_matrix_on_any_threads():
+def test_renumbered_rows_give_the_same_matrix_on_any_threads(monkeypatch):
     X = clusters(6000)[0]
+    monkeypatch.setattr(symmetrizing, "_FEW_EDGES", 0)
     with closing(Threads(5)) as threads:
         shared = affinities_of(X, 10, 31, threads)
     alone = affinities_of(X, 10, 31)
@@ -53,6 +57,7 @@ def test_renumbered_rows_give_the_same_matrix_on_any_threads():
 
 def test_many_steps_and_slabs_give_the_matrix_of_one(monkeypatch):
     X = clusters(500)[0]
+    monkeypatch.setattr(symmetrizing, "_FEW_EDGES", 0)
     wanted = affinities_of(X, 10, 31)
     monkeypatch.setattr(symmetrizing, "_EDGES_PER_STEP", 700)
     monkeypatch.setattr(symmetrizing, "_EDGES_PER_SLAB", 900)

@@ -141,3 +141,9 @@ def test_a_fit_that_fails_after_any_stage_leaves_the_last_one_whole(
     with pytest.raises(MemoryError, match="Lower the perplexity"):
         tsne.fit(X[:, :3])
     assert joblib.hash(tsne) == before
+
+
+def test_the_tree_runs_as_long_whether_method_or_angle_chose_it():
+    X = np.random.default_rng(0).normal(size=(1600, 3))
+    by_angle = TSNE(angle=0.8).fit(X)
+    assert by_angle.n_iter_ == TSNE(angle=0.8, method="barnes_hut").fit(X).n_iter_

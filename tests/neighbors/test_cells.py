@@ -43,7 +43,7 @@ KINDS = ["clusters", "sorted", "noise", "binary", "copies", "outlier", "heavy ta
 @pytest.mark.heavy
 def test_holds_its_recall_where_it_is_the_default(kind, metric, threads):
     X = made(kind, 21_000, np.random.default_rng(0))
-    search = build_search(checked_input(X, metric), 31, False, threads)
+    search = build_search(checked_input(X, metric), 31, "auto", threads)
     assert recall(X, search.nearest(None, 31, threads), metric) >= 0.95
     if kind in ("clusters", "sorted", "outlier"):  # It scans a small part of them.
         assert search.cells.probes < 0.15 * search.cells.count
@@ -68,7 +68,7 @@ def test_holds_its_recall_under_other_norms(kind, metric):
 @pytest.mark.heavy
 def test_exact_search_probes_nothing(threads):
     X = made("clusters", 21_000, np.random.default_rng(0))
-    search = build_search(checked_input(X), 31, True, threads)
+    search = build_search(checked_input(X), 31, "exact", threads)
     assert recall(X, search.nearest(None, 31, threads)) == 1
 
 

@@ -86,6 +86,6 @@ def test_measures_take_large_sparse_bits(metric):
 
 def test_a_new_row_that_bits_cannot_hold_does_not_make_large_rows_dense():
     X = hashed(words(np.random.default_rng(0), 200, 100, 0.9) != 0)
-    search = build_search(checked_input(X, "hamming"), 5, False, SERIAL)
+    search = build_search(checked_input(X, "hamming"), 5, "auto", SERIAL)
     with pytest.raises(ValueError, match=r"values other than 0 and 1.*Pass X != 0"):
         search.nearest(X * 2, 5, SERIAL)

@@ -51,7 +51,7 @@ def test_euclidean_search_is_exact_at_any_scale(table, scale):
 def test_angular_search_is_exact(table, metric):
     X, k = table
     X[:, 0] += 9  # No row is empty or constant.
-    found = build_search(checked_input(X, metric), k, True, SERIAL).nearest(
+    found = build_search(checked_input(X, metric), k, "exact", SERIAL).nearest(
         None, k, SERIAL
     )
     assert_nearest(found, cdist(X, X, metric))
@@ -103,7 +103,7 @@ def test_the_hamming_distance_tells_all_values_apart(wrap):
     rng = np.random.default_rng(0)
     bits, codes = rng.integers(2, size=(1100, 9)), rng.integers(3, size=(1100, 9))
     assert_nearest(search(wrap(codes), 5, "hamming"), cdist(codes, codes, "hamming"))
-    among_bits = build_search(checked_input(wrap(bits), "hamming"), 5, True, SERIAL)
+    among_bits = build_search(checked_input(wrap(bits), "hamming"), 5, "exact", SERIAL)
     found = among_bits.nearest(wrap(codes), 5, SERIAL)
     wanted = np.sort(cdist(codes, bits, "hamming"), axis=1)[:, :5]
     np.testing.assert_allclose(found.distances * found.unit, wanted, rtol=1e-6)

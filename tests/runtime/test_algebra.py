@@ -10,11 +10,13 @@ from ..support import seeds
 sizes = st.integers(1, 40)
 
 
+@pytest.mark.parametrize("table", [(5, 5), (1000, 1000)], ids=["small", "large"])
 @given(seeds, sizes, sizes, sizes, st.booleans())
-def test_the_thin_product_matches_numpy(seed, n, m, width, transpose):
+def test_the_thin_product_matches_numpy(table, seed, n, m, width, transpose):
     rng = np.random.default_rng(seed)
     left, right = rng.normal(size=(n, m)), rng.normal(size=(m, width))
-    found = algebra.thin_product(left.T if transpose else left, right, transpose)
+    multiply = algebra.thin_product_for(np.empty(table))
+    found = multiply(left.T if transpose else left, right, transpose)
     np.testing.assert_allclose(found, left @ right, atol=1e-4)
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
@@ -19,6 +20,9 @@ from .conditional import Conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
+# Up to this many conditionals SciPy adds the matrix to its transpose, and a first small
+# fit is spared a second of compiling. On more it would be slow, and need more memory.
+_FEW_EDGES = 200_000
 # The most parts that the rows are cut into, one for each thread. Each part keeps a
 # counter for every row, so more parts cost memory, and fewer leave cores idle.
 _MOST_PARTS = 16
@@ -156,6 +160,13 @@ def _moved(
     return out
 
 
+def _few_joined(columns: Integers, weights: Floats) -> Edges:
+    n, k = columns.shape
+    parts = weights.ravel(), columns.ravel(), np.arange(n + 1) * k
+    half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
+    return Edges.of(half + half.T)
+
+
 def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     """p_ij = (p_j|i + p_i|j) / 2n. It uses the conditionals up: keep no name for them.
 
@@ -165,6 +176,8 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     columns, weights, order, _ = conditionals
     del conditionals
     n, k = columns.shape
+    if n * k <= _FEW_EDGES:
+        return Affinities.from_edges(_few_joined(columns, weights), order, threads)
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)

@@ -12,7 +12,6 @@ from .._input import Input, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
 from .._objectives import (
-    ALL_PAIRS_UP_TO,
     DEFAULT_ANGLE,
     ObjectiveSettings,
     RepulsionSettings,
@@ -107,7 +106,9 @@ def _max_iter(tsne: Any) -> int:
     return int(tsne.n_iter)
 
 
-def _schedule(tsne: Any, n: int, perplexity: float) -> ScheduleSettings:
+def _schedule(
+    tsne: Any, n: int, perplexity: float, repulsion: RepulsionSettings
+) -> ScheduleSettings:
     rate = tsne.learning_rate
     is_automatic = isinstance(rate, str)
     fast = tsne.schedule == "fast" or (tsne.schedule == "auto" and is_automatic)
@@ -128,9 +129,8 @@ def _schedule(tsne: Any, n: int, perplexity: float) -> ScheduleSettings:
         has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
         perplexity=perplexity,
         # In 3-D the tree is so slow that all pairs never outlast it.
-        sums_all_pairs=tsne.method == "auto"
-        and n <= ALL_PAIRS_UP_TO[2]
-        and tsne.n_components < 3,
+        sums_all_pairs=tsne.n_components < 3
+        and repulsion.sums_all_pairs(n, tsne.n_components),
     )
 
 
@@ -147,8 +147,8 @@ def resolve(tsne: Any, data: Input) -> Settings:
     if not isinstance(init, str):
         points = checked_init(init, (n, dimensions))
         init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
-    schedule = _schedule(tsne, n, max(affinities.perplexities))
     objective = _objective(tsne, n)
+    schedule = _schedule(tsne, n, max(affinities.perplexities), objective.repulsion)
     return Settings(dimensions, init, affinities, objective, schedule, resume, is_same)
 
 

@@ -9,7 +9,6 @@ from .._runtime.memory_limits import tightest_limit
 # search alone, and for each pair of rows on the exact path. Lower values would let more
 # fits start that are then killed, and higher ones would refuse some that can run.
 _BYTES_PER_NEIGHBOR = 16
-_BYTES_PER_SEARCHED_NEIGHBOR = 16
 _BYTES_PER_EXACT_PAIR = 24
 # A need below this many bytes is never refused, since memory that the process has
 # freed but still holds may cover it. A lower value would refuse small fits that can
@@ -34,8 +33,7 @@ def _in_words(size: float) -> str:
 
 def check_memory(n: int, k: int, is_exact: bool, is_fit: bool = True) -> None:
     """Refuse at once a fit whose affinities alone outgrow the memory it may have."""
-    per_neighbor = _BYTES_PER_NEIGHBOR if is_fit else _BYTES_PER_SEARCHED_NEIGHBOR
-    needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else per_neighbor)
+    needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else _BYTES_PER_NEIGHBOR)
     if needed < _ALWAYS_TRIED:
         return
     limit = tightest_limit()

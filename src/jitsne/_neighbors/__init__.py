@@ -83,11 +83,12 @@ def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
         )
 
 
-def build_search(
-    data: Input, k: int, exact: bool, threads: Threads, is_hasty: bool = False
-) -> Search:
-    """The search for this input. With `exact` it uses neither cells nor a tree."""
-    X, metric = data.values, data.metric
+def build_search(data: Input, k: int, method: str, threads: Threads) -> Search:
+    """The search for this input, by a `method` of `ScanSearch`.
+
+    The "exact" one uses neither cells nor a tree.
+    """
+    X, metric, exact = data.values, data.metric, method == "exact"
     if isinstance(data, Graph):
         return SparseDistances(X)
     if isinstance(data, Distances):
@@ -98,7 +99,6 @@ def build_search(
     if geometry is None:
         _refuse_large_dense_copy(X, metric)
         return PairwiseSearch(X, metric, None if exact else k)
-    method = "exact" if exact else "hasty" if is_hasty else "auto"
     search = ScanSearch(X, geometry, k, method, threads)
     return (
         HammingSearch(X, metric, search, _may_be_dense(X))
@@ -137,15 +137,14 @@ def find_neighbors(
     seed: int,
     threads: Threads,
     report: Report | None = None,
-    is_hasty: bool = False,
 ) -> Neighbors:
     """The k nearest other rows of each row, by "auto", "exact" or "pynndescent".
 
-    With `is_hasty`, "auto" is approximate on middling input too.
+    "hasty" is like "auto", but approximate on middling input too.
     """
     X, metric = data.values, data.metric
     if isinstance(data, Rows) and (
-        method == "pynndescent" or (method == "auto" and _needs_descent(X, metric))
+        method == "pynndescent" or (method != "exact" and _needs_descent(X, metric))
     ):
         return _descend_and_complete(data, k, seed, threads)
     is_tiny = X.shape[0] ** 2 * X.shape[1] <= _TINY_COSINE_WORK
@@ -155,7 +154,7 @@ def find_neighbors(
         precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps
         if np.median(found.distances[:, 0]) > 100 * precision:
             return found
-    search = build_search(data, k, method == "exact", threads, is_hasty)
+    search = build_search(data, k, method, threads)
     return search.nearest(None, k, threads, report)
 
 
@@ -176,7 +175,7 @@ def _descend_and_complete(data: Rows, k: int, seed: int, threads: Threads) -> Ne
     found = descend(X, metric, k, seed, threads)
     short = np.flatnonzero(np.isinf(found.distances[:, -1]))
     if len(short):
-        search = build_search(data, k, True, threads)
+        search = build_search(data, k, "exact", threads)
         exact = search.nearest(X[short], k + 1, threads)
         distances = exact.distances * (exact.unit / found.unit)
         rows = without_self(short, exact.indices, distances)

@@ -10,7 +10,6 @@ from .attraction import AttractionToFitted, RemainingAttraction, SampledAttracti
 from .exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
 from .forces.fields import Field
 from .forces.repeller import (
-    ALL_PAIRS_UP_TO,
     DEFAULT_ANGLE,
     RepulsionSettings,
     frozen_field,
@@ -20,7 +19,6 @@ from .repulsion import MutualRepulsion, RepulsionFromFitted
 from .terms import Objective, Term
 
 __all__ = [
-    "ALL_PAIRS_UP_TO",
     "DEFAULT_ANGLE",
     "Field",
     "Formula",

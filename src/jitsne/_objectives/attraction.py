@@ -17,7 +17,7 @@ from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats, axes_of
 from .forces.attraction import add_attraction, add_sampled_attraction
 from .forces.pair_kernels import PairKernel
-from .formulas import PairFormula
+from .formulas import PairFormula, mean_edge_loss
 from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
@@ -98,10 +98,10 @@ class RemainingAttraction(Term):
 
     def quick_loss(self, points: Floats, is_fresh: bool) -> float:
         every = max(len(points) // _CHECKED_ROWS, 1)
-        return self._formula.attractive_loss(points, self._edges, every, self._threads)
+        return mean_edge_loss(self._formula, points, self._edges, every, self._threads)
 
     def loss(self, points: Floats) -> float:
-        return self._formula.attractive_loss(points, self._edges, 1, self._threads)
+        return mean_edge_loss(self._formula, points, self._edges, 1, self._threads)
 
 
 class AttractionToFitted(Term):

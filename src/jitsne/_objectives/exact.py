@@ -16,7 +16,7 @@ from .._runtime.algebra import product
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats
 from ..losses import binary_cross_entropy_with_logits
-from .formulas import CrossEntropy, KLDivergence, PairFormula
+from .formulas import CrossEntropy, KLDivergence, PairFormula, z_of
 from .terms import Term
 
 # The pairs in one block of rows. The temporary arrays of a larger block fall out of
@@ -89,7 +89,8 @@ class _PairObjective(_ExactObjective):
             repulsion[rows] = _springs(push, Y, rows)
             return potential.sum()
 
-        Z = self._formula.normalizer(max(sum(self._over_blocks(sum_forces)), _TINY))
+        potential = max(sum(self._over_blocks(sum_forces)), _TINY)
+        Z = z_of(self._formula.normalizer, potential)
         return 4 * (exaggeration * attraction - repulsion / Z)
 
 

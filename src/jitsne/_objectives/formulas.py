@@ -8,16 +8,16 @@ They differ in the pair kernel, and in the normaliser Z.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._affinities import Edges
+from .._runtime.jit import inline
 from .._runtime.stages import chunk_count
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, axes_of
-from .forces.attraction import edge_cross_entropy, edge_stretch
+from .forces.attraction import sum_edge_losses
 from .forces.fields import Repulsion
 from .forces.pair_kernels import Gaussian, Logistic, Student, student
 
@@ -47,25 +47,25 @@ class Normalizer(NamedTuple):
     share: float
     least: float
 
-    def __call__(self, potential: float) -> float:
-        return max(self.share * potential, self.least)
+
+@inline
+def z_of(normalizer: Normalizer, potential: float) -> float:
+    z = normalizer.share * potential
+    return z if z > normalizer.least else normalizer.least
 
 
-def _mean_over_edges(
-    kernel: Callable[..., None],
-    dof: float,
-    points: Floats,
-    edges: Edges,
-    every: int,
-    threads: Threads,
+def mean_edge_loss(
+    formula: "PairFormula", points: Floats, edges: Edges, every: int, threads: Threads
 ) -> float:
-    """The kernel's value for an edge, averaged by weight over one row in `every`."""
+    """The attractive part of the loss, from one row in `every`."""
     n, chunk = len(points), every * edges.rows_per_chunk
     sums = np.empty((chunk_count(n, chunk), 2))
-    threads.run(kernel, n, chunk, dof, axes_of(points), points, edges, every, sums)
+    loss = formula.pair, formula.pair.dof, formula.potential_on_edges
+    arguments = axes_of(points), points, edges, every, sums
+    threads.run(sum_edge_losses, n, chunk, *loss, *arguments)
     total, mass = sums.sum(axis=0)
     if mass == 0 and every > 1:
-        return _mean_over_edges(kernel, dof, points, edges, 1, threads)
+        return mean_edge_loss(formula, points, edges, 1, threads)
     return float(total / mass)
 
 
@@ -86,11 +86,10 @@ class KLDivergence(NamedTuple):
     def repulsive_loss(self, potential: float) -> float:
         return math.log(potential)
 
-    def attractive_loss(
-        self, points: Floats, edges: Edges, every: int, threads: Threads
-    ) -> float:
-        arguments = self.pair.dof, points, edges, every, threads
-        return self.pair.power * _mean_over_edges(edge_stretch, *arguments)
+    @property
+    def potential_on_edges(self) -> float:
+        """An edge costs -log w, and this share of the pair's potential."""
+        return 0.0
 
     def constant(self, entropy: float) -> float:
         """The part of the loss that depends on the affinities alone."""
@@ -119,11 +118,10 @@ class CrossEntropy(NamedTuple):
     def repulsive_loss(self, potential: float) -> float:
         return potential / self.z_bar
 
-    def attractive_loss(
-        self, points: Floats, edges: Edges, every: int, threads: Threads
-    ) -> float:
-        dof = self.pair.base.dof
-        return _mean_over_edges(edge_cross_entropy, dof, points, edges, every, threads)
+    @property
+    def potential_on_edges(self) -> float:
+        """All of it, since softplus(-log w) = softplus(log w) - log w."""
+        return 1.0
 
     def constant(self, entropy: float) -> float:
         return 0.0

@@ -16,7 +16,7 @@ from .forces.repeller import (
     RepulsionSettings,
     precise_potential,
 )
-from .formulas import Formula, Normalizer, PairFormula
+from .formulas import Formula, Normalizer, PairFormula, z_of
 from .terms import RunningSum, Term
 
 
@@ -30,8 +30,7 @@ def _add_normalized(
     chunk: Chunk,
 ) -> None:
     start, stop = span_of(chunk)
-    z = max(normalizer.share * total_of(parts), normalizer.least, LEAST_TOTAL)
-    factor = np.float32(-4 / z)
+    factor = np.float32(-4 / z_of(normalizer, total_of(parts)))
     for at in range(np.uint64(start), np.uint64(stop)):
         out[at] = base[at] + factor * force[at]
 
@@ -55,6 +54,7 @@ class MutualRepulsion(Term):
             pair = self._formula.pair
             self._repeller = Repeller(pair, self._settings, points, backlog)
         repeller, normalizer = self._repeller, self._formula.normalizer
+        normalizer = normalizer._replace(least=max(normalizer.least, LEAST_TOTAL))
         repeller.begin_phase(phase.is_fine)
         out = np.empty_like(base)
         flat = (array.reshape(-1) for array in (repeller.out.force, base, out))

@@ -7,7 +7,13 @@ from scipy import sparse
 
 from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, block_rows
-from .._runtime.algebra import leading_eigenvectors, orthonormal, product, thin_product
+from .._runtime.algebra import (
+    ThinProduct,
+    leading_eigenvectors,
+    orthonormal,
+    product,
+    thin_product_for,
+)
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 
@@ -56,7 +62,11 @@ def _pull_in(rows: Matrix, radius: float) -> Matrix:
 
 
 def _principal_axes(
-    blocks: list[Matrix], count: int, rng: np.random.RandomState, threads: Threads
+    blocks: list[Matrix],
+    count: int,
+    multiply: ThinProduct,
+    rng: np.random.RandomState,
+    threads: Threads,
 ) -> Floats:
     """Up to `count` principal axes of the blocks' rows, as (features, axes).
 
@@ -67,11 +77,11 @@ def _principal_axes(
     mean = np.sum([block.sum(axis=0) for block in blocks], axis=0) / np.float32(n)
 
     def scatter_times(basis: Floats) -> Floats:
-        shift = thin_product(mean[None], basis)
+        shift = multiply(mean[None], basis)
 
         def part(index: int, _: int) -> Floats:
-            scores = thin_product(blocks[index], basis) - shift
-            return thin_product(blocks[index], scores, transpose=True)
+            scores = multiply(blocks[index], basis) - shift
+            return multiply(blocks[index], scores, transpose=True)
 
         return np.sum(threads.map(part, len(blocks), 1), axis=0)
 
@@ -106,13 +116,14 @@ def pca_map(
     lengths = lengths[lengths > 0] if lengths.any() else np.ones(1)
     radius = _OUTLIER_RADIUS * float(np.quantile(lengths, 0.9, method="lower"))
     blocks = threads.map(lambda i, _: _pull_in(blocks[i], radius), len(blocks), 1)
-    axes = _principal_axes(blocks, dimensions, rng, threads)
+    multiply = thin_product_for(X)
+    axes = _principal_axes(blocks, dimensions, multiply, rng, threads)
 
     components = np.zeros((dimensions, n))
 
     def project(start: int, stop: int) -> None:
         rows = _pull_in(frame.apply(X[start:stop]), radius)
-        components[: axes.shape[1], start:stop] = thin_product(rows, axes).T
+        components[: axes.shape[1], start:stop] = multiply(rows, axes).T
 
     threads.map(project, n, step)
     components -= components.mean(axis=1, keepdims=True)

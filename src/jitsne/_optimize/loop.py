@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import kernel
+from .._runtime.jit import inline, kernel
 from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import Stage
 from .._runtime.sums import light_chunk
@@ -63,6 +63,11 @@ Objective = Callable[[Floats, Phase, Backlog], Evaluation]
 Observer = Callable[[State], bool]
 
 
+@inline
+def _within(value: np.float32, limit: np.float32) -> np.float32:
+    return limit if value > limit else -limit if value < -limit else value
+
+
 @kernel
 def _step(
     dimensions: int,
@@ -90,9 +95,10 @@ def _step(
     for at in range(first, last):
         gain, pull, speed = gains[at], gradient[at], velocity[at]
         keeps_on = (speed < 0) & (pull > 0) | (speed > 0) & (pull < 0)
-        gain = gain + rise if keeps_on else max(fall * gain, least)
-        speed = min(max(momentum * speed - learning_rate * gain * pull, -huge), huge)
-        points[at] += lead * min(max(speed - velocity[at], -safe), safe)
+        fallen = fall * gain if fall * gain > least else least
+        gain = gain + rise if keeps_on else fallen
+        speed = _within(momentum * speed - learning_rate * gain * pull, huge)
+        points[at] += lead * _within(speed - velocity[at], safe)
         gains[at], velocity[at] = gain, speed
         may_be_long |= bool(abs(speed) > safe)
     for row in range(start, stop if may_be_long else start):

@@ -4,7 +4,8 @@ BLAS rounds differently on each number of threads, and no limit on that number h
 in every build and thread. `np.einsum` and SciPy's sparse products never call it.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,11 @@ _SQUARINGS = 24
 # A column is left out of an inverse if the others explain all but this share of its
 # variance. A lower share would amplify rounding, and a higher one drop real columns.
 _SINGULAR = 1e-13
+# NumPy multiplies a table of up to this many values within a millisecond. A higher
+# limit would slow fits, and under a lower one a first small fit would compile longer.
+_FEW_VALUES = 1 << 17
+
+ThinProduct: TypeAlias = Callable[..., Floats]
 
 
 @kernel
@@ -68,6 +74,16 @@ def thin_product(left: Matrix, right: Floats, transpose: bool = False) -> Floats
 def product(left: Any, right: Any) -> Any:
     """`left @ right`, for small or thin matrices of any precision."""
     return np.einsum("ij,kj->ik", left, np.ascontiguousarray(right.T))
+
+
+def _plain_thin_product(left: Floats, right: Floats, transpose: bool = False) -> Floats:
+    return product(left.T if transpose else left, right)
+
+
+def thin_product_for(X: Matrix) -> ThinProduct:
+    """The product for blocks of X, which compiles nothing if X is small."""
+    is_small = not sparse.issparse(X) and X.size <= _FEW_VALUES
+    return _plain_thin_product if is_small else thin_product
 
 
 def orthonormal(columns: Any) -> Doubles:

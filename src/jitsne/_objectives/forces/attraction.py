@@ -1,7 +1,5 @@
 """Sums over the edges of the affinities: the attraction, and its part of the loss."""
 
-import math
-
 import numpy as np
 
 from ..._affinities import Edges, Sample
@@ -23,7 +21,6 @@ from ..._runtime.simd import (
 )
 from ..._runtime.types import Axes, Doubles, Floats
 from ..._runtime.vector_math import log_of_one_plus
-from ...losses._kernels import softplus
 from .pair_kernels import PairKernel, vector_terms
 
 _ONE_ROW = (0,)
@@ -100,8 +97,10 @@ def add_sampled_attraction(
 
 
 @kernel
-def edge_stretch(
+def sum_edge_losses(
+    pair: PairKernel,
     dof: float,
+    potential_share: float,
     axes: Axes,
     points: Floats,
     edges: Edges,
@@ -109,45 +108,23 @@ def edge_stretch(
     sums: Doubles,
     chunk: Chunk,
 ) -> None:
-    """Write the chunk's sums of p_ij log(1 + d2_ij / dof) and of p_ij to `sums`.
+    """Write to `sums` the chunk's sum of p_ij, and before it that of
 
-    They are over one row in `every`.
+    p_ij (potential_share potential_ij - log w_ij), over one row in `every`.
     """
     start, stop = span_of(chunk)
     total = mass = 0.0
     for row in range(start, stop, every):
         target = broadcast_point(points, row, axes)
-        stretch = weights = zeros(_ONE_ROW)
+        losses = weights = zeros(_ONE_ROW)
         end = edges.offsets[row + 1]
         for edge in range(edges.offsets[row], end, LANES):
             weight = lanes_before(load(edges.weights, edge, _ONE_ROW), end - edge)
             delta = target - gather_points(points, edges.columns, edge, axes, _ALL_BITS)
-            stretch += weight * log_of_one_plus(sum_rows(delta * delta) * (1 / dof))
+            d2 = sum_rows(delta * delta)
+            loss = (dof + 1) / 2 * log_of_one_plus(d2 * (1 / dof))
+            losses += weight * (loss + potential_share * vector_terms(pair, d2)[1])
             weights += weight
-        total += sum_lanes(stretch)[0]
+        total += sum_lanes(losses)[0]
         mass += sum_lanes(weights)[0]
-    sums[chunk[2], 0], sums[chunk[2], 1] = total, mass
-
-
-@kernel
-def edge_cross_entropy(
-    dof: float,
-    axes: Axes,
-    points: Floats,
-    edges: Edges,
-    every: int,
-    sums: Doubles,
-    chunk: Chunk,
-) -> None:
-    """As `edge_stretch`, for p_ij softplus(-log w_ij)."""
-    start, stop = span_of(chunk)
-    total = mass = 0.0
-    for row in range(start, stop, every):
-        for edge in range(edges.offsets[row], edges.offsets[row + 1]):
-            d2 = 0.0
-            for axis in range(len(axes)):
-                d2 += (points[row, axis] - points[edges.columns[edge], axis]) ** 2
-            logit = -(dof + 1) / 2 * math.log1p(d2 / dof)
-            total += edges.weights[edge] * softplus(-logit)
-            mass += edges.weights[edge]
     sums[chunk[2], 0], sums[chunk[2], 1] = total, mass

@@ -83,6 +83,10 @@ class Logistic(NamedTuple):
     def core(self) -> float:
         return self.base.core
 
+    @property
+    def dof(self) -> float:
+        return self.base.dof
+
     def terms(self, d2: Doubles) -> Terms:
         pull, similarity, push = self.base.terms(d2)
         return pull / (1 + similarity), np.log1p(similarity), push / (1 + similarity)

@@ -20,7 +20,7 @@ DEFAULT_ANGLE = 0.5  # As in scikit-learn.
 # The most points for which all pairs are summed, by the map's dimensions. At higher
 # limits they would be several times as slow as the tree and the mesh. At lower ones,
 # small fits would wait seconds for those to compile, to save a tenth of a second.
-ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
+_ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
 # The distance between grid nodes, in widths of the kernel's flat top. The force errs by
 # 2 to 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
 # A larger one blurs the force between close points.
@@ -71,13 +71,14 @@ class RepulsionSettings(NamedTuple):
     # so a higher limit slows the end of a fit, and a lower one gains little.
     exact_loss_up_to: int = 10_000
 
+    def sums_all_pairs(self, n: int, dimensions: int) -> bool:
+        return self.method == "auto" and n <= _ALL_PAIRS_UP_TO.get(dimensions, n)
 
-def _is_small(pair: PairKernel, points: Floats, method: str) -> bool:
+
+def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> bool:
     """Whether all pairs are summed."""
-    n, dimensions = points.shape
     # No cell can stand for its points under a Gaussian, which falls too steeply.
-    is_steep = isinstance(pair, Gaussian)
-    return is_steep or (method == "auto" and n <= ALL_PAIRS_UP_TO.get(dimensions, n))
+    return isinstance(pair, Gaussian) or settings.sums_all_pairs(*points.shape)
 
 
 def _most_nodes(points: Floats, method: str) -> int:
@@ -116,7 +117,7 @@ class Repeller:
         self._bounds: Bounds | None = None
         self._sides, self._calls_since_look = (0.0, 0.0), 0
         self._shape_age, self._fresh_looseness = 0, 0.0
-        if _is_small(pair, points, settings.method):
+        if _is_small(pair, points, settings):
             self._use(AllPairs(pair, points))
             self._calls_until_look = math.inf
 
@@ -218,7 +219,7 @@ def _suits(room: Grid, needed: Grid, sides: tuple[float, float]) -> bool:
 
 def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
     """The repulsion that a fitted map exerts on new rows."""
-    if _is_small(pair, points, "auto"):
+    if _is_small(pair, points, RepulsionSettings()):
         return AllPairs(pair, points)
     if points.shape[1] == 2 and _has_heavy_tails(pair):
         width, height = np.add(Bounds(points).sides(threads), 2 * _PLACING_MARGIN)
