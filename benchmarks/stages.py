@@ -12,6 +12,7 @@ from jitsne._neighbors import find_neighbors
 from jitsne._pipeline import embed, initial_map
 from jitsne._reporting import Reporter
 from jitsne._runtime.threads import Threads
+from jitsne._shaping.guidance import Guidance
 
 STAGES = ("initial map", "neighbours", "affinities", "optimiser")
 
@@ -39,6 +40,7 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
 
     def optimiser():
         reporter = Reporter(X.shape[0])
-        return embed(results["P"], results["start"], settings, threads, reporter)
+        start = Guidance(results["start"][results["P"].order])
+        return embed(results["P"], start, settings, threads, reporter)
 
     return dict(zip(STAGES, (start, neighbors, affinities, optimiser), strict=True))

@@ -11,10 +11,11 @@ from types import ModuleType
 from . import losses, metrics
 from ._estimator import TSNE
 from ._estimator.patch import patch_sklearn, unpatch_sklearn
-from ._graph import neighbor_graph
+from ._graph import affinity_matrix, neighbor_graph
 
 __all__ = [
     "TSNE",
+    "affinity_matrix",
     "losses",
     "metrics",
     "neighbor_graph",

@@ -1,6 +1,6 @@
-"""The public neighbour graph."""
+"""The public neighbour graph and affinities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -8,11 +8,18 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, validate_params
 
+from ._affinities import Affinities, AffinitySettings
 from ._estimator.parameters import CONSTRAINTS
 from ._input import checked_input
-from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
+from ._input.memory import (
+    FEWER_NEIGHBORS,
+    check_memory,
+    explaining_memory_errors,
+    remedy_for_fit,
+)
 from ._neighbors import find_neighbors
-from ._pipeline import search_seed
+from ._pipeline import find_affinities, search_seed
+from ._reporting import Reporter
 from ._runtime.threads import start_threads
 
 _SHARED = ("metric", "metric_params", "neighbors", "random_state", "n_jobs")
@@ -59,3 +66,40 @@ def neighbor_graph(
     seed = search_seed(check_random_state(random_state))
     with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
         return find_neighbors(data, k, neighbors, seed, threads).to_graph()
+
+
+@validate_params(
+    {name: CONSTRAINTS[name] for name in ("perplexity", *_SHARED)},
+    prefer_skip_nested_validation=False,
+)
+def affinity_matrix(
+    X: Any,
+    perplexity: float | Sequence[float] | str = 30.0,
+    *,
+    metric: str | Callable[..., float] = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    neighbors: str = "auto",
+    random_state: int | np.random.RandomState | None = None,
+    n_jobs: int | None = None,
+) -> Any:
+    """t-SNE's affinities P, to change or mix for ``TSNE.fit(X, affinities=...)``.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    perplexity, metric, metric_params, neighbors, random_state, n_jobs
+        As in `TSNE`.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_samples, n_samples)
+        It is symmetric, and sums to 1.
+    """
+    data = checked_input(X, metric, metric_params)
+    settings = AffinitySettings.of(data, perplexity, neighbors)
+    seed, remedy = search_seed(check_random_state(random_state)), remedy_for_fit(False)
+    with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
+        found = find_affinities(data, settings, seed, threads, Reporter(data.n_rows))
+    assert isinstance(found, Affinities)
+    return found.to_csr()

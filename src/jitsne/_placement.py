@@ -6,6 +6,7 @@ alone, and each row has its own normaliser and the same number of steps.
 """
 
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,11 +17,12 @@ from ._affinities import Edges, neighbors_for
 from ._affinities.perplexity import conditional_probabilities
 from ._input import Input, Metric, Rows
 from ._input.fingerprints import row_fingerprints
-from ._neighbors import Neighbors, Search, build_search
+from ._neighbors import Neighbors, Search, build_search, find_neighbors
+from ._neighbors.kept import KEPT, kept_of
 from ._objectives import Field, choose_formula, frozen_field, placing_objective
 from ._optimize.loop import optimize
 from ._optimize.phase import Phase
-from ._pipeline import Settings
+from ._pipeline import Embedding, Settings
 from ._runtime.threads import SERIAL, Threads
 from ._runtime.types import Floats, Integers, Matrix
 
@@ -61,13 +63,15 @@ class FittedMap(NamedTuple):
     dof: float
     z_bar: float
     exaggeration: float
+    scale: float = 1.0  # A power of 2 that brings the points to the kernel's units.
+    neighbors: Neighbors | None = None  # Each row's nearest few, if the fit kept them.
 
     @classmethod
-    def of(cls, points: Floats, data: Input, settings: Settings) -> "FittedMap":
+    def of(cls, result: Embedding, data: Input, settings: Settings) -> "FittedMap":
         """It shares the rows of `data`, until `with_own_rows` copies them."""
         affinities, objective = settings.affinities, settings.objective
         return cls(
-            points.copy(),
+            result.points.copy(),
             data.features,
             data.metric.name,
             data.metric.arguments,
@@ -77,6 +81,8 @@ class FittedMap(NamedTuple):
             dof=objective.dof,
             z_bar=objective.z_bar,
             exaggeration=settings.schedule.exaggeration,
+            scale=result.scale,
+            neighbors=result.neighbors,
         )
 
     def with_own_rows(self) -> "FittedMap":
@@ -103,12 +109,17 @@ class Placer:
         self.metric = Metric(fitted.metric, fitted.metric_arguments)
         self._formula = choose_formula(fitted.objective, fitted.dof, fitted.z_bar)
         self._k = neighbors_for(fitted.perplexity, len(fitted.points))
+        self._scale = np.float32(fitted.scale)
+        self._points = (
+            fitted.points if fitted.scale == 1 else fitted.points * self._scale
+        )
         self._lock = threading.Lock()
         self._index: _Index | None = None
+        self._neighbors = fitted.neighbors
 
     def _build_index(self, threads: Threads) -> _Index:
         fitted = self.fitted
-        field = frozen_field(self._formula.pair, fitted.points, threads)
+        field = frozen_field(self._formula.pair, self._points, threads)
         if fitted.rows is None:
             return _Index(field, None, np.empty(0, np.uint64), np.empty(0, np.int64))
         rows = Rows(fitted.rows, self.metric)
@@ -117,20 +128,42 @@ class Placer:
         fingerprints = row_fingerprints(fitted.rows, threads)
         return _Index(field, search, *np.unique(fingerprints, return_index=True))
 
-    def place(self, new: Input, threads: Threads) -> Floats:
+    def _built_index(self, threads: Threads) -> _Index:
         with self._lock:
             index = self._index = self._index or self._build_index(threads)
-        batches = (
-            replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
-            for start in range(0, new.n_rows, _ROWS_PER_SEARCH)
-        )
-        return np.concatenate([self._place_batch(b, index, threads) for b in batches])
+        return index
+
+    def training_neighbors(self, threads: Threads) -> Neighbors:
+        """Each training row's nearest few. They are searched if none were kept."""
+        rows, k = self.fitted.rows, min(KEPT, len(self._points) - 1)
+        with self._lock:
+            kept = self._neighbors
+            if rows is not None and (kept is None or kept.indices.shape[1] < k):
+                method = "exact" if self.fitted.exact_search else "auto"
+                found = find_neighbors(Rows(rows, self.metric), k, method, 0, threads)
+                kept = self._neighbors = kept_of(found)
+        if kept is None:
+            raise ValueError(
+                "This estimator has neither its training rows nor their distances. Fit "
+                "it again, without graph or affinities."
+            )
+        return kept
+
+    def nearest(self, new: Input, threads: Threads) -> Neighbors:
+        """The training rows that are nearest to each new one."""
+        search = self._built_index(threads).search
+        search = search or build_search(new, self._k, "exact", threads)
+        return search.nearest(new.values, self._k, threads)
+
+    def place(self, new: Input, threads: Threads) -> Floats:
+        index = self._built_index(threads)
+        parts = [self._place_batch(batch, index, threads) for batch in batches_of(new)]
+        return np.concatenate(parts)
 
     def _place_batch(self, batch: Input, index: _Index, threads: Threads) -> Floats:
         X = batch.values
         if index.search is None:
-            search = build_search(batch, self._k, "exact", threads)
-            neighbors = search.nearest(X, self._k, threads)
+            neighbors = self.nearest(batch, threads)
             twins = _twins_by_distance(neighbors)
             new = np.flatnonzero(twins < 0)
             neighbors = Neighbors(neighbors.indices[new], neighbors.distances[new])
@@ -154,12 +187,17 @@ class Placer:
         edges = Edges.allocate(np.full(n, k))
         edges.columns[: n * k] = indices.ravel()
         edges.weights[: n * k] = weights.ravel()
-        objective = placing_objective(self._formula, edges, fitted.points, field)
-        points = _most_central(fitted.points[indices], weights)
+        objective = placing_objective(self._formula, edges, self._points, field)
+        points = _most_central(self._points[indices], weights)
         rate = _RATE / fitted.exaggeration
         phase = Phase(_STEPS, rate, 0.5, fitted.exaggeration, is_checked=False)
         optimize(objective, points, [phase], SERIAL)
-        return points
+        return points / self._scale
+
+
+def batches_of(new: Input) -> Iterator[Input]:
+    for start in range(0, new.n_rows, _ROWS_PER_SEARCH):
+        yield replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
 
 
 def _most_central(near: Floats, weights: Floats) -> Floats:

@@ -12,7 +12,7 @@ from .._neighbors.hubs import warn_of_hubs
 from .._runtime.arrays import passing_array
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
-from .edges import EDGES_PER_BLOCK
+from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import local_order
 from .perplexity import conditional_probabilities
 
@@ -27,6 +27,14 @@ class Conditionals(NamedTuple):
     weights: Floats
     order: Integers
     mean_sigma: float
+
+    @property
+    def edges(self) -> Edges:
+        """The symmetric P, by SciPy. `symmetrize` is for large input."""
+        n, k = self.columns.shape
+        parts = self.weights.ravel(), self.columns.ravel(), np.arange(n + 1) * k
+        half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
+        return Edges.of(half + half.T)
 
     def to_dense(self) -> Doubles:
         n = len(self.order)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
@@ -36,6 +37,12 @@ class Edges(NamedTuple):
         edges.columns[: matrix.nnz] = matrix.indices
         edges.weights[: matrix.nnz] = matrix.data
         return edges
+
+    def to_csr(self) -> Matrix:
+        """A square `scipy.sparse.csr_array`, with arrays of its own."""
+        n, used = len(self.offsets) - 1, slice(self.offsets[-1])
+        parts = self.weights[used], self.columns[used], self.offsets
+        return sparse.csr_array(parts, shape=(n, n), copy=True)
 
     def heaviest(self, threads: Threads) -> float:
         size, block = len(self.weights), 8 * EDGES_PER_BLOCK

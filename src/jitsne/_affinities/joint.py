@@ -1,5 +1,6 @@
 """The symmetric affinities P, and their conversion from and to a plain matrix."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,9 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import LINKS, local_order
+
+# Symmetrising spreads a row's weight over about this many times its neighbours.
+_WIDENING = 1.2
 
 
 class Affinities(NamedTuple):
@@ -35,17 +39,25 @@ class Affinities(NamedTuple):
 
         P is the symmetric part of the matrix off its diagonal, scaled to sum to 1.
         """
-        matrix = sparse.csr_array(matrix)
-        if not np.isfinite(matrix.data).all() or (matrix.data < 0).any():
-            raise ValueError("Affinities must be finite, and none may be negative.")
-        upper = sparse.triu(matrix, 1).astype(float) + sparse.tril(matrix, -1).T
-        P = sparse.csr_array(upper + upper.T)
-        if not P.count_nonzero():
-            raise ValueError("Affinities need a positive weight between two rows.")
-        P = (P / P.sum()).astype(np.float32)
+        matrix = sparse.csr_array(matrix, dtype=np.float64)
+        upper = sparse.csr_array(sparse.triu(matrix, 1))
+        lower = sparse.csr_array(sparse.tril(matrix, -1))
+        largest = max(upper.data.max(initial=1e-300), lower.data.max(initial=0))
+        half = upper / largest + lower.T / largest
+        P = sparse.csr_array((half + half.T) / (2 * half.sum() or 1), dtype=np.float32)
         P.eliminate_zeros()
+        if not (counts := np.diff(P.indptr)).all():
+            raise ValueError(
+                f"Row {counts.argmin()} of affinities has no positive weight to another "
+                "row. Drop such rows, or give each at least one neighbor."
+            )
         order = local_order(_some_links(P))
         return cls.from_edges(Edges.of(P[order][:, order]), order, threads)
+
+    @property
+    def perplexity(self) -> float:
+        """About that of a Gaussian which would give affinities of this entropy."""
+        return max(math.exp(self.entropy) / len(self.order) / _WIDENING, 1.0)
 
     def to_csr(self) -> Matrix:
         """P as a `scipy.sparse.csr_array`, in the input's order."""

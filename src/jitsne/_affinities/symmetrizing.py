@@ -9,7 +9,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
@@ -160,13 +159,6 @@ def _moved(
     return out
 
 
-def _few_joined(columns: Integers, weights: Floats) -> Edges:
-    n, k = columns.shape
-    parts = weights.ravel(), columns.ravel(), np.arange(n + 1) * k
-    half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
-    return Edges.of(half + half.T)
-
-
 def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     """p_ij = (p_j|i + p_i|j) / 2n. It uses the conditionals up: keep no name for them.
 
@@ -174,10 +166,10 @@ def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
     So the result doesn't depend on how the rows are shared among the threads.
     """
     columns, weights, order, _ = conditionals
-    del conditionals
     n, k = columns.shape
     if n * k <= _FEW_EDGES:
-        return Affinities.from_edges(_few_joined(columns, weights), order, threads)
+        return Affinities.from_edges(conditionals.edges, order, threads)
+    del conditionals
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)

@@ -3,8 +3,8 @@
 Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -19,15 +19,23 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._affinities import AnyAffinities
+from .._adding import add_rows, joined
+from .._familiarity import familiarity
 from .._input import Input, checked_input, checked_queries, holds_distances
 from .._input.memory import explaining_memory_errors, remedy_for_fit
 from .._pipeline import Embedding, Settings, fit_map
 from .._placement import FittedMap, Placer
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
+from .affinities import given_affinities, kept_affinities
 from .callbacks import CallbackSupport, FitTask
-from .parameters import CONSTRAINTS, check_combinations, resolve
+from .parameters import (
+    CONSTRAINTS,
+    check_adding,
+    check_combinations,
+    resolve,
+    resolve_adding,
+)
 from .storage import from_state, to_state
 
 
@@ -44,7 +52,7 @@ class TSNE(
     Parameters
     ----------
     n_components : int, default=2
-        Dimensions of the map. More than 3 need ``method="exact"``.
+        Dimensions of the map. More than 10 need ``method="exact"``.
     perplexity : float, list of float or "auto", default=30.0
         The effective number of neighbours of each row, less than the number of
         rows. A list averages the affinities of several scales. "auto" is 30, or a
@@ -64,18 +72,18 @@ class TSNE(
         a matrix or a sparse graph of distances. Distances are squared.
     metric_params : dict, optional
         Keyword arguments of the metric.
-    init : {"pca", "random"} or ndarray of shape (n_samples, n_components), \
-default="pca"
-        The initial map. "pca" can't serve precomputed distances. An array may be in
-        any units: one too large or too small to be a map of X is rescaled.
+    init : {"pca", "spectral", "random"} or ndarray, default="pca"
+        The initial map. "spectral" is the affinities' Laplacian eigenmap, which unlike
+        "pca" serves precomputed distances. An array of shape (n_samples, n_components)
+        may be in any units. A finished map of X is continued at its size.
     verbose : int, default=0
         1 prints the stages, and 2 the loss at each check too.
     random_state : int, RandomState or None, default=None
         One seed gives one map on one machine, whatever `n_jobs` is.
     method : {"auto", "barnes_hut", "fft", "exact"}, default="auto"
         How repulsion is summed. "auto" takes the fastest of all pairs, the tree
-        and the mesh as the map grows. "fft" is the mesh, for 2-D maps. "exact" has
-        dense affinities and costs O(n^2) in time and memory.
+        and the mesh as the map grows, and samples pairs beyond 3 dimensions. "fft" is
+        the mesh, for 2-D maps. "exact" costs O(n^2) in time and memory.
     angle : float, default=0.5
         The tree's accuracy, from exact at 0 to coarse at 1. Another value than the
         default makes "auto" use the tree.
@@ -97,6 +105,12 @@ default="pca"
     dof : float, optional
         Degrees of freedom of the map's kernel. Fewer give heavier tails and finer
         clusters. The default is ``max(n_components - 1, 1)``.
+    global_structure : float, default=0.0
+        From 0 to 1: how strongly the map is drawn toward the data's large-scale shape.
+        0.5 is recommended where the distances between clusters matter.
+    anchoring : float, default=0.5
+        From 0 to 1: how firmly `anchors` hold their rows. 0 only starts from them, and
+        1 pins the rows exactly, as it does the old rows of `partial_fit`.
     warm_start : bool, default=False
         Continue from `embedding_`, with no early phase. The affinities are kept,
         and computed again if X or one of their parameters has changed.
@@ -113,7 +127,7 @@ default="pca"
     kl_divergence_ : float
         t-SNE's KL divergence of that map, without exaggeration, for any objective.
     loss_ : float
-        The value of the objective on that map, without exaggeration.
+        The value of the objective on that map, with any springs and no exaggeration.
     loss_curve_ : ndarray of shape (n_checks, 2)
         The iteration and the loss, at each check and at the end of each phase.
     n_iter_ : int
@@ -159,6 +173,8 @@ default="pca"
         compactness: float = 0.0,
         exaggeration: float = 1.0,
         dof: float | None = None,
+        global_structure: float = 0.0,
+        anchoring: float = 0.5,
         warm_start: bool = False,
         progress: bool | str = "auto",
         n_iter: int | str = "deprecated",
@@ -184,11 +200,21 @@ default="pca"
         self.compactness = compactness
         self.exaggeration = exaggeration
         self.dof = dof
+        self.global_structure = global_structure
+        self.anchoring = anchoring
         self.warm_start = warm_start
         self.progress = progress
         self.n_iter = n_iter
 
-    def fit(self, X: Any, y: Any = None, *, graph: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        graph: Any = None,
+        affinities: Any = None,
+        anchors: Any = None,
+    ) -> Self:
         """Map the rows of X. A fit that fails leaves the estimator as it was.
 
         Parameters
@@ -200,35 +226,66 @@ default="pca"
         graph : sparse matrix of shape (n_samples, n_samples), optional
             Distances to each row's neighbours, in place of the search. A row's
             perplexity is capped at its number of neighbours. See `neighbor_graph`.
+        affinities : array or sparse matrix of shape (n_samples, n_samples), optional
+            Similarities between the rows, in place of the search and the perplexity.
+            They are made symmetric and scaled to sum to 1. See `affinity_matrix`.
+        anchors : array-like of shape (n_samples, n_components), optional
+            A place for each row in the map's units, or NaN for a free row. The map
+            starts from them, and is held to them as firmly as `anchoring` says.
 
         Returns
         -------
         self
         """
-        before = dict(vars(self))
-        try:
-            with explaining_memory_errors(remedy_for_fit(self.method == "exact")):
-                self._fit(X, graph)
-        except BaseException:
-            self.__dict__ = before
-            raise
+        with self._unchanged_by_failure():
+            self._fit(X, graph, affinities, anchors)
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, graph: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        graph: Any = None,
+        affinities: Any = None,
+        anchors: Any = None,
     ) -> NDArray[np.float32]:
         """Map the rows of X, and return the map.
 
         Parameters
         ----------
-        X, y, graph
+        X, y, graph, affinities, anchors
             As in `fit`.
 
         Returns
         -------
         float32 ndarray of shape (n_samples, n_components)
         """
-        return self.fit(X, graph=graph).embedding_
+        self.fit(X, graph=graph, affinities=affinities, anchors=anchors)
+        return self.embedding_
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows to the map, which barely moves. The first call is `fit`.
+
+        `embedding_` then holds the old rows, and after them these. Rows of a kind that
+        the map lacks form a cluster of their own. The losses are estimates.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            The new rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        if not hasattr(self, "embedding_"):
+            return self.fit(X)
+        with self._unchanged_by_failure():
+            self._add(X)
+        return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Place new rows in the fitted map, which doesn't move.
@@ -246,15 +303,52 @@ default="pca"
         -------
         float32 ndarray of shape (n_new, n_components)
         """
-        check_is_fitted(self, "embedding_")
-        check = partial(validate_data, self, reset=False)
-        new = checked_queries(X, self._placer.metric, check)
-        remedy = "Pass fewer rows at a time, or fit a smaller sample"
-        with explaining_memory_errors(remedy), start_threads(self.n_jobs) as threads:
+        with self._querying(X) as (new, threads):
             return self._placer.place(new, threads)
 
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """How like the training rows each new row is, in the data and not in the map.
+
+        The score is the share of training rows that lie as far from their neighbours.
+        So one familiar row in twenty scores below 0.05, which is a good threshold.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_new, n_features)
+            As in `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+            From 0 for a row like no other to 1 for a very usual one.
+        """
+        with self._querying(X) as (new, threads):
+            return familiarity(self._placer, new, threads)
+
+    def _checked_queries(self, X: Any) -> Input:
+        check = partial(validate_data, self, reset=False)
+        return checked_queries(X, self._placer.metric, check)
+
+    @contextmanager
+    def _querying(self, X: Any) -> Iterator[tuple[Input, Threads]]:
+        check_is_fitted(self, "embedding_")
+        new = self._checked_queries(X)
+        remedy = "Pass fewer rows at a time, or fit a smaller sample"
+        with explaining_memory_errors(remedy), start_threads(self.n_jobs) as threads:
+            yield new, threads
+
+    @contextmanager
+    def _unchanged_by_failure(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            with explaining_memory_errors(remedy_for_fit(self.method == "exact")):
+                yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     @_fit_context(prefer_skip_nested_validation=False)
-    def _fit(self, X: Any, graph: Any) -> None:
+    def _fit(self, X: Any, graph: Any, affinities: Any, anchors: Any) -> None:
         check_combinations(self)
         data = checked_input(
             X,
@@ -264,19 +358,45 @@ default="pca"
             may_estimate=self.method == "exact",
             check=partial(validate_data, self),
         )
-        settings = resolve(self, data)
         rng = check_random_state(self.random_state)
+        reporter = Reporter(data.n_rows, self.verbose, self.progress)
+        with closing(reporter), start_threads(self.n_jobs) as threads:
+            given = given_affinities(self, data, affinities, threads)
+            settings = resolve(self, data, anchors, given)
+            task = FitTask(self, data.values)
+            watch = task.watcher(partial(_fitted, data, settings))
+            key, P = (
+                (None, given)
+                if given
+                else kept_affinities(self, data, settings, threads)
+            )
+            neighbors = self._placer.fitted.neighbors if key and P else None
+            result, P = fit_map(data, settings, rng, threads, reporter, watch, P)
+        result = result._replace(neighbors=result.neighbors or neighbors)
+        kept = {"_affinities_key": key, "_affinities": P if key else None}
+        del P, given  # This makes room for the copy of X.
+        self._set_or_remove(_fitted(data, settings, result, copy_rows=True) | kept)
+        task.end()
+
+    @_fit_context(prefer_skip_nested_validation=False)
+    def _add(self, X: Any) -> None:
+        placer, pins = self._placer, self.anchoring == 1
+        check_adding(self, placer.fitted)
+        check_combinations(self)
+        data = joined(placer.fitted.rows, self._checked_queries(X))
+        settings, rng = (
+            resolve_adding(self, data),
+            check_random_state(self.random_state),
+        )
         reporter = Reporter(data.n_rows, self.verbose, self.progress)
         with closing(reporter), start_threads(self.n_jobs) as threads:
             task = FitTask(self, data.values)
             watch = task.watcher(partial(_fitted, data, settings))
-            key, affinities = self._kept_affinities(data, settings, threads)
-            result, affinities = fit_map(
-                data, settings, rng, threads, reporter, watch, affinities
+            result = add_rows(
+                placer, data, settings, pins, rng, threads, reporter, watch
             )
-        kept = {"_affinities_key": key, "_affinities": affinities if key else None}
-        del affinities  # This makes room for the copy of X.
-        self._set_or_remove(_fitted(data, settings, result, copy_rows=True) | kept)
+        outdated = dict.fromkeys(["_affinities_key", "_affinities"])
+        self._set_or_remove(_fitted(data, settings, result) | outdated)
         task.end()
 
     def _set_or_remove(self, attributes: dict[str, Any]) -> None:
@@ -285,18 +405,6 @@ default="pca"
                 self.__dict__.pop(name, None)
             else:
                 setattr(self, name, value)
-
-    def _kept_affinities(
-        self, data: Input, settings: Settings, threads: Threads
-    ) -> tuple[str | None, AnyAffinities | None]:
-        """With `warm_start`, this fit's key, and the kept affinities if they match."""
-        if not self.warm_start:
-            return None, None
-        key, metric = settings.affinities.key(data, threads), data.searched.metric.name
-        if key != vars(self).get("_affinities_key"):
-            return key, None
-        is_other_callable = callable(metric) and metric is not self._placer.metric.name
-        return key, None if is_other_callable else self._affinities
 
     @property
     def _n_features_out(self) -> int:
@@ -318,10 +426,13 @@ default="pca"
 
 
 def _fitted(
-    data: Input, settings: Settings, result: Embedding, copy_rows: bool = False
+    data: Input,
+    settings: Settings,
+    result: Embedding,
+    copy_rows: bool = False,
 ) -> dict[str, Any]:
     """The attributes of an estimator whose fit ends at this map."""
-    fitted = FittedMap.of(result.points, data, settings)
+    fitted = FittedMap.of(result, data, settings)
     return {
         "embedding_": result.points,
         "n_iter_": result.iterations - 1,

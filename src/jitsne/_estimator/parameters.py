@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics.pairwise import _VALID_METRICS
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from .._affinities import AffinitySettings
-from .._input import Input, checked_init, holds_distances
+from .._affinities import Affinities, AffinitySettings
+from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
 from .._objectives import (
@@ -25,12 +25,17 @@ from .._optimize.schedules import (
     automatic_learning_rate,
 )
 from .._pipeline import Settings
+from .._placement import FittedMap
 from .._runtime.types import Floats
 from .._runtime.warn import warn
+from .._shaping.anchors import Anchors
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _ITERATIONS = Interval(Integral, 250, None, closed="left")
+_SHARE = Interval(Real, 0, 1, closed="both")
 _DEFAULT_ITERATIONS = 1000
+# The most dimensions on the fast path. Beyond, a point no longer fits the registers.
+_MOST_DIMENSIONS = 10
 _AUTO = StrOptions({"auto"})
 # It is far beyond any use, and low enough that no force overflows float32.
 _LARGEST_EXAGGERATION = 1e6
@@ -46,18 +51,20 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "min_grad_norm": [Interval(Real, 0, None, closed="left")],
     "metric": [StrOptions({*_VALID_METRICS, "precomputed"}), callable],
     "metric_params": [dict, None],
-    "init": [StrOptions({"pca", "random"}), np.ndarray],
+    "init": [StrOptions({"pca", "random", "spectral"}), np.ndarray],
     "verbose": ["verbose"],
     "random_state": ["random_state"],
     "method": [StrOptions({"auto", "barnes_hut", "fft", "exact"})],
-    "angle": [Interval(Real, 0, 1, closed="both")],
+    "angle": [_SHARE],
     "n_jobs": [None, Integral],
     "schedule": [StrOptions({"auto", "fast", "classic"})],
     "neighbors": [StrOptions({"auto", "exact", "pynndescent"})],
     "objective": [StrOptions({"kl", "bce", "sne"})],
-    "compactness": [Interval(Real, 0, 1, closed="both")],
+    "compactness": [_SHARE],
     "exaggeration": [Interval(Real, 0.1, _LARGEST_EXAGGERATION, closed="both")],
     "dof": [None, Interval(Real, 0.01, 1e6, closed="both")],
+    "global_structure": [_SHARE],
+    "anchoring": [_SHARE],
     "warm_start": ["boolean"],
     "progress": [_AUTO, "boolean"],
 }
@@ -66,10 +73,15 @@ CONSTRAINTS: dict[str, list[Any]] = {
 def check_combinations(tsne: Any) -> None:
     """Refuse parameters that can't work together, whatever the input is."""
     method, dimensions, init = tsne.method, tsne.n_components, tsne.init
-    if method != "exact" and dimensions > 3:
+    if method != "exact" and dimensions > _MOST_DIMENSIONS:
         raise ValueError(
-            f"'n_components' should be at most 3 for method={method!r}, but is "
-            f'{dimensions}. Use method="exact" for more.'
+            f"'n_components' should be at most {_MOST_DIMENSIONS} for method={method!r}"
+            f', but is {dimensions}. Use method="exact" for more.'
+        )
+    if _method(tsne) == "barnes_hut" and dimensions > 3:
+        raise ValueError(
+            f"'n_components' should be at most 3 for the tree, but is {dimensions}. "
+            'Use method="auto" with the default angle, or method="exact".'
         )
     if method == "fft" and dimensions != 2:
         raise ValueError('method="fft" makes 2-D maps only. Use method="auto".')
@@ -78,19 +90,21 @@ def check_combinations(tsne: Any) -> None:
     if holds_distances(tsne.metric) and isinstance(init, str) and init == "pca":
         raise ValueError(
             'The parameter init="pca" cannot be used with metric="precomputed". '
-            'Pass init="random" or an array.'
+            'Pass init="spectral", "random" or an array.'
         )
 
 
+def _method(tsne: Any) -> str:
+    has_angle = tsne.method == "auto" and tsne.angle != DEFAULT_ANGLE
+    return "barnes_hut" if has_angle else str(tsne.method)
+
+
 def _objective(tsne: Any, n: int) -> ObjectiveSettings:
-    method = tsne.method
-    if method == "auto" and tsne.angle != DEFAULT_ANGLE:
-        method = "barnes_hut"
     return ObjectiveSettings(
         tsne.objective,
         default_dof(tsne.n_components) if tsne.dof is None else float(tsne.dof),
         fixed_normalizer(n, float(tsne.compactness)),
-        RepulsionSettings(method, float(tsne.angle)),
+        RepulsionSettings(_method(tsne), float(tsne.angle)),
     )
 
 
@@ -134,28 +148,71 @@ def _schedule(
     )
 
 
-def resolve(tsne: Any, data: Input) -> Settings:
-    """What the estimator's parameters mean for this input, or why they can't serve."""
-    n, dimensions, init = data.n_rows, int(tsne.n_components), tsne.init
-    is_exact = tsne.method == "exact"
-    affinities = AffinitySettings.of(data, tsne.perplexity, tsne.neighbors, is_exact)
-    resume, is_same = None, False
+def resolve(
+    tsne: Any, data: Input, anchors: Any = None, given: Affinities | None = None
+) -> Settings:
+    """What the estimator's parameters mean for this input, or why they can't serve.
+
+    `given` are affinities that replace the search.
+    """
+    shape, init = (data.n_rows, int(tsne.n_components)), tsne.init
+    settings = _shared_settings(tsne, data, given)
     if tsne.warm_start and hasattr(tsne, "embedding_"):
-        resume = _map_to_resume(tsne.embedding_, (n, dimensions))
-        is_same = seem_equal(tsne._placer.fitted.rows, data.features)
-    shows_nothing = not data.graph and warn_of_equal_rows(data.values)
+        settings = settings._replace(
+            resume=_map_to_resume(tsne.embedding_, shape),
+            has_resumed_rows=seem_equal(tsne._placer.fitted.rows, data.features),
+        )
+    shows_nothing = not (data.graph or given) and warn_of_equal_rows(data.values)
     if not isinstance(init, str):
-        points = checked_init(init, (n, dimensions))
+        points = checked_init(init, shape)
         init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
+    places = None if anchors is None else checked_anchors(anchors, shape)
+    return settings._replace(
+        init=init,
+        global_structure=float(tsne.global_structure),
+        anchors=None if places is None else Anchors(places, float(tsne.anchoring)),
+    )
+
+
+def _shared_settings(tsne: Any, data: Input, given: Affinities | None) -> Settings:
+    n, is_exact = data.n_rows, tsne.method == "exact"
+    if given:
+        affinities = AffinitySettings((given.perplexity,), 0, tsne.neighbors, False)
+    else:
+        affinities = AffinitySettings.of(
+            data, tsne.perplexity, tsne.neighbors, is_exact
+        )
     objective = _objective(tsne, n)
     schedule = _schedule(tsne, n, max(affinities.perplexities), objective.repulsion)
-    return Settings(dimensions, init, affinities, objective, schedule, resume, is_same)
+    return Settings(int(tsne.n_components), "pca", affinities, objective, schedule)
+
+
+def check_adding(tsne: Any, fitted: FittedMap) -> None:
+    """Refuse to add rows to a map that these parameters can't continue."""
+    if fitted.rows is None:
+        raise ValueError(
+            "partial_fit needs the rows themselves, which metric='precomputed' doesn't "
+            "give. Fit the distances among all rows, with the old map as anchors."
+        )
+    metric = Metric.named(tsne.metric, tsne.metric_params).name
+    had = {"n_components": fitted.points.shape[1], "metric": fitted.metric}
+    for (name, old), new in zip(had.items(), (tsne.n_components, metric), strict=True):
+        if old != new and not (callable(old) and callable(new)):
+            raise ValueError(
+                f"partial_fit can't continue a map of {name}={old!r} with {name}="
+                f"{new!r}. Set it back, or call fit for a new map."
+            )
+
+
+def resolve_adding(tsne: Any, data: Input) -> Settings:
+    """The settings for adding rows, where `data` has the old rows and the new."""
+    return _shared_settings(tsne, data, None)
 
 
 def _map_to_resume(points: Floats, shape: tuple[int, int]) -> Floats:
     if points.shape != shape:
         raise ValueError(
             f"warm_start can't continue a map of shape {points.shape} as one of "
-            f"{shape}. Set warm_start=False, or add rows with transform."
+            f"{shape}. Set warm_start=False, or add rows with partial_fit."
         )
     return checked_init(points, shape)

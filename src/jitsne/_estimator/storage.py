@@ -5,6 +5,7 @@ from typing import Any
 from scipy import sparse
 
 from .._affinities import Affinities, Conditionals, Edges
+from .._neighbors import Neighbors
 from .._placement import FittedMap, Placer
 from .callbacks import as_given
 
@@ -19,7 +20,8 @@ def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
     if "_skl_callbacks" in state:
         state["_skl_callbacks"] = as_given(state["_skl_callbacks"])
     if "_placer" in state:
-        state["_fitted_map"] = state.pop("_placer").fitted._asdict()
+        fitted = state["_fitted_map"] = state.pop("_placer").fitted._asdict()
+        fitted["neighbors"] = fitted["neighbors"] and tuple(fitted["neighbors"][:3])
     if "_affinities" in state:
         fields = state["_affinities"] = state["_affinities"]._asdict()
         if "edges" in fields:
@@ -47,7 +49,9 @@ def from_state(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any
             f"versions up to {FORMAT_VERSION}. Upgrade jitsne to load it."
         )
     if "_fitted_map" in attributes:
-        attributes["_placer"] = Placer(FittedMap(**attributes.pop("_fitted_map")))
+        fitted = FittedMap(**attributes.pop("_fitted_map"))
+        neighbors = fitted.neighbors and Neighbors(*fitted.neighbors)
+        attributes["_placer"] = Placer(fitted._replace(neighbors=neighbors))
     if fields := attributes.get("_affinities"):
         if version == 1 and "edges" in fields:
             fields = _with_joined_edges(fields)

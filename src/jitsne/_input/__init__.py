@@ -10,7 +10,7 @@ from .records import (
     checked_queries,
     holds_distances,
 )
-from .tables import checked_init, checked_rows
+from .tables import checked_affinities, checked_anchors, checked_init, checked_rows
 
 __all__ = [
     "Distances",
@@ -18,6 +18,8 @@ __all__ = [
     "Input",
     "Metric",
     "Rows",
+    "checked_affinities",
+    "checked_anchors",
     "checked_init",
     "checked_input",
     "checked_queries",

@@ -104,3 +104,46 @@ def checked_init(init: Any, shape: tuple[int, int], name: str = "init") -> Float
             "overflow. Scale it to a standard deviation of about 1e-4."
         )
     return np.array(points, np.float32, order="C")
+
+
+def checked_anchors(anchors: Any, shape: tuple[int, int]) -> Floats | None:
+    """A place or NaN for each row, in a new array. None if every row is free."""
+    with _naming("anchors"):
+        table = unwrapped(anchors, "anchors")
+        if sparse.issparse(table) or np.shape(table) != shape:
+            raise ValueError(
+                f"anchors has the shape {np.shape(table)}, but must be a dense array of "
+                f"(n_samples, n_components) = {shape}. Give each free row NaN."
+            )
+        places = check_array(table, dtype=np.float64, ensure_all_finite=False)
+    if (np.abs(places) > _LARGEST_COORDINATE).any():
+        raise ValueError(
+            f"anchors has values that are infinite or beyond {_LARGEST_COORDINATE:g}. "
+            "Give places in the map's units, and NaN for a free row."
+        )
+    if np.ma.is_masked(table):
+        places = np.where(np.ma.getmaskarray(table), np.nan, places)
+    is_free = np.isnan(places)
+    if len(mixed := np.flatnonzero(is_free.any(axis=1) & ~is_free.all(axis=1))):
+        raise ValueError(
+            f"Row {mixed[0]} of anchors is partly NaN. Give a row all its coordinates, "
+            "or NaN in all of them to leave it free."
+        )
+    return None if is_free.all() else np.array(places, np.float32, order="C")
+
+
+def checked_affinities(affinities: Any, n: int) -> Matrix:
+    """Non-negative weights between the n rows, as a CSR array of float64."""
+    weights = checked_rows(affinities, "affinities")
+    if weights.shape != (n, n):
+        raise ValueError(
+            f"affinities has the shape {weights.shape}, but X has {n} rows. Pass the "
+            "square matrix of similarities between exactly these rows."
+        )
+    weights = sparse.csr_array(weights, dtype=np.float64)
+    if (weights.data < 0).any():
+        raise ValueError(
+            "affinities has negative values. Pass similarities from 0 upward, and set "
+            "the negative ones to 0."
+        )
+    return weights

@@ -25,6 +25,7 @@ __all__ = [
     "Objective",
     "ObjectiveSettings",
     "RepulsionSettings",
+    "Term",
     "choose_formula",
     "default_dof",
     "fitting_objective",
@@ -40,6 +41,10 @@ class ObjectiveSettings(NamedTuple):
     z_bar: float = 1.0  # Only the cross-entropy uses it.
     repulsion: RepulsionSettings = RepulsionSettings()
 
+    def row_weight(self, n: int) -> float:
+        """What one of n rows weighs in the loss. SNE's is a sum, the others' a mean."""
+        return 1.0 if self.name == "sne" else 1 / n
+
 
 def default_dof(dimensions: int) -> float:
     """The degrees of freedom that van der Maaten (2009) gives a map's kernel."""
@@ -50,22 +55,24 @@ def fitting_objective(
     affinities: AnyAffinities,
     settings: ObjectiveSettings,
     threads: Threads,
-    added: Sequence[Term] = (),
+    slow: Sequence[Term] = (),
+    fast: Sequence[Term] = (),
 ) -> Objective:
     """The loss of a whole map, whose rows are in the order of the affinities.
 
-    The `added` terms come last, so that they don't stop the slow ones being reused.
+    The `slow` terms are added with all edges, and the `fast` ones in every iteration.
     """
     formula = choose_formula(settings.name, settings.dof, settings.z_bar)
     if isinstance(affinities, Conditionals):
-        return Objective([_exact_term(formula, affinities, threads), *added])
+        return Objective([*slow, _exact_term(formula, affinities, threads), *fast])
     assert not isinstance(formula, SNE)
     sampled = SampledAttraction(formula.pair, affinities.edges, threads)
     terms = [
+        *slow,
         RemainingAttraction(formula, affinities.edges, sampled, threads),
         MutualRepulsion(formula, settings.repulsion, threads),
         sampled,
-        *added,
+        *fast,
     ]
     return Objective(terms, formula.constant(affinities.entropy), threads)
 

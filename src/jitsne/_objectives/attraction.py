@@ -25,7 +25,7 @@ from .terms import RunningSum, Term
 _CHECKED_ROWS = 8192
 
 
-def _along_edges(
+def along_edges(
     pair: PairKernel,
     edges: Edges,
     ends: tuple[Floats, Floats],
@@ -91,7 +91,7 @@ class RemainingAttraction(Term):
             np.empty_like(base),
             4.0 * phase.exaggeration,
         )
-        stages = [_along_edges(pair, self._edges, (points, points), factor, base, out)]
+        stages = [along_edges(pair, self._edges, (points, points), factor, base, out)]
         if phase.reuse.all_edges > 1:
             stages.append(self._sampled.stage(points, -factor, out, out))
         return RunningSum(out, partial(backlog.add, *stages))
@@ -115,5 +115,5 @@ class AttractionToFitted(Term):
     ) -> RunningSum:
         ends, out = (points, self._fitted), np.empty_like(base)
         factor = 2.0 * phase.exaggeration
-        stage = _along_edges(self._pair, self._edges, ends, factor, base, out)
+        stage = along_edges(self._pair, self._edges, ends, factor, base, out)
         return RunningSum(out, partial(backlog.add, stage))

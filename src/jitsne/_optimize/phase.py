@@ -25,6 +25,7 @@ class Phase(NamedTuple):
     momentum: float
     exaggeration: float = 1.0
     is_early: bool = False
+    is_forming: bool = False  # True in the first early phase, where clusters form.
     growth: Growth | None = None
     reuse: Reuse = Reuse()
     is_fine: bool = False  # True sums the repulsion on a finer mesh.

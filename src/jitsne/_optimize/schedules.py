@@ -133,7 +133,14 @@ def _classic(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     # mesh would keep them low.
     phase = partial(Phase, is_fine=True)
     return [
-        phase(early, rate, 0.5, settings.early_exaggeration, is_early=True),
+        phase(
+            early,
+            rate,
+            0.5,
+            settings.early_exaggeration,
+            is_early=True,
+            is_forming=True,
+        ),
         phase(late, rate, 0.8, settings.exaggeration, prepare=reopen),
     ]
 
@@ -172,7 +179,7 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     # shuffles the initial map's clusters. Smaller maps need more for their short phase.
     momentum = 1 - 0.5 / boost**1.5 / more_easing
     share = (_EARLY_SHARE * least * more_early + extra) / total
-    early = [phase(share, 1, Reuse(2, 16), momentum=momentum)]
+    early = [phase(share, 1, Reuse(2, 16), momentum=momentum, is_forming=True)]
     share = _EASING_SHARE * least * more_easing / total
     for step in range(_EASING_STEPS, 0, -1):
         early.append(phase(share, step / (_EASING_STEPS + 1), Reuse(2, 10)))
@@ -200,8 +207,8 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
     return [*early, growing, *settling]
 
 
-def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phase]:
-    """The phases of a fit. One that resumes a finished map has no early phase."""
+def fresh_phases(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
+    """The phases of a fit that starts from a tiny map."""
     phases = [
         phase._replace(min_gradient_norm=settings.min_gradient_norm)
         for phase in (_fast if settings.fast else _classic)(settings, initial.copy())
@@ -210,7 +217,4 @@ def plan(settings: ScheduleSettings, initial: Floats, resume: bool) -> list[Phas
     # The reported loss has no exaggeration, so it judges only the phases without.
     patience = settings.patience if settings.exaggeration == 1 else math.inf
     late = [phase._replace(patience=patience) for phase in phases[len(early) :]]
-    if not resume:
-        return early + late
-    iterations = sum(phase.iterations for phase in [*early, late[0]])
-    return [late[0]._replace(iterations=iterations, prepare=None), *late[1:]]
+    return early + late

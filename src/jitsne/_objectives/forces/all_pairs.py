@@ -71,8 +71,8 @@ def sum_repulsion(
 class AllPairs(Field):
     """The exact repulsion, in O(n^2): quick to compile, and fast on few points."""
 
-    def __init__(self, pair: PairKernel, sources: Floats):
-        self._pair, self.sources = pair, sources
+    def __init__(self, pair: PairKernel, sources: Floats, mass: float = 1.0):
+        self._pair, self.sources, self._mass = pair, sources, mass
 
     def reading(self, targets: Floats | None, out: Repulsion, workers: int) -> Stage:
         sources = self.sources
@@ -84,7 +84,7 @@ class AllPairs(Field):
             self._pair,
             axes_of(sources),
             sources,
-            np.ones(len(sources), np.float32),
+            np.full(len(sources), self._mass, np.float32),
             np.arange(len(sources), dtype=np.uint32),
             points,
             targets is None,

@@ -1,4 +1,4 @@
-"""Chooses among all pairs, the tree and the mesh: by sizes, never by a clock."""
+"""Chooses among all pairs, the tree, the mesh and samples: by sizes, never a clock."""
 
 import math
 from typing import NamedTuple
@@ -15,12 +15,21 @@ from .fields import Field, Repulsion
 from .grid import Bounds, Grid, grid_over
 from .mesh import Mesh
 from .pair_kernels import Gaussian, PairKernel
+from .sampling import FROZEN_POINTS, Sampled
 
 DEFAULT_ANGLE = 0.5  # As in scikit-learn.
 # The most points for which all pairs are summed, by the map's dimensions. At higher
 # limits they would be several times as slow as the tree and the mesh. At lower ones,
 # small fits would wait seconds for those to compile, to save a tenth of a second.
 _ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
+# The same beyond three dimensions, where the other form is a sample.
+_UNSAMPLED_UP_TO = 1500
+# The points that a sample draws from each group: usually, in a fine phase, and for a
+# reported loss. With fewer the map shakes, and more cost time.
+_DRAWS, _FINE_DRAWS, _PRECISE_DRAWS = 32, 128, 256
+# The calls that one order of the points serves. With more, the points drift, so that
+# near ones fall into far groups, and their forces get noisy. Fewer cost time.
+_CALLS_PER_ORDER = 25
 # The distance between grid nodes, in widths of the kernel's flat top. The force errs by
 # 2 to 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
 # A larger one blurs the force between close points.
@@ -72,7 +81,8 @@ class RepulsionSettings(NamedTuple):
     exact_loss_up_to: int = 10_000
 
     def sums_all_pairs(self, n: int, dimensions: int) -> bool:
-        return self.method == "auto" and n <= _ALL_PAIRS_UP_TO.get(dimensions, n)
+        most = _ALL_PAIRS_UP_TO.get(dimensions, _UNSAMPLED_UP_TO)
+        return self.method == "auto" and n <= most
 
 
 def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> bool:
@@ -148,7 +158,12 @@ class Repeller:
             self.repeat()
             return
         self._backlog.flush()
-        if not (self._most_nodes and self._try_mesh()):
+        if self._points.shape[1] > 3:
+            draws = _FINE_DRAWS if self._spacing == FINE_SPACING else _DRAWS
+            self._use(Sampled(self._pair, self._points, draws))
+            self._backlog.add(*self._reading)
+            self._calls_until_look = _CALLS_PER_ORDER
+        elif not (self._most_nodes and self._try_mesh()):
             self._calls_until_look = 1
             self._update_by_tree()
         self._calls_since_look = 0
@@ -221,6 +236,9 @@ def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
     """The repulsion that a fitted map exerts on new rows."""
     if _is_small(pair, points, RepulsionSettings()):
         return AllPairs(pair, points)
+    if points.shape[1] > 3:
+        some = points[np.random.default_rng(0).permutation(len(points))[:FROZEN_POINTS]]
+        return AllPairs(pair, some, len(points) / len(some))
     if points.shape[1] == 2 and _has_heavy_tails(pair):
         width, height = np.add(Bounds(points).sides(threads), 2 * _PLACING_MARGIN)
         grid = grid_over(width, height, pair, FINE_SPACING)
@@ -234,8 +252,10 @@ def precise_potential(
 ) -> float:
     """The sum of all potentials, more exactly than a gradient needs it."""
     field: Field
-    if len(points) <= exact_up_to or points.shape[1] > 3:
+    if len(points) <= exact_up_to:
         field = AllPairs(pair, points)
+    elif points.shape[1] > 3:
+        field = Sampled(pair, points, _PRECISE_DRAWS)
     else:
         field = BarnesHut(pair, points, _PRECISE_ANGLE, threads)
     total = field.at(None, threads).potential.sum(dtype=np.float64)

@@ -1,0 +1,125 @@
+"""A spring from each point to a target: the term of anchors and of the global shape."""
+
+import math
+
+import numpy as np
+
+from .._optimize.phase import Phase
+from .._runtime.algebra import product
+from .._runtime.jit import kernel
+from .._runtime.simd import Chunk, span_of
+from .._runtime.stages import Stage
+from .._runtime.sums import light_chunk
+from .._runtime.threads import Backlog
+from .._runtime.types import Floats
+from .terms import RunningSum, Term
+
+# The pull toward an outline is as stiff as on a map of this mean squared radius, however
+# much smaller the map is. Under a lower number it would crush a map that is still
+# sorting itself, and under a higher one it would come too late to move whole clusters.
+_SOFTENING = 8.0
+
+
+@kernel
+def _add_springs(
+    stiffness: Floats,
+    targets: Floats,
+    points: Floats,
+    base: Floats,
+    out: Floats,
+    chunk: Chunk,
+) -> None:
+    """out = base + stiffness (points - targets), for flat arrays of one length.
+
+    An infinite stiffness holds its coordinate still, and so gives 0.
+    """
+    start, stop = span_of(chunk)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        pulled = base[at] + stiffness[at] * (points[at] - targets[at])
+        out[at] = pulled if stiffness[at] < np.float32(np.inf) else np.float32(0)
+
+
+class Springs(Term):
+    """sum_i stiffness_i |y_i - target_i|^2 / 2.
+
+    A point of infinite stiffness must start at its target, and stays there if this is
+    the last term. `early_stiffness` serves the early phases in place of `stiffness`.
+    """
+
+    def __init__(
+        self, targets: Floats, stiffness: Floats, early_stiffness: Floats | None = None
+    ):
+        self._targets = np.array(targets, np.float32, order="C")
+        self._late = stiffness
+        self._early = stiffness if early_stiffness is None else early_stiffness
+
+    def _stage(
+        self, stiffness: Floats, points: Floats, base: Floats, out: Floats
+    ) -> Stage:
+        flat = (a.reshape(-1) for a in (stiffness, self._targets, points, base, out))
+        return Stage(_add_springs, base.size, light_chunk(base.size), *flat)
+
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        stiffness, out = np.empty_like(base), np.empty_like(base)
+        # An early phase exaggerates the edges, against which the springs must hold.
+        chosen = self._early * phase.exaggeration if phase.is_early else self._late
+        stiffness[:] = chosen[:, None]
+        stage = self._stage(stiffness, points, base, out)
+        return RunningSum(out, lambda: backlog.add(stage))
+
+    def loss(self, points: Floats) -> float:
+        stretch = np.square(points - self._targets, dtype=np.float64).sum(axis=1)
+        is_soft = np.isfinite(self._late)
+        return float((self._late[is_soft] * stretch[is_soft]).sum() / 2)
+
+
+class OutlineSprings(Springs):
+    """Springs to an outline that is shifted, turned and scaled to lie on the map.
+
+    The loss is strength (1 - c), where c is the correlation of the map with the turned
+    outline. It ignores the map's size, so it doesn't fight the growth. The idea is that
+    of DREAMS (Kury, Kobak and Damrich, 2025).
+    """
+
+    def __init__(self, outline: Floats, strength: float):
+        super().__init__(outline, np.empty(0, np.float32))
+        axes = np.array(outline.T, np.float64, order="C")
+        axes -= axes.mean(axis=1, keepdims=True)
+        axes /= math.sqrt(np.square(axes).sum()) or 1
+        self._outline, self._strength = axes.astype(np.float32), strength
+
+    def period(self, phase: Phase) -> int:
+        return phase.reuse.all_edges
+
+    def _lay_on(self, points: Floats) -> tuple[float, float]:
+        """Move the targets onto the map. Return the stiffness and the correlation."""
+        axes = np.array(points.T, order="C")
+        centre = axes.mean(axis=1, keepdims=True)
+        axes -= centre
+        left, overlaps, right = np.linalg.svd(product(axes, self._outline.T))
+        size = float(np.square(axes).sum(dtype=np.float64)) + _SOFTENING * len(points)
+        overlap = max(float(overlaps.sum()), 1e-6 * math.sqrt(size))
+        turn = (product(left, right) * (size / overlap)).astype(np.float32)
+        self._targets[:] = (np.einsum("ij,jn->in", turn, self._outline) + centre).T
+        return self._strength * overlap / size**1.5, overlap / math.sqrt(size)
+
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        # A pull from the very start would tear the clusters that the outline overlaps.
+        if phase.is_forming:
+            return RunningSum(base)
+        stiffness, out = np.empty_like(base), np.empty_like(base)
+        stage = self._stage(stiffness, points, base, out)
+
+        def update() -> None:
+            backlog.flush()
+            stiffness[:] = self._lay_on(points)[0]
+            backlog.add(stage)
+
+        return RunningSum(out, update)
+
+    def loss(self, points: Floats) -> float:
+        return self._strength * (1 - self._lay_on(points)[1])

@@ -1,0 +1,81 @@
+"""Suits a schedule to the kind of map that a fit starts from."""
+
+import math
+from enum import Enum, auto
+from functools import partial
+
+import numpy as np
+
+from .._runtime.types import Floats
+from .phase import Phase
+from .schedules import ScheduleSettings, fresh_phases
+
+# A finished map may grow by this factor, and is scaled back to it so many times in a
+# fit. Left alone it would swell with every refit. With fewer returns it would end larger.
+_MOST_SWELLING, _RETURNS = 1.04, 8
+# The share of a fresh fit's iterations in which rows are added, and the exaggeration at
+# which they begin. With fewer iterations a new kind has no time to spread. More
+# exaggeration needs more steps to ease it off, and less leaves a new kind unsorted.
+_ADDING_SHARE, _ADDING_EXAGGERATION = 0.2, 4.0
+
+
+class Start(Enum):
+    FRESH = auto()  # A tiny map, or one that must be sorted from the beginning.
+    RESUMED = auto()  # An earlier fit's map, for which something has changed.
+    FINISHED = auto()  # A map that is already at rest.
+    ANCHORED = auto()  # Springs tie some rows to places, so the map can't be scaled.
+    ADDING = auto()  # The same, where most rows are already at rest.
+    PINNED = auto()  # No row can move.
+
+
+def _radius(points: Floats) -> float:
+    return math.sqrt(points.var(axis=0, dtype=np.float64).sum())
+
+
+def _shrink_to(radius: float, points: Floats) -> None:
+    if (now := _radius(points)) > radius:
+        centre = points.mean(axis=0, dtype=np.float64)
+        points[:] = centre + (points - centre) * (radius / now)
+
+
+def _keeping_size(late: list[Phase], initial: Floats) -> list[Phase]:
+    shrink = partial(_shrink_to, _MOST_SWELLING * _radius(initial))
+    count = late[0].iterations
+    lengths = [count // _RETURNS + (i < count % _RETURNS) for i in range(_RETURNS)]
+    piece = late[0]._replace(growth=None, restart=False, prepare=shrink)
+    pieces = [piece._replace(iterations=length) for length in lengths]
+    return pieces + [phase._replace(prepare=shrink) for phase in late[1:]]
+
+
+def _adding(phases: list[Phase], settings: ScheduleSettings) -> list[Phase]:
+    total = _ADDING_SHARE * sum(phase.iterations for phase in phases)
+    late = [phase for phase in phases if not phase.is_early]
+    early = [
+        Phase(
+            round(0.1 * total),
+            late[0].learning_rate / factor,
+            0.8,
+            settings.exaggeration * factor,
+            is_early=True,
+            reuse=late[0].reuse,
+            restart=False,
+        )
+        for factor in _ADDING_EXAGGERATION ** np.array([1, 2 / 3, 1 / 3])
+    ]
+    share = 0.7 * total / sum(phase.iterations for phase in late)
+    return early + [p._replace(iterations=round(share * p.iterations)) for p in late]
+
+
+def plan(settings: ScheduleSettings, initial: Floats, start: Start) -> list[Phase]:
+    phases = fresh_phases(settings, initial)
+    if start is Start.FRESH:
+        return phases
+    if start is Start.PINNED:
+        return [Phase(1, 0.0, 0.0)]
+    if start in (Start.ANCHORED, Start.ADDING):
+        phases = [phase._replace(growth=None, prepare=None) for phase in phases]
+        return _adding(phases, settings) if start is Start.ADDING else phases
+    late = [phase for phase in phases if not phase.is_early]
+    iterations = sum(p.iterations for p in phases) - sum(p.iterations for p in late[1:])
+    late[0] = late[0]._replace(iterations=iterations, prepare=None)
+    return _keeping_size(late, initial) if start is Start.FINISHED else late
