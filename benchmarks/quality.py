@@ -41,6 +41,12 @@ class Quality(NamedTuple):
         return [f"{value:.3f}" for value in self]
 
 
+def moved(before, after) -> float:
+    """The median distance that a row moves, over the map's root-mean-square radius."""
+    steps = np.linalg.norm(after - before, axis=1)
+    return float(np.median(steps) / np.sqrt(before.var(axis=0).sum()))
+
+
 def label_accuracy(Y, labels, Y_new, new_labels) -> float:
     """How often the vote of a new point's 10 nearest in the map is its label."""
     return float(KNeighborsClassifier(10).fit(Y, labels).score(Y_new, new_labels))

@@ -45,6 +45,15 @@ def assert_separates(Y, labels, whole=True, k=5):
     assert not whole or (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
 
 
+def radius(Y):
+    return np.sqrt(Y.var(axis=0).sum())
+
+
+def moved(before, after):
+    """The median distance that a row moves, over the map's root-mean-square radius."""
+    return np.median(np.linalg.norm(after - before, axis=1)) / radius(before)
+
+
 @st.composite
 def maps(draw, dimensions=(1, 2, 3), scales=(1e-4, 1.0, 30.0)):
     """Small maps: smooth, with coincident points, on a line, or with a far point."""

@@ -34,8 +34,8 @@ from ._shaping.anchors import Anchors, anchored_start
 from ._shaping.guidance import Guidance
 
 # The constants were chosen with benchmarks/shaping.py.
-# The perplexity over the kept neighbours. At a lower one the map breaks into clumps, and
-# at a higher one a row's nearest neighbours count no more than its farthest.
+# The perplexity over the kept neighbours. At a lower one the map breaks into clumps,
+# and at a higher one a row's nearest neighbours count no more than its farthest.
 _PERPLEXITY = 13.0
 # A new row's search finds this many times the kept neighbours. With fewer, old rows in
 # sparse places never learn of it. More cost time.
@@ -113,10 +113,11 @@ def _guidance(
 ) -> Guidance:
     fitted, order = placer.fitted, affinities.order
     (n_old, dimensions), n = fitted.points.shape, len(order)
-    places, initial = np.full((2, n, dimensions), np.nan, np.float32)
+    places = np.full((n, dimensions), np.nan, np.float32)
     places[:n_old] = fitted.points * np.float32(fitted.scale)
-    initial[n_old:] = pca_map(X[n_old:], dimensions, rng, threads)
-    initial[:n_old] = np.resize(initial[n_old:], (n_old, dimensions))
+    # Only the new rows need an order, but a few of them alone have no principal axes.
+    last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, rng, threads)
+    initial = np.resize(last[::-1], (n, dimensions))[::-1]
     anchors = Anchors(places[order], 1.0 if pins_old_rows else _OLD_ANCHORING)
     unit = 4 * settings.objective.row_weight(n)
     points, springs = anchored_start(

@@ -48,7 +48,8 @@ def familiarity(placer: Placer, new: Input, threads: Threads) -> Doubles:
         local = np.maximum(_reaches(around, 1).mean(axis=1), least)
         return _reaches(found.distances, found.unit / known.unit) / local**_LOCAL_POWER
 
-    parts = [oddness_of(placer.nearest(batch, threads)) for batch in batches_of(new)]
+    k = min(_NEIGHBORS, known.indices.shape[1])
+    parts = [oddness_of(placer.nearest(batch, k, threads)) for batch in batches_of(new)]
     oddness = np.concatenate(parts)
     levels, counts = np.unique(oddness_of(sample), return_counts=True)
     as_odd = (counts[::-1].cumsum()[::-1] + 1) / (counts.sum() + 1)

@@ -149,11 +149,11 @@ class Placer:
             )
         return kept
 
-    def nearest(self, new: Input, threads: Threads) -> Neighbors:
-        """The training rows that are nearest to each new one."""
+    def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
+        """The k training rows that are nearest to each new one."""
         search = self._built_index(threads).search
-        search = search or build_search(new, self._k, "exact", threads)
-        return search.nearest(new.values, self._k, threads)
+        search = search or build_search(new, k, "exact", threads)
+        return search.nearest(new.values, k, threads)
 
     def place(self, new: Input, threads: Threads) -> Floats:
         index = self._built_index(threads)
@@ -163,7 +163,7 @@ class Placer:
     def _place_batch(self, batch: Input, index: _Index, threads: Threads) -> Floats:
         X = batch.values
         if index.search is None:
-            neighbors = self.nearest(batch, threads)
+            neighbors = self.nearest(batch, self._k, threads)
             twins = _twins_by_distance(neighbors)
             new = np.flatnonzero(twins < 0)
             neighbors = Neighbors(neighbors.indices[new], neighbors.distances[new])

@@ -85,13 +85,7 @@ def test_a_plain_matrix_survives_the_round_trip_in_input_order(n, threads):
 def test_any_weights_become_symmetric_and_sum_to_one(seed, n):
     rng = np.random.default_rng(seed)
     weights = rng.integers(1, 9, (n, n)) * (rng.random((n, n)) < 0.1)
-    weights[0, 1] = 3
+    weights[np.arange(n), np.arange(n) - 1] = 3
     wanted = (weights + weights.T) * (1 - np.eye(n))
     found = Affinities.from_csr(sparse.csr_array(weights), SERIAL).to_csr()
     np.testing.assert_allclose(found.toarray(), wanted / wanted.sum(), rtol=1e-6)
-
-
-@pytest.mark.parametrize("weight", [0, -1, np.nan, np.inf])
-def test_weights_that_are_no_affinities_are_refused(weight):
-    with pytest.raises(ValueError, match="Affinities"):
-        Affinities.from_csr(sparse.csr_array([[1, weight], [0, 1]]), SERIAL)

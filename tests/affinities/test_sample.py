@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._affinities import Affinities, draw_sample
+from jitsne._affinities import Edges, draw_sample
 from jitsne._objectives.attraction import SampledAttraction
 from jitsne._objectives.forces.pair_kernels import student
 from jitsne._runtime.simd import LANES
@@ -58,7 +58,8 @@ def test_its_attraction_matches_numpy_with_hubs_and_empty_rows(seed, n, dimensio
     rng = np.random.default_rng(seed)
     weights = rng.lognormal(0, 2, (n, n)) * (rng.random((n, n)) < 3 / n)
     weights[0, : n // 2 + 1] = 1
-    edges = Affinities.from_csr(sparse.csr_array(weights), SERIAL).edges
+    joint = (weights + weights.T) * (1 - np.eye(n))
+    edges = Edges.of(sparse.csr_array(joint / joint.sum()))
     Y, base = rng.normal(size=(2, n, dimensions)).astype(np.float32)
     out = np.empty_like(Y)
     SERIAL.play([SampledAttraction(student(1), edges, SERIAL).stage(Y, n, base, out)])

@@ -77,6 +77,13 @@ class TestWhatAReleaseStored:
         if tsne.metric != "precomputed":
             np.testing.assert_array_equal(tsne.transform(rows), tsne.embedding_)
 
+    def test_scores_and_adds_rows(self, stored):
+        tsne, new = stored["tsne"], stored["new"]
+        if tsne.metric == "precomputed":
+            pytest.skip("It has no rows.")
+        assert tsne.score_samples(new).mean() > 0.2
+        assert_separates(tsne.partial_fit(new).embedding_, np.arange(70) % 3)
+
     def test_clones(self, stored):
         Y = clone(stored["tsne"]).fit_transform(**stored["arguments"])
         assert_separates(Y, np.arange(len(Y)) % 3)

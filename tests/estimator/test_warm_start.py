@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist
+from sklearn.datasets import load_digits
 
 from jitsne import TSNE, _pipeline, neighbor_graph
 
-from ..support import clusters
+from ..support import clusters, radius
 
 X = clusters(300)[0]
 
@@ -60,7 +61,7 @@ def test_affinities_are_kept_only_for_a_warm_start():
 
 
 def test_other_rows_are_refused_with_the_remedy():
-    with pytest.raises(ValueError, match="add rows with transform"):
+    with pytest.raises(ValueError, match="add rows with partial_fit"):
         started().fit(X[:200])
 
 
@@ -84,3 +85,21 @@ def test_the_key_names_no_class_of_ours(metric, monkeypatch):
     started(metric=metric)
     assert hashed
     assert b"jitsne" not in pickle.dumps(hashed)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"schedule": "classic"}, {"objective": "bce"}], ids=str
+)
+def test_a_finished_map_keeps_its_size_as_a_warm_start_and_as_init(options):
+    rows = load_digits().data[:900]
+    tsne = TSNE(warm_start=True, random_state=0, **options).fit(rows)
+    first = tsne.embedding_ + np.float32(40)
+    for again in tsne.fit(rows), TSNE(init=first, **options).fit(rows):
+        assert radius(again.embedding_) == pytest.approx(radius(first), rel=0.1)
+        assert again.loss_ < 1.01 * tsne.loss_
+
+
+def test_a_warm_start_grows_again_once_the_exaggeration_is_taken_off():
+    tsne = started(exaggeration=4)
+    tight = radius(tsne.embedding_)
+    assert radius(tsne.set_params(exaggeration=1).fit(X).embedding_) > 1.5 * tight

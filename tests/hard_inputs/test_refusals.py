@@ -70,7 +70,7 @@ REFUSED = {
     "shape of init": (X, {"init": X}, r"must be .* \(120, 2\)"),
     "perplexity": (X, {"perplexity": 120}, "Lower it, or use perplexity='auto'"),
     "perplexities": (X, {"perplexity": [5, -1]}, "list of positive numbers"),
-    "components": (X, {"n_components": 4}, 'Use method="exact"'),
+    "components": (X, {"n_components": 11}, 'Use method="exact"'),
     "3-D mesh": (X, {"n_components": 3, "method": "fft"}, 'Use method="auto"'),
     "fast SNE": (X, {"objective": "sne"}, 'Pass method="exact"'),
     "metric_params": (X, {"metric_params": {"w": 1}}, "Remove them"),

@@ -27,7 +27,9 @@ def map_of(dimensions, seed=0):
     return np.random.default_rng(seed).normal(0, 3, (300, dimensions)).astype("f4")
 
 
-@pytest.mark.parametrize(("dimensions", "dof"), [(1, 1), (2, 1), (3, 2), (2, 0.5)])
+@pytest.mark.parametrize(
+    ("dimensions", "dof"), [(1, 1), (2, 1), (3, 2), (2, 0.5), (2, 0.7), (2, 5)]
+)
 @pytest.mark.parametrize("name", ["kl", "bce"])
 def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
     affinities, Y = affinities_of(X, 10, 31), map_of(dimensions)

@@ -4,13 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jitsne._optimize.phase import Reuse
-from jitsne._optimize.schedules import ScheduleSettings, plan
+from jitsne._optimize.schedules import ScheduleSettings
+from jitsne._optimize.starts import Start, plan
 
 FAST = ScheduleSettings(True, 600.0, 12.0, 1.0, 1000, 300, 1e-7, True, 30.0)
 
 
 def phases_for(n, resume=False, **changes):
-    return plan(FAST._replace(**changes), np.zeros((n, 1), np.float32), resume)
+    return plan(
+        FAST._replace(**changes),
+        np.zeros((n, 1), np.float32),
+        Start.RESUMED if resume else Start.FRESH,
+    )
 
 
 def lengths(phases):

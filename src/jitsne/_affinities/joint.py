@@ -48,8 +48,8 @@ class Affinities(NamedTuple):
         P.eliminate_zeros()
         if not (counts := np.diff(P.indptr)).all():
             raise ValueError(
-                f"Row {counts.argmin()} of affinities has no positive weight to another "
-                "row. Drop such rows, or give each at least one neighbor."
+                f"Row {counts.argmin()} of affinities has no positive weight to "
+                "another row. Drop such rows, or give each at least one neighbor."
             )
         order = local_order(_some_links(P))
         return cls.from_edges(Edges.of(P[order][:, order]), order, threads)

@@ -104,7 +104,8 @@ class TSNE(
         Factor on the attraction after the early phase. More gives tighter clusters.
     dof : float, optional
         Degrees of freedom of the map's kernel. Fewer give heavier tails and finer
-        clusters. The default is ``max(n_components - 1, 1)``.
+        clusters. The default is ``max(n_components - 1, 1)``, but 0.5 for "bce" in
+        more than 3 dimensions, unless the method is "exact".
     global_structure : float, default=0.0
         From 0 to 1: how strongly the map is drawn toward the data's large-scale shape.
         0.5 is recommended where the distances between clusters matter.
@@ -358,11 +359,11 @@ class TSNE(
             may_estimate=self.method == "exact",
             check=partial(validate_data, self),
         )
+        given = given_affinities(self, data, affinities)
+        settings = resolve(self, data, anchors, given)
         rng = check_random_state(self.random_state)
         reporter = Reporter(data.n_rows, self.verbose, self.progress)
         with closing(reporter), start_threads(self.n_jobs) as threads:
-            given = given_affinities(self, data, affinities, threads)
-            settings = resolve(self, data, anchors, given)
             task = FitTask(self, data.values)
             watch = task.watcher(partial(_fitted, data, settings))
             key, P = (

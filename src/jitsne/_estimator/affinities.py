@@ -5,12 +5,10 @@ from typing import Any
 from .._affinities import Affinities, AnyAffinities
 from .._input import Input, checked_affinities
 from .._pipeline import Settings
-from .._runtime.threads import Threads
+from .._runtime.threads import SERIAL, Threads
 
 
-def given_affinities(
-    tsne: Any, data: Input, weights: Any, threads: Threads
-) -> Affinities | None:
+def given_affinities(tsne: Any, data: Input, weights: Any) -> Affinities | None:
     if weights is None:
         return None
     if data.graph:
@@ -23,7 +21,7 @@ def given_affinities(
             'method="exact" computes its own affinities. Drop affinities, or use '
             'method="auto".'
         )
-    return Affinities.from_csr(checked_affinities(weights, data.n_rows), threads)
+    return Affinities.from_csr(checked_affinities(weights, data.n_rows), SERIAL)
 
 
 def kept_affinities(

@@ -37,6 +37,9 @@ _DEFAULT_ITERATIONS = 1000
 # The most dimensions on the fast path. Beyond, a point no longer fits the registers.
 _MOST_DIMENSIONS = 10
 _AUTO = StrOptions({"auto"})
+# From this compactness, the sampled repulsion of "bce" is so weak that it may be
+# reused.
+_SOFT_COMPACTNESS = 0.5
 # It is far beyond any use, and low enough that no force overflows float32.
 _LARGEST_EXAGGERATION = 1e6
 
@@ -99,10 +102,19 @@ def _method(tsne: Any) -> str:
     return "barnes_hut" if has_angle else str(tsne.method)
 
 
+def _dof(tsne: Any) -> float:
+    if tsne.dof is not None:
+        return float(tsne.dof)
+    # These maps are made for clustering, and heavy tails part their clusters best.
+    if tsne.objective == "bce" and tsne.n_components > 3 and tsne.method != "exact":
+        return 0.5
+    return default_dof(tsne.n_components)
+
+
 def _objective(tsne: Any, n: int) -> ObjectiveSettings:
     return ObjectiveSettings(
         tsne.objective,
-        default_dof(tsne.n_components) if tsne.dof is None else float(tsne.dof),
+        _dof(tsne),
         fixed_normalizer(n, float(tsne.compactness)),
         RepulsionSettings(_method(tsne), float(tsne.angle)),
     )
@@ -118,6 +130,12 @@ def _max_iter(tsne: Any) -> int:
         )
     warn("'n_iter' was renamed to 'max_iter'. Pass that instead.", FutureWarning)
     return int(tsne.n_iter)
+
+
+def _has_soft_repulsion(tsne: Any) -> bool:
+    if tsne.objective == "bce":
+        return bool(tsne.n_components > 3 and tsne.compactness >= _SOFT_COMPACTNESS)
+    return bool(tsne.n_components < 3 and tsne.objective == "kl")
 
 
 def _schedule(
@@ -140,11 +158,12 @@ def _schedule(
         _max_iter(tsne),
         int(tsne.n_iter_without_progress),
         float(tsne.min_grad_norm),
-        has_soft_repulsion=tsne.n_components < 3 and tsne.objective == "kl",
+        has_soft_repulsion=_has_soft_repulsion(tsne),
         perplexity=perplexity,
         # In 3-D the tree is so slow that all pairs never outlast it.
         sums_all_pairs=tsne.n_components < 3
         and repulsion.sums_all_pairs(n, tsne.n_components),
+        is_noisy=repulsion.samples(n, tsne.n_components),
     )
 
 

@@ -112,8 +112,8 @@ def checked_anchors(anchors: Any, shape: tuple[int, int]) -> Floats | None:
         table = unwrapped(anchors, "anchors")
         if sparse.issparse(table) or np.shape(table) != shape:
             raise ValueError(
-                f"anchors has the shape {np.shape(table)}, but must be a dense array of "
-                f"(n_samples, n_components) = {shape}. Give each free row NaN."
+                f"anchors has the shape {np.shape(table)}, but must be a dense array "
+                f"of (n_samples, n_components) = {shape}. Give each free row NaN."
             )
         places = check_array(table, dtype=np.float64, ensure_all_finite=False)
     if (np.abs(places) > _LARGEST_COORDINATE).any():

@@ -1,4 +1,4 @@
-"""The few nearest neighbours that a fitted estimator keeps, and how they are updated."""
+"""The few nearest neighbours that a fitted estimator keeps, and their update."""
 
 import numpy as np
 
@@ -13,7 +13,8 @@ KEPT = 16
 def kept_of(neighbors: Neighbors) -> Neighbors:
     """A copy of each row's nearest few, with float32 distances."""
     distances = neighbors.distances[:, :KEPT]
-    # Distances in float64 may be of any scale, so they get a unit that float32 can hold.
+    # Distances in float64 may be of any scale, so they get a unit that float32 can
+    # hold.
     some = distances[:: len(distances) // 256 + 1]
     some = some[np.isfinite(some) & (some > 0)]
     unit = 2.0 ** int(np.frexp(np.median(some))[1] - 1) if len(some) else 1.0

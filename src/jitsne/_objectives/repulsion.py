@@ -6,7 +6,7 @@ from .._optimize.phase import Phase
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import Stage
-from .._runtime.sums import light_chunk, total_of
+from .._runtime.sums import light_chunk, total_of, within
 from .._runtime.threads import SERIAL, Backlog, Threads
 from .._runtime.types import Doubles, Floats
 from .forces.fields import Field
@@ -19,10 +19,16 @@ from .forces.repeller import (
 from .formulas import Formula, Normalizer, PairFormula, z_of
 from .terms import RunningSum, Term
 
+# A sampled point stands for many, so one that happens to be near would throw its
+# neighbour out of their cluster. No sampled force may move a point further than this
+# along an axis. A lower limit would crowd the map, and under a higher one it frays.
+_HARDEST_KICK = 0.3
+
 
 @kernel
 def _add_normalized(
     normalizer: Normalizer,
+    limit: np.float32,
     parts: Doubles,
     force: Floats,
     base: Floats,
@@ -32,7 +38,7 @@ def _add_normalized(
     start, stop = span_of(chunk)
     factor = np.float32(-4 / z_of(normalizer, total_of(parts)))
     for at in range(np.uint64(start), np.uint64(stop)):
-        out[at] = base[at] + factor * force[at]
+        out[at] = base[at] + within(factor * force[at], limit)
 
 
 class MutualRepulsion(Term):
@@ -59,7 +65,11 @@ class MutualRepulsion(Term):
         out = np.empty_like(base)
         flat = (array.reshape(-1) for array in (repeller.out.force, base, out))
         span = base.size, light_chunk(base.size)
-        adding = Stage(_add_normalized, *span, normalizer, repeller.parts, *flat)
+        is_sampled = self._settings.samples(*base.shape)
+        limit = np.float32(
+            4 * _HARDEST_KICK * phase.exaggeration / len(base) if is_sampled else np.inf
+        )
+        adding = Stage(_add_normalized, *span, normalizer, limit, repeller.parts, *flat)
 
         def update() -> None:
             repeller.update()

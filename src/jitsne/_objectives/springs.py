@@ -14,9 +14,10 @@ from .._runtime.threads import Backlog
 from .._runtime.types import Floats
 from .terms import RunningSum, Term
 
-# The pull toward an outline is as stiff as on a map of this mean squared radius, however
-# much smaller the map is. Under a lower number it would crush a map that is still
-# sorting itself, and under a higher one it would come too late to move whole clusters.
+# The pull toward an outline is as stiff as on a map of this mean squared radius,
+# however much smaller the map is. Under a lower number it would crush a map that is
+# still sorting itself, and under a higher one it would come too late to move whole
+# clusters.
 _SOFTENING = 8.0
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import inline, kernel
+from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import Stage
-from .._runtime.sums import light_chunk
+from .._runtime.sums import light_chunk, within
 from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .phase import Phase
@@ -63,11 +63,6 @@ Objective = Callable[[Floats, Phase, Backlog], Evaluation]
 Observer = Callable[[State], bool]
 
 
-@inline
-def _within(value: np.float32, limit: np.float32) -> np.float32:
-    return limit if value > limit else -limit if value < -limit else value
-
-
 @kernel
 def _step(
     dimensions: int,
@@ -97,8 +92,8 @@ def _step(
         keeps_on = (speed < 0) & (pull > 0) | (speed > 0) & (pull < 0)
         fallen = fall * gain if fall * gain > least else least
         gain = gain + rise if keeps_on else fallen
-        speed = _within(momentum * speed - learning_rate * gain * pull, huge)
-        points[at] += lead * _within(speed - velocity[at], safe)
+        speed = within(momentum * speed - learning_rate * gain * pull, huge)
+        points[at] += lead * within(speed - velocity[at], safe)
         gains[at], velocity[at] = gain, speed
         may_be_long |= bool(abs(speed) > safe)
     for row in range(start, stop if may_be_long else start):

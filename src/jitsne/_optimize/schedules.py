@@ -65,6 +65,9 @@ _GROWTH_RATE, _GROWTH_MOMENTUM = 1.25, 0.92
 # The lead of the late phases, which makes up for the age of a reused repulsion. With
 # less the points jitter, and more needs smaller steps.
 _LEAD = 0.5
+# Where the repulsion is sampled, the late phases have these shares of the learning
+# rate. With higher ones the map ends blurred, and with lower ones crowded.
+_COOLING = 1.0, 0.5, 0.25, 0.1
 # Below this perplexity, a grown map breaks into tight clumps of a few rows, and the
 # forces between close points change too quickly to be reused.
 _LOW_PERPLEXITY = 10.0
@@ -95,6 +98,7 @@ class ScheduleSettings(NamedTuple):
     has_soft_repulsion: bool
     perplexity: float
     sums_all_pairs: bool = False
+    is_noisy: bool = False  # True where the repulsion is sampled.
 
 
 def automatic_learning_rate(
@@ -204,7 +208,22 @@ def _fast(settings: ScheduleSettings, initial: Floats) -> list[Phase]:
         growth=Growth(math.expm1(_GROWTH_POWER * more_growth * math.log(n) / left)),
         prepare=reopen,
     )
-    return [*early, growing, *settling]
+    ending = [growing, *settling]
+    return early + (_cooled(ending) if settings.is_noisy else ending)
+
+
+def _cooled(late: list[Phase]) -> list[Phase]:
+    """The late phases under a noisy gradient, which only ever smaller steps settle."""
+    growing, settling, polishing = (p._replace(momentum=0.8, lead=0.0) for p in late)
+    half, rate = growing.iterations // 2, settling.learning_rate
+    phases = (
+        growing._replace(iterations=growing.iterations - half),
+        growing._replace(iterations=half, prepare=None),
+        settling,
+        polishing,
+    )
+    cooled = zip(phases, _COOLING, strict=True)
+    return [phase._replace(learning_rate=rate * share) for phase, share in cooled]
 
 
 def fresh_phases(settings: ScheduleSettings, initial: Floats) -> list[Phase]:

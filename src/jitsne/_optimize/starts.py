@@ -11,7 +11,8 @@ from .phase import Phase
 from .schedules import ScheduleSettings, fresh_phases
 
 # A finished map may grow by this factor, and is scaled back to it so many times in a
-# fit. Left alone it would swell with every refit. With fewer returns it would end larger.
+# fit. Left alone it would swell with every refit. With fewer returns it would end
+# larger.
 _MOST_SWELLING, _RETURNS = 1.04, 8
 # The share of a fresh fit's iterations in which rows are added, and the exaggeration at
 # which they begin. With fewer iterations a new kind has no time to spread. More

@@ -47,3 +47,8 @@ def total_of(parts: Doubles) -> float:
     for part in parts:
         total += part
     return total
+
+
+@inline
+def within(value: np.float32, limit: np.float32) -> np.float32:
+    return limit if value > limit else -limit if value < -limit else value

@@ -1,4 +1,4 @@
-"""Fits around anchors: where the free rows start, and how firmly the others are held."""
+"""Fits around anchors: where the free rows start, and how the others are held."""
 
 import math
 from typing import NamedTuple
@@ -35,15 +35,17 @@ _TELLING_SHARE = 0.1
 # Fewer rows than this are no new kind, unless they have no tie to the map at all.
 _SMALLEST_KIND = 10
 # The stiffness that keeps a new kind in its free space while the edges are exaggerated.
-# With less, its few ties drag it into an old cluster. More hinders it in sorting itself.
+# With less, its few ties drag it into an old cluster. More hinders it in sorting
+# itself.
 _KIND_STIFFNESS = 0.02
 # The spread that free rows get from the initial map, in the map's units. Less leaves
-# the order within a new kind to chance, and more starts rows away from their neighbours.
+# the order within a new kind to chance, and more starts rows away from their
+# neighbours.
 _TRACE = 0.1
 
 
 class Anchors(NamedTuple):
-    """Places for some rows, with NaN for the others, and the estimator's `anchoring`."""
+    """Places for some rows, with NaN for the others, and their `anchoring`."""
 
     places: Floats
     strength: float
@@ -69,7 +71,7 @@ class Anchors(NamedTuple):
 def _between_anchors(
     edges: Edges, places: Floats, threads: Threads
 ) -> tuple[Floats, Integers]:
-    """Each free row at the mean of its placed neighbours, and which have been reached."""
+    """Each free row at the mean of its placed neighbours, and which were reached."""
     is_free = np.isnan(places)
     points, is_placed, rounds = np.where(is_free, np.float32(0), places), ~is_free, 0
     for _ in range(_MOST_STEPS):

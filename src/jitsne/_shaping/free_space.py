@@ -10,8 +10,8 @@ from .._runtime.types import Doubles, Floats
 # The points that stand for the map, and the places that are tried for each cluster.
 # With fewer, a gap is missed or misjudged. More cost time.
 _SAMPLED_POINTS, _TRIED_PLACES = 4000, 256
-# A place is as free as it is far from its nth nearest sampled point. At 1, a stray point
-# would spoil a whole gap, and at a higher n a small cluster would be overlooked.
+# A place is as free as it is far from its nth nearest sampled point. At 1, a stray
+# point would spoil a whole gap, and at a higher n a small cluster would be overlooked.
 _NTH = 3
 # A new cluster gets this multiple of its radius as room. With less it touches an old
 # one, and with more it lies needlessly far from its relatives.

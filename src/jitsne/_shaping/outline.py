@@ -18,7 +18,8 @@ from .averaging import smoothed
 # leaves the clusters where t-SNE put them, and more squeezes them and costs recall.
 _STRENGTH = 11.5
 # How often the outline is averaged along the affinities. With fewer rounds, the rows of
-# one cluster have targets far apart, which tears it. More cost time, and blur the shape.
+# one cluster have targets far apart, which tears it. More cost time, and blur the
+# shape.
 _ROUNDS = 20
 # The rows whose distances judge an outline, or make one from a matrix of distances.
 # With fewer the strength is left to chance, and more cost time.
@@ -32,7 +33,7 @@ def _landmarks(n: int) -> Integers:
 
 
 def _pivot_rows(data: Distances) -> Floats:
-    """Rows whose principal components are classical scaling (Brandes and Pich, 2007)."""
+    """Rows whose PCA map is the classical scaling (Brandes and Pich, 2007)."""
     columns = data.values[:, _landmarks(data.n_rows)].astype(np.float64)
     unit = np.quantile(columns, 0.9) or columns.max() or 1
     squares = np.square(np.minimum(columns / unit, 1e3))

@@ -11,7 +11,7 @@ from ... import naive
 from ...support import maps
 
 
-@pytest.mark.parametrize("dof", [1, 2, 0.5])
+@pytest.mark.parametrize("dof", [1, 2, 0.5, 0.7])
 @given(Y=maps())
 def test_matches_numpy(Y, dof):
     force, potential = AllPairs(student(dof), Y).at(None, SERIAL)

@@ -17,7 +17,7 @@ import numpy as np
 from numba.extending import overload
 
 from ..._runtime.jit import INLINE_FLAGS
-from ..._runtime.simd import Vector, sqrt
+from ..._runtime.simd import Vector, maximum, sqrt
 from ..._runtime.types import Doubles
 from ..._runtime.vector_math import exp, log1p, log_of_one_plus
 
@@ -47,6 +47,10 @@ class Student(NamedTuple):
         return pull, similarity, similarity * pull
 
 
+class _StudentHalf(Student):
+    """dof = 1/2, where w = (1 + 2 d2) ^ -0.75 needs only two square roots."""
+
+
 class _StudentOne(Student):
     """dof = 1, where w = 1 / (1 + d2) needs only a division."""
 
@@ -55,9 +59,15 @@ class _StudentTwo(Student):
     """dof = 2, where w = (1 + d2 / 2) ^ -1.5 needs only a square root."""
 
 
+class _StudentWhole(Student):
+    """A small whole dof, where w needs only products and a square root."""
+
+
 def student(dof: float) -> Student:
     """The Student kernel, in the class that compiles to the cheapest formula."""
-    return {1.0: _StudentOne, 2.0: _StudentTwo}.get(dof, Student)(float(dof))
+    general = _StudentWhole if dof in range(3, 10) else Student
+    cheap = {0.5: _StudentHalf, 1.0: _StudentOne, 2.0: _StudentTwo}
+    return cheap.get(dof, general)(float(dof))
 
 
 class Gaussian(NamedTuple):
@@ -104,6 +114,12 @@ def vector_terms(kernel: PairKernel, d2: Vector) -> Terms:
     raise TypeError("vector_terms can only be called from a kernel")
 
 
+def _student_half_terms(kernel: Any, d2: Vector) -> Terms:
+    base = 0.5 / (0.5 + d2)
+    similarity = sqrt(base * sqrt(base))
+    return 1.5 * base, similarity, 1.5 * base * similarity
+
+
 def _student_one_terms(kernel: Any, d2: Vector) -> Terms:
     similarity = 1 / (1 + d2)
     return similarity, similarity, similarity * similarity
@@ -113,6 +129,18 @@ def _student_two_terms(kernel: Any, d2: Vector) -> Terms:
     base = 2 / (2 + d2)
     similarity = base * sqrt(base)
     return 0.75 * base, similarity, 0.75 * base * similarity
+
+
+def _student_whole_terms(kernel: Any, d2: Vector) -> Terms:
+    # The floor keeps a high power clear of subnormal floats, on which arithmetic is
+    # slow.
+    inverse, dof = 1 / (kernel.dof + d2), np.int64(kernel.dof)
+    base = maximum(kernel.dof * inverse, 1e-5)
+    similarity = base if dof & 1 else sqrt(base)
+    for _ in range(dof >> 1):
+        similarity = similarity * base
+    pull = (kernel.dof + 1) / 2 * inverse
+    return pull, similarity, similarity * pull
 
 
 def _student_terms(kernel: Any, d2: Vector) -> Terms:
@@ -136,8 +164,10 @@ def _logistic_terms(kernel: Any, d2: Vector) -> Terms:
 @overload(vector_terms, jit_options=INLINE_FLAGS)
 def _choose_formula(kernel: Any, d2: Vector) -> Any:
     return {
+        _StudentHalf: _student_half_terms,
         _StudentOne: _student_one_terms,
         _StudentTwo: _student_two_terms,
+        _StudentWhole: _student_whole_terms,
         Student: _student_terms,
         Gaussian: _gaussian_terms,
         Logistic: _logistic_terms,

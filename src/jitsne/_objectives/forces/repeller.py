@@ -14,7 +14,7 @@ from .barnes_hut import BarnesHut
 from .fields import Field, Repulsion
 from .grid import Bounds, Grid, grid_over
 from .mesh import Mesh
-from .pair_kernels import Gaussian, PairKernel
+from .pair_kernels import Gaussian, Logistic, PairKernel
 from .sampling import FROZEN_POINTS, Sampled
 
 DEFAULT_ANGLE = 0.5  # As in scikit-learn.
@@ -24,9 +24,10 @@ DEFAULT_ANGLE = 0.5  # As in scikit-learn.
 _ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
 # The same beyond three dimensions, where the other form is a sample.
 _UNSAMPLED_UP_TO = 1500
-# The points that a sample draws from each group: usually, in a fine phase, and for a
-# reported loss. With fewer the map shakes, and more cost time.
-_DRAWS, _FINE_DRAWS, _PRECISE_DRAWS = 32, 128, 256
+# The points that a sample draws from each group, which a fine phase triples. The
+# cross-entropy's repulsion is weaker, and needs half as many. With fewer the map
+# shakes, and more cost time. The second number is for a reported loss.
+_DRAWS, _PRECISE_DRAWS = 48, 256
 # The calls that one order of the points serves. With more, the points drift, so that
 # near ones fall into far groups, and their forces get noisy. Fewer cost time.
 _CALLS_PER_ORDER = 25
@@ -83,6 +84,9 @@ class RepulsionSettings(NamedTuple):
     def sums_all_pairs(self, n: int, dimensions: int) -> bool:
         most = _ALL_PAIRS_UP_TO.get(dimensions, _UNSAMPLED_UP_TO)
         return self.method == "auto" and n <= most
+
+    def samples(self, n: int, dimensions: int) -> bool:
+        return self.method == "auto" and dimensions > 3 and n > _UNSAMPLED_UP_TO
 
 
 def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> bool:
@@ -159,7 +163,8 @@ class Repeller:
             return
         self._backlog.flush()
         if self._points.shape[1] > 3:
-            draws = _FINE_DRAWS if self._spacing == FINE_SPACING else _DRAWS
+            draws = _DRAWS * (3 if self._spacing == FINE_SPACING else 1)
+            draws //= 2 if isinstance(self._pair, Logistic) else 1
             self._use(Sampled(self._pair, self._points, draws))
             self._backlog.add(*self._reading)
             self._calls_until_look = _CALLS_PER_ORDER

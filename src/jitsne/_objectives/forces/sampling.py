@@ -17,11 +17,11 @@ from .all_pairs import sum_repulsion
 from .fields import Field, Repulsion
 from .pair_kernels import PairKernel
 
-# The points in a block, and the factor from each group to the next. Smaller blocks spend
-# their time on drawing samples, and in larger ones the exact sum costs more.
-_BLOCK, _WIDENING = 64, 8
+# The points in a block, and the factor from each group to the next. Smaller blocks
+# spend their time on drawing samples, and in larger ones the exact sum costs more.
+_BLOCK, _WIDENING = 32, 8
 # The blocks that a thread sums at once, in about 20 microseconds.
-_BLOCKS_PER_CHUNK = 2
+_BLOCKS_PER_CHUNK = 4
 # A fitted map repels new rows through this many of its points. With fewer, each is so
 # heavy that it throws a row that starts beside it. More cost time.
 FROZEN_POINTS = 4096

@@ -1,0 +1,26 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from jitsne._neighbors import Neighbors
+from jitsne._neighbors.kept import KEPT, kept_of, with_new_rows
+
+from .. import naive
+from ..support import seeds
+
+
+@given(
+    seeds, st.integers(2, 60), st.integers(1, 60), st.sampled_from([1e-200, 1, 1e200])
+)
+def test_whole_lists_of_new_rows_give_the_neighbours_of_all(seed, n_old, n_new, scale):
+    X = np.random.default_rng(seed).normal(size=(n_old + n_new, 3))
+    distances = cdist(X, X) * scale
+    old = kept_of(Neighbors(*naive.nearest(distances[:n_old, :n_old], n_old - 1)))
+    indices, lengths = naive.nearest(distances, len(X) - 1)
+    found = with_new_rows(old, Neighbors(indices[n_old:], lengths[n_old:] / 3, 3.0))
+    np.testing.assert_allclose(
+        found.distances * np.float64(found.unit), lengths[:, :KEPT], rtol=1e-5
+    )
+    listed = np.take_along_axis(distances, found.indices, axis=1)
+    np.testing.assert_allclose(listed, lengths[:, :KEPT], rtol=1e-5)
