@@ -18,7 +18,7 @@ from .terms import RunningSum, Term
 # however much smaller the map is. Under a lower number it would crush a map that is
 # still sorting itself, and under a higher one it would come too late to move whole
 # clusters.
-_SOFTENING = 8.0
+_SOFTENING = 10.0
 
 
 @kernel

@@ -16,7 +16,7 @@ from .averaging import smoothed
 # The constants were chosen with benchmarks/shaping.py.
 # The pull at global_structure=1, where the outline keeps every distance in order. Less
 # leaves the clusters where t-SNE put them, and more squeezes them and costs recall.
-_STRENGTH = 11.5
+_STRENGTH = 10.5
 # How often the outline is averaged along the affinities. With fewer rounds, the rows of
 # one cluster have targets far apart, which tears it. More cost time, and blur the
 # shape.
