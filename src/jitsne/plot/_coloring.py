@@ -1,117 +1,129 @@
-"""From the labels or values that a user has to the colours of a scatter plot."""
+"""From the labels, values or colours that a user has to the colours of points."""
 
-from numbers import Real
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import dates
+from matplotlib.colors import CSS4_COLORS, TABLEAU_COLORS, is_color_like, to_rgba_array
 
 from .._runtime.types import Doubles, Integers
+from . import _labels
+from ._labels import Labels
+from ._palette import GREY, label_colors, value_colors
 
-# The most labels in a legend, and the most distinct whole numbers that count as labels.
-# With fewer, class numbers would get a colour bar. With more, the colours are too alike
-# to tell apart.
-_MOST_LABELS = 40
-# The RGBA colour of points whose label or value is missing.
-_GREY = (0.8, 0.8, 0.8, 1.0)
-# The step round the colour wheel between labels. It keeps consecutive hues far apart.
-_GOLDEN_STEP = (5**0.5 - 1) / 2
+_HEX_COLOR = re.compile("#([0-9a-fA-F]{2}){3,4}")
+# Labels such as "red" and "white" name kinds of wine, and white points would vanish. So
+# a word is its own colour only if one of its channels is below this. With less, "pink"
+# is no colour. With more, "ivory" is one.
+_PALEST = 0.8
 
 
 class Coloring(NamedTuple):
-    """The colours of a plot, in one of three forms.
+    """The colours of a plot.
 
-    Numeric data has `values`, for a colour map. Labels have `colors`, an RGBA row for
-    each point, and `key`, the legend's (text, colour) pairs. A plain plot has neither.
+    Values have `values` and their `cmap`. Labels have `labels` and a row of `palette`
+    for each. They, and colours given as colours, have `colors`: a row for each point.
     """
 
     values: Doubles | None = None
+    cmap: Any = None
+    unit: str = ""
     colors: Doubles | None = None
-    key: tuple[tuple[str, Any], ...] = ()
+    labels: Labels | None = None
+    palette: Any = None
 
-    def arguments(self, order: Integers, cmap: Any) -> dict[str, Any]:
+    def arguments(self, order: Integers) -> dict[str, Any]:
         """The colour arguments of `Axes.scatter`, for points drawn in this order."""
-        from matplotlib import colormaps
-
         if self.values is not None:
-            cmap = colormaps.get_cmap(cmap).with_extremes(bad=_GREY)
-            return {"c": self.values[order], "cmap": cmap, "plotnonfinite": True}
+            return {"c": self.values[order], "cmap": self.cmap, "plotnonfinite": True}
         return {} if self.colors is None else {"c": self.colors[order]}
 
 
-def _is_missing(label: Any) -> bool:
-    # NaN and pandas' NA are not equal to themselves. The comparison is read as text
-    # because with NA it gives NA, which raises an error when used as a bool.
-    return label is None or str(label == label) != "True"
+def _is_color_code(label: Any) -> bool:
+    return isinstance(label, str) and (
+        label in TABLEAU_COLORS or _HEX_COLOR.fullmatch(label) is not None
+    )
 
 
-def _text(label: Any) -> str:
-    if isinstance(label, bytes):
-        return label.decode(errors="replace")
-    is_whole = isinstance(label, float) and label.is_integer()
-    return str(int(label) if is_whole else label)
+def _is_color_word(label: Any) -> bool:
+    is_word = isinstance(label, str) and label.lower() in CSS4_COLORS
+    return is_word and to_rgba_array(label.lower()).min() < _PALEST
 
 
-def _palette(count: int, cmap: Any) -> Doubles:
-    from matplotlib import colormaps
-
-    if cmap is not None:
-        cmap = colormaps.get_cmap(cmap)
-        is_short_list = count <= cmap.N <= _MOST_LABELS
-        return cmap(np.arange(count) if is_short_list else np.linspace(0, 1, count))
-    # tab20 alternates strong and pale colours. The ten strong ones are used first.
-    if count <= 20:
-        return colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
-    colors = colormaps["hsv"](np.arange(count) * _GOLDEN_STEP % 1)
-    colors[:, :3] *= np.resize([0.95, 0.75, 0.55], count)[:, None]
-    return colors
+def palette_of(labels: Labels, palette: Any) -> Doubles:
+    """A colour for each label. Labels that are all colours get those colours."""
+    names = labels.distinct
+    if palette is None and names:
+        if all(_is_color_code(name) or _is_color_word(name) for name in names):
+            palette = [name.lower() for name in names]
+    return label_colors(names, palette)
 
 
-def _by_label(items: list[Any], labels: list[Any], cmap: Any) -> Coloring:
-    codes = {label: code for code, label in enumerate(labels)}
-    numbers = np.array([codes.get(item, len(labels)) for item in items])
-    palette = np.vstack([_palette(len(labels), cmap), _GREY])
-    counts = np.bincount(numbers, minlength=len(palette))
-    shown = np.sort(np.argsort(-counts[:-1], kind="stable")[:_MOST_LABELS])
-    key = [(_text(labels[code]), palette[code]) for code in shown]
-    if len(labels) > len(shown):
-        key.append((f"and {len(labels) - len(shown):,} more", "none"))
-    if counts[-1]:
-        key.append(("missing", _GREY))
-    return Coloring(colors=palette[numbers], key=tuple(key))
+def _as_channels(array: Any, n: int) -> Doubles | None:
+    """The RGBA rows of an array that holds one colour, or channels for each point."""
+    if array.shape in ((3,), (4,)) and len(array) != n:
+        array = array[None]
+    if array.ndim == 0 and is_color_like(array.item()):
+        return to_rgba_array(array.item()).repeat(n, axis=0)
+    if array.ndim != 2 or len(array) not in (1, n) or array.shape[1] not in (3, 4):
+        return None
+    try:
+        return np.resize(to_rgba_array(array.astype(np.float64)), (n, 4))
+    except (TypeError, ValueError):
+        return None
 
 
-def coloring(color: Any, n: int, categorical: bool | None, cmap: Any) -> Coloring:
+def _by_time(times: Any, palette: Any) -> Coloring:
+    cmap = value_colors(palette)
+    if times.dtype.kind == "M":
+        return Coloring(dates.date2num(times), cmap, "date")
+    seconds = times / np.timedelta64(1, "s")
+    longest = np.abs(np.nan_to_num(seconds)).max()
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if longest >= 3 * length:
+            return Coloring(seconds / length, cmap, unit)
+    return Coloring(seconds, cmap, "seconds")
+
+
+def _items(color: Any) -> Any:
+    """An array of Python objects, in which masked entries are None."""
+    if isinstance(color, np.ndarray) and color.dtype.kind in "Mm":
+        color = color.astype(f"{color.dtype.kind}8[us]")  # Nanoseconds become ints.
+    if isinstance(color, np.ma.MaskedArray) or hasattr(color, "to_list"):
+        # As a list, a column of whole numbers with gaps doesn't turn into floats.
+        color = color.tolist() if isinstance(color, np.ndarray) else color.to_list()
+    return np.asarray(color, object)
+
+
+def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Coloring:
     """The colours of n points.
 
-    With `categorical=None`, the contents of `color` decide whether it holds labels.
+    With `categorical=None`, the contents of `color` decide what it holds.
     """
     if color is None:
         return Coloring()
-    is_dated = getattr(getattr(color, "dtype", None), "kind", "") in ("M", "m")
-    array = np.asarray(color).astype(str) if is_dated else np.asarray(color, object)
+    array = _items(color)
     if array.shape not in ((n,), (n, 1)):
+        if (channels := _as_channels(array, n)) is not None:
+            return Coloring(colors=channels)
         raise ValueError(
             f"color has the shape {array.shape}, but the map has {n} points. Pass one "
-            "label or value for each."
+            "label or value for each, or colours, whose channels run from 0 to 1."
         )
     items = array.ravel().tolist()
-    labels = [label for label in dict.fromkeys(items) if not _is_missing(label)]
-    are_numbers = all(isinstance(label, Real) for label in labels)
-    if categorical is None:
-        is_category = str(getattr(color, "dtype", "")) == "category"
-        are_few = len(labels) <= _MOST_LABELS
-        categorical = is_category or not are_numbers
-        categorical |= are_numbers and are_few and all(x % 1 == 0 for x in labels)
-    if categorical:
-        # Labels that are digits are also sorted by length, so that "2" precedes "10".
-        are_digits = all(_text(label).isdecimal() for label in labels)
-        labels.sort(key=None if are_numbers else _text)
-        if are_digits:
-            labels.sort(key=lambda label: len(_text(label)))
-        if getattr(getattr(color, "dtype", None), "ordered", False):
-            labels.sort(key=list(color.dtype.categories).index)
-        return _by_label(items, labels, cmap)
-    if not are_numbers:
+    categories = _labels.declared_categories(color)
+    is_declared = categorical or (categorical is None and categories is not None)
+    if not is_declared and (times := _labels.times_of(items)) is not None:
+        return _by_time(times, palette)
+    if is_declared or (categorical is None and _labels.are_labels(items)):
+        labels = _labels.labels_of(items, categories)
+        colors = np.vstack([palette_of(labels, palette), GREY])
+        are_codes = labels.distinct and all(map(_is_color_code, labels.distinct))
+        if are_codes and palette is None and not categorical:
+            return Coloring(colors=colors[labels.codes])
+        return Coloring(colors=colors[labels.codes], labels=labels, palette=colors)
+    if not all(_labels.is_number(x) or _labels.is_missing(x) for x in set(items)):
         raise ValueError("color must hold numbers for categorical=False. Omit that.")
-    values = [item if isinstance(item, Real) else np.nan for item in items]
-    return Coloring(values=np.array(values, np.float64))
+    values = [item if _labels.is_number(item) else np.nan for item in items]
+    return Coloring(np.array(values, np.float64), value_colors(palette))

@@ -1,0 +1,105 @@
+"""Telling whether a column holds labels, values or times, and ordering its labels."""
+
+import datetime
+import re
+from collections import Counter
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._runtime.types import Integers
+from ._palette import MOST_LABELS
+
+# The most distinct whole numbers that count as labels, unless they are numbered without
+# a gap. With fewer, class numbers get a colour bar. With more, ages get a legend.
+_MOST_NUMBERED = 40
+# Whole floats are class numbers if the commonest is at most this many times as frequent
+# as the rarest. With less, uneven classes get a colour bar. With more, counts, whose
+# large values are rare, get a legend.
+_MOST_IMBALANCE = 10
+
+
+class Labels(NamedTuple):
+    """The labels in a legend's order, and each point's index there: -1 if missing."""
+
+    distinct: list[Any]
+    codes: Integers
+
+
+def is_missing(item: Any) -> bool:
+    # NaN and pandas' NA are not equal to themselves. The comparison is read as text
+    # because with NA it gives NA, which raises an error when used as a bool.
+    return item is None or item is np.ma.masked or str(item == item) != "True"
+
+
+def is_number(item: Any) -> bool:
+    return isinstance(item, Real | Decimal) and not isinstance(item, np.timedelta64)
+
+
+def text_of(label: Any) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    is_whole = isinstance(label, float) and label.is_integer() and abs(label) < 1e16
+    return str(int(label) if is_whole else label)
+
+
+def declared_categories(column: Any) -> list[Any] | None:
+    """All the categories of a pandas Categorical or a polars Enum, present or not."""
+    categories = getattr(getattr(column, "dtype", None), "categories", None)
+    return list(categories) if hasattr(categories, "to_list") else None
+
+
+def times_of(items: list[Any]) -> Any:
+    """The items as datetime64 or timedelta64, or None if they are not all times."""
+    present = (item for item in items if not is_missing(item))
+    first = next(present, None)
+    for kinds, dtype in (
+        ((datetime.date, np.datetime64), "M8[us]"),
+        ((datetime.timedelta, np.timedelta64), "m8[us]"),
+    ):
+        if isinstance(first, kinds) and all(isinstance(x, kinds) for x in present):
+            return np.array([_without_zone(item) for item in items], dtype)
+    return None
+
+
+def _without_zone(time: Any) -> Any:
+    if is_missing(time):
+        return None
+    return time.replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
+
+
+def are_labels(items: list[Any]) -> bool:
+    """Whether the items name groups, rather than measure something."""
+    counts = {x: count for x, count in Counter(items).items() if not is_missing(x)}
+    if len(counts) > MOST_LABELS:
+        return not all(map(is_number, counts))
+    if not counts or not all(map(is_number, counts)):
+        return True
+    if not all(float(x).is_integer() for x in counts):
+        return False
+    is_numbering = min(counts) in (-1, 0, 1) and max(counts) - min(counts) < len(counts)
+    if len(counts) > _MOST_NUMBERED and not is_numbering:
+        return False
+    return (
+        all(isinstance(x, Integral) for x in counts)
+        or len(counts) <= 2
+        or max(counts.values()) <= _MOST_IMBALANCE * min(counts.values())
+    )
+
+
+def _natural_order(label: Any) -> list[Any]:
+    """A sort key by which "T2" precedes "T10"."""
+    parts = re.split("([0-9]{1,18})", text_of(label))
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def labels_of(items: list[Any], categories: list[Any] | None = None) -> Labels:
+    """Order the distinct items, unless their `categories` declare an order."""
+    distinct = categories
+    if distinct is None:
+        distinct = [item for item in dict.fromkeys(items) if not is_missing(item)]
+        distinct.sort(key=None if all(map(is_number, distinct)) else _natural_order)
+    codes = {label: code for code, label in enumerate(distinct)}
+    return Labels(distinct, np.array([codes.get(item, -1) for item in items], int))
