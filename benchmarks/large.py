@@ -62,7 +62,7 @@ def report_stages(mnist: data.Mnist, n_jobs: int) -> None:
 
 
 def scaling_figure(runs: dict[str, dict[int, tools.Run]]):
-    figure, axes = plot.pyplot.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
+    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
     for field, (ax, title) in enumerate(zip(axes, ("seconds", "peak MB"), strict=True)):
         for tool, by_size in runs.items():
             values = [run[field] for run in by_size.values()]

@@ -106,7 +106,7 @@ def main() -> None:
             report_rare_clusters(name, X, labels)
     if arguments.pictures:
         size = 2.6 * len(pictured), 5.6
-        figure, axes = plot.pyplot.subplots(
+        figure, axes = pyplot.subplots(
             2, len(pictured), figsize=size, layout="constrained"
         )
         for column, (name, (color, *maps)) in zip(

@@ -10,16 +10,12 @@ from sklearn.utils import check_random_state, check_scalar
 
 from ._estimator import TSNE
 from ._input import checked_rows, holds_distances
+from ._runtime.extras import needing_extra
 from ._runtime.types import Floats, Integers, Matrix
 
-try:
+with needing_extra("dask", "jitsne.distributed"):
     import dask
     import dask.array
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "jitsne.distributed needs Dask. Install dask[array,distributed], or jitsne's "
-        "extra 'dask'."
-    ) from error
 
 __all__ = ["embed"]
 

@@ -3,6 +3,7 @@
 from .._runtime.extras import needing_extra
 
 with needing_extra("plot", "jitsne.plot"):
+    from ._page import Page, explore
     from ._pictures import loss_curve, scatter, side_by_side
 
-__all__ = ["loss_curve", "scatter", "side_by_side"]
+__all__ = ["Page", "explore", "loss_curve", "scatter", "side_by_side"]

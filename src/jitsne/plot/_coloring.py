@@ -54,9 +54,9 @@ def _is_color_word(label: Any) -> bool:
 def palette_of(labels: Labels, palette: Any) -> Doubles:
     """A colour for each label. Labels that are all colours get those colours."""
     names = labels.distinct
-    if palette is None and names:
-        if all(_is_color_code(name) or _is_color_word(name) for name in names):
-            palette = [name.lower() for name in names]
+    are_colors = all(_is_color_code(name) or _is_color_word(name) for name in names)
+    if palette is None and names and are_colors:
+        palette = [name.lower() for name in names]
     return label_colors(names, palette)
 
 
@@ -86,16 +86,6 @@ def _by_time(times: Any, palette: Any) -> Coloring:
     return Coloring(seconds, cmap, "seconds")
 
 
-def _items(color: Any) -> Any:
-    """An array of Python objects, in which masked entries are None."""
-    if isinstance(color, np.ndarray) and color.dtype.kind in "Mm":
-        color = color.astype(f"{color.dtype.kind}8[us]")  # Nanoseconds become ints.
-    if isinstance(color, np.ma.MaskedArray) or hasattr(color, "to_list"):
-        # As a list, a column of whole numbers with gaps doesn't turn into floats.
-        color = color.tolist() if isinstance(color, np.ndarray) else color.to_list()
-    return np.asarray(color, object)
-
-
 def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Coloring:
     """The colours of n points.
 
@@ -103,7 +93,7 @@ def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Colo
     """
     if color is None:
         return Coloring()
-    array = _items(color)
+    array = np.asarray(_labels.items_of(color), object)
     if array.shape not in ((n,), (n, 1)):
         if (channels := _as_channels(array, n)) is not None:
             return Coloring(colors=channels)

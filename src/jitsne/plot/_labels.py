@@ -45,6 +45,16 @@ def text_of(label: Any) -> str:
     return str(int(label) if is_whole else label)
 
 
+def items_of(column: Any) -> Any:
+    """An array or a series as Python objects, in which masked entries are None."""
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "Mm":  # Nanoseconds would become plain integers.
+            column = column.astype(f"{column.dtype.kind}8[us]")
+        return column.tolist()
+    # As a list, a column of whole numbers with gaps doesn't turn into floats.
+    return column.to_list() if hasattr(column, "to_list") else column
+
+
 def declared_categories(column: Any) -> list[Any] | None:
     """All the categories of a pandas Categorical or a polars Enum, present or not."""
     categories = getattr(getattr(column, "dtype", None), "categories", None)
@@ -89,10 +99,9 @@ def are_labels(items: list[Any]) -> bool:
     )
 
 
-def _natural_order(label: Any) -> list[Any]:
+def _natural_order(label: Any) -> str:
     """A sort key by which "T2" precedes "T10"."""
-    parts = re.split("([0-9]{1,18})", text_of(label))
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), text_of(label))
 
 
 def labels_of(items: list[Any], categories: list[Any] | None = None) -> Labels:

@@ -17,7 +17,18 @@ MOST_LABELS = 64
 # The RGBA colour of points whose label or value is missing.
 GREY = (0.8, 0.8, 0.8, 1.0)
 # The sequence of Petroff (2021), "Accessible color sequences for data visualization".
-_FIRST_TEN = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
+_FIRST_TEN = [
+    "#3f90da",
+    "#ffa90e",
+    "#bd1f01",
+    "#94a4a2",
+    "#832db6",
+    "#a96b59",
+    "#e76300",
+    "#b9ac70",
+    "#717581",
+    "#92dadd",
+]
 # How linear RGB looks with full colour vision, with protanopia and with deuteranopia
 # (Machado, Oliveira and Fernandes, 2009).
 _VISIONS = np.array(

@@ -1,0 +1,236 @@
+"""What a page knows of a map and its table, ready to be written as JSON.
+
+A column is stored as its distinct texts in order, and each row's index among them. So
+the page searches each text once, and compares values by comparing indices.
+"""
+
+import difflib
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from .._runtime.types import Doubles, Integers
+from . import _labels
+from ._coloring import palette_of
+from ._keys import densest_place, listed
+from ._labels import Labels
+from ._palette import value_colors
+from ._pictures import spread_if_flat
+
+# The most rows that a page draws. With fewer, common maps would be sampled. With more,
+# a laptop without a graphics card needs many seconds for each change.
+MOST_ROWS = 250_000
+# The most cells that a page holds, and the most characters in its columns of text. With
+# fewer, ordinary tables lose columns. With more, the page is slow to open and to send.
+_MOST_CELLS = 6_000_000
+_MOST_CHARACTERS = 40_000_000
+# The most categories that are all coloured and listed. With fewer, a cell atlas turns
+# grey. With more, the legend is a list of ids.
+_MOST_CATEGORIES = 300
+# The steps of a colour bar. Fewer show as bands. Each one more is a layer to draw.
+_SHADES = 32
+# The share of values at each end that a colour bar gives its end colours. With less, an
+# outlier leaves all other points one colour. With more, real extremes look alike.
+_CLIPPED = 0.005
+# The longest list that a cell shows in full. Longer ones are vectors, which nobody reads.
+_LONGEST_LIST = 16
+
+
+def _named_columns(table: Any) -> list[tuple[Any, Any]]:
+    """The name and the contents of each column, for any kind of table."""
+    if table is None:
+        return []
+    if hasattr(table, "to_frame"):
+        table = table.to_frame("label" if table.name in (None, "") else table.name)
+    if hasattr(table, "iloc"):
+        index = table.index
+        is_numbering = index.name is None and list(index) == list(range(len(index)))
+        return [
+            *([] if is_numbering else [(index.name or "index", index)]),
+            *table.items(),
+        ]
+    if isinstance(table, Mapping):
+        return list(table.items())
+    if hasattr(table, "get_columns"):
+        return [(column.name, column) for column in table.get_columns()]
+    if hasattr(table, "column_names"):
+        return [
+            (name, table[i].to_pylist()) for i, name in enumerate(table.column_names)
+        ]
+    array = np.asanyarray(table, getattr(table, "dtype", object))
+    if array.dtype.names:
+        return [(name, array[name]) for name in array.dtype.names]
+    if array.ndim == 2:
+        return [(f"x{i}", column) for i, column in enumerate(array.T)]
+    return [("label", array)]
+
+
+def _shown_cell(item: Any) -> Any:
+    if isinstance(item, list | tuple | np.ndarray) and np.iterable(item):
+        return str(item) if len(item) <= _LONGEST_LIST else f"[{len(item):,} values]"
+    return item if isinstance(item, Hashable) or item is np.ma.masked else str(item)
+
+
+def _cells(column: Any, rows: Integers) -> list[Any]:
+    if str(getattr(column, "dtype", "")) in ("float16", "float32", "Float32"):
+        # By way of text, 0.1 doesn't become 0.10000000149.
+        column = np.ma.filled(np.asanyarray(column), np.nan).astype(str).astype(float)
+    items = _labels.items_of(column)
+    cells = [items[row] for row in rows.tolist()]
+    if set(map(type, cells)) <= {str, int, float, bool, type(None)}:
+        return cells
+    return [_shown_cell(cell) for cell in cells]
+
+
+def _scale(numbers: Doubles, codes: Integers, palette: Any) -> dict[str, Any]:
+    """A colour bar: its colours, its two ends, and the step of each distinct value."""
+    finite = codes[codes >= 0]
+    finite = finite[np.isfinite(numbers[finite])]
+    ends = np.zeros(2, int)
+    for clipped in (_CLIPPED, 0) if len(finite) else ():
+        ends = np.quantile(finite, [clipped, 1 - clipped], method="nearest")
+        if ends[0] < ends[1]:
+            break
+    low, high = numbers[ends] / 2  # The difference of two halves can't overflow.
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num((numbers / 2 - low) / (high - low))
+        steps = np.clip(shares * _SHADES, 0, _SHADES - 1).astype(int)
+    colors = value_colors(palette)(np.linspace(0, 1, _SHADES))
+    return {
+        "kind": "values",
+        "colors": list(map(to_hex, colors)),
+        "ends": ends.tolist(),
+        # The values are in order, so the count in each step says which they are.
+        "steps": np.bincount(steps, minlength=_SHADES).tolist(),
+    }
+
+
+def _legend(labels: Labels, points: Doubles, palette: Any) -> dict[str, Any]:
+    """The categories that get a colour, and where the names of the commonest stand."""
+    is_text = len(labels.distinct) > _MOST_CATEGORIES
+    named = listed(labels)[0]
+    shown = named if is_text else np.arange(len(labels.distinct))
+    colors = palette_of(
+        labels._replace(distinct=[labels.distinct[code] for code in shown]), palette
+    )
+    groups = {int(code): points[labels.codes == code] for code in named}
+    by_size = sorted(groups, key=lambda code: -len(groups[code]))
+    return {
+        "kind": "text" if is_text else "labels",
+        "shown": shown.tolist(),
+        "colors": list(map(to_hex, colors)),
+        "places": [[code, *densest_place(groups[code]).tolist()] for code in by_size],
+    }
+
+
+def _described(
+    column: Any, rows: Integers, points: Doubles, palette: Any
+) -> dict[str, Any]:
+    cells = _cells(column, rows)
+    categories = _labels.declared_categories(column)
+    times = None if categories else _labels.times_of(cells)
+    if times is not None:
+        is_known = ~np.isnat(times)
+        numbers, first, inverse = np.unique(times[is_known], True, True)
+        codes = np.full(len(cells), -1)
+        codes[is_known] = inverse
+        labels = Labels([cells[i] for i in np.flatnonzero(is_known)[first]], codes)
+        key = _scale(numbers.astype(np.int64) * 1.0, codes, palette)
+    elif categories or _labels.are_labels(cells):
+        labels = _labels.labels_of(cells, categories)
+        key = _legend(labels, points, palette)
+    else:
+        labels = _labels.labels_of(cells)
+        key = _scale(np.array(labels.distinct, float), labels.codes, palette)
+    texts = list(map(_labels.text_of, labels.distinct))
+    return {"texts": texts, "codes": labels.codes.tolist(), **key}
+
+
+def _index_of(color: Any, names: list[str]) -> int:
+    if (
+        not isinstance(color, Hashable)
+        or np.ndim(color)
+        and not isinstance(color, tuple)
+    ):
+        raise ValueError("color is a column's name. Put its values into the table.")
+    if str(color) not in names:
+        near = difflib.get_close_matches(str(color), names, cutoff=0)
+        remedy = f"The nearest are {near}." if near else "Pass a table that has it."
+        raise ValueError(f"The table has no column {color!r}. {remedy}")
+    return names.index(str(color))
+
+
+def _shorten_texts(columns: list[dict[str, Any]]) -> int | None:
+    """Cut the longest cells if there is too much text, and return their new length."""
+    lengths = np.array([len(text) for column in columns for text in column["texts"]])
+    if lengths.sum() <= _MOST_CHARACTERS:
+        return None
+    longest = 4096
+    while longest > 32 and np.minimum(lengths, longest).sum() > _MOST_CHARACTERS:
+        longest //= 2
+    for column in columns:
+        column["texts"] = [
+            text[:longest] + "…" * (len(text) > longest) for text in column["texts"]
+        ]
+    return longest if lengths.max() > longest else None
+
+
+def _is_numeric(column: Any) -> bool:
+    return (
+        str(getattr(column, "dtype", "")).lower().startswith(("float", "int", "uint"))
+    )
+
+
+def page_data(Y: Doubles, table: Any, color: Any, palette: Any) -> dict[str, Any]:
+    """All that the page's script reads."""
+    n, notes = len(Y), []
+    named = _named_columns(table)
+    names = [_labels.text_of(name) for name, _ in named]
+    for name, (_, column) in zip(names, named, strict=True):
+        is_column = np.iterable(column) and not isinstance(column, str)
+        if (length := len(column) if is_column else 1) != n:
+            raise ValueError(
+                f"The map has {n:,} rows, but the table's column {name!r} has "
+                f"{length:,}. Pass the table whose rows were mapped."
+            )
+    chosen = None if color is None else _index_of(color, names)
+    rows = np.arange(n)
+    if n > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(n, MOST_ROWS, replace=False))
+        notes.append(f"This page holds a random sample of {MOST_ROWS:,} of {n:,} rows.")
+    if Y.shape[1] == 3:
+        notes.append("It shows the first two of the map's three axes.")
+    by_worth = sorted(
+        range(len(named)), key=lambda i: (i != chosen, _is_numeric(named[i][1]))
+    )
+    kept = sorted(by_worth[: _MOST_CELLS // len(rows)])
+    if len(kept) < len(named):
+        notes.append(
+            f"To stay light, it holds {len(kept):,} of {len(named):,} columns."
+        )
+    points = spread_if_flat(Y[rows].astype(np.float64))
+    columns = [
+        {"name": names[i]}
+        | _described(named[i][1], rows, points[:, :2], palette if i == chosen else None)
+        for i in kept
+    ]
+    if longest := _shorten_texts(columns):
+        notes.append(f"Cells are cut after {longest:,} characters.")
+    if chosen is None:
+        grouping = (c["kind"] == "labels" and len(c["texts"]) > 1 for c in columns)
+        first = next((i for i, is_so in enumerate(grouping) if is_so), -1)
+        if palette is not None and first >= 0:
+            return page_data(Y, table, columns[first]["name"], palette)
+    else:
+        first = kept.index(chosen)
+    digits = 6 - int(np.log10(np.ptp(points, axis=0).max() or 1))
+    return {
+        "axes": points.round(digits).T.tolist(),
+        "dimensions": Y.shape[1],
+        "rows": rows.tolist() if n > MOST_ROWS else None,
+        "columns": columns,
+        "color": first,
+        "notes": notes,
+    }
