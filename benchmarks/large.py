@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from matplotlib import pyplot
 
 from jitsne import TSNE, metrics, plot
 from jitsne._input import checked_input

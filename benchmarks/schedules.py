@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from matplotlib import pyplot
 
 from jitsne import TSNE, plot
 

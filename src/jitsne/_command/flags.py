@@ -1,0 +1,111 @@
+"""The command's flags."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .._estimator import TSNE
+
+
+def _number_or_auto(text: str) -> float | str:
+    return text if text == "auto" else float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is no count. Pass 0 or more.")
+    return int(text)
+
+
+def _separator(text: str) -> str:
+    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or character in '"\r\n':
+        raise argparse.ArgumentTypeError("Pass one character, or tab, or space.")
+    return character
+
+
+# The estimator's parameters that have a flag: their type, and their help.
+PARAMETERS: dict[str, tuple[Any, str]] = {
+    "n_components": (int, "dimensions of the map"),
+    "perplexity": (_number_or_auto, "effective neighbours of each row, or auto"),
+    "max_iter": (int, "more iterations buy a better map"),
+    "metric": (str, "distance between rows, such as cosine"),
+    "init": (str, "pca, spectral or random"),
+    "method": (str, "auto, barnes_hut, fft or exact"),
+    "objective": (str, "kl, bce or sne"),
+    "exaggeration": (float, "more gives tighter clusters"),
+    "global_structure": (float, "from 0 to 1; more keeps the data's overall shape"),
+    "random_state": (int, "the seed"),
+    "n_jobs": (int, "threads; every core by default"),
+}
+_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+# The flags for tables, under the headings of the help. argparse accepts any unambiguous
+# start of a flag, so a new flag must not begin like one that scripts may abbreviate.
+TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
+    "which columns of a table to map": {
+        "columns": _NAMES | {"help": "map these (default: the numeric ones)"},
+        "text": _NAMES | {"help": "map by the words in these"},
+        "without": _NAMES | {"help": "leave these out"},
+        "unscaled": {
+            "action": "store_const",
+            "const": True,
+            "help": "don't standardise numbers, as when all share one unit",
+        },
+    },
+    "how to read a table, where the file leaves it open": {
+        "separator": {"type": _separator, "help": "such as ';', tab or space"},
+        "decimal": {"choices": ("point", "comma"), "help": "the decimal mark"},
+        "charset": {"help": "the text's encoding, such as cp1251 or shift_jis"},
+        "sheet": {"help": "the sheet of a workbook (default: the largest)"},
+        "skip_rows": {"type": _count, "metavar": "N", "help": "rows above the header"},
+        "skip_footer": {"type": _count, "metavar": "N", "help": "rows below the data"},
+        "no_header": {
+            "action": "store_const",
+            "const": True,
+            "help": "the first row is data; columns are named x0, x1 and so on",
+        },
+        "gaps": _NAMES | {"metavar": "TEXT", "help": "more ways to write a gap"},
+    },
+}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="jitsne",
+        usage="jitsne [FILE] [--columns COLUMN ...] [--labels COLUMN] [options]",
+        description="Make a t-SNE map of a file's rows. Write it as a table, as a page "
+        "to explore and as a picture.",
+    )
+    parser.add_argument(
+        "data",
+        nargs="?",
+        type=Path,
+        metavar="FILE",
+        help=".csv, .tsv, .parquet, .xlsx, .h5ad or .npy (default: the digits)",
+    )
+    parser.add_argument(
+        "--labels",
+        metavar="COLUMN",
+        help="colour by this column, or by a .npy file with a label for each row",
+    )
+    parser.add_argument(
+        "--output",
+        metavar="NAME",
+        help="write NAME.csv, NAME.html and NAME.png, and NAME.npy for an array "
+        "(default: the file's name, then _map)",
+    )
+    for heading, flags in TABLE_FLAGS.items():
+        group = parser.add_argument_group(heading)
+        for name, options in flags.items():
+            group.add_argument(flag_of(name), **options)
+    group = parser.add_argument_group("parameters of jitsne.TSNE")
+    defaults = TSNE(random_state=0).get_params()
+    for name, (kind, text) in PARAMETERS.items():
+        default = defaults[name]
+        text += "" if default is None else f" (default: {default})"
+        group.add_argument(flag_of(name), type=kind, default=default, help=text)
+    return parser

@@ -1,0 +1,142 @@
+"""Finding the table among a file's rows: below a title, and above a footer."""
+
+import re
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .source import quoted
+
+_NUMBER = re.compile(r"\s*[+-]?[0-9.,]*[0-9]\.?([eE][+-]?[0-9]+)?\s*")
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average)\W*", re.IGNORECASE)
+# A line that is drawn across a table, or a fence around one that was pasted.
+_RULE = re.compile(r"\s*([-=_]{3,}|```\w*)\s*")
+# The rows among which the header is sought. With fewer, a long preamble hides the
+# table. More only take longer.
+_SEARCHED = 200
+
+# A row's number in the file, and its cells.
+Row = tuple[int, list[Any]]
+
+
+def _is_filled(cell: Any) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, float | int) or _NUMBER.fullmatch(str(cell)) is not None
+
+
+def _has_content(cells: list[Any]) -> bool:
+    return any(_is_filled(cell) and not _RULE.fullmatch(str(cell)) for cell in cells)
+
+
+def _header_index(rows: list[Row]) -> int:
+    """The first row that is nearly as full as any, unless it is a title."""
+    head = [cells for _, cells in rows[:_SEARCHED]]
+    filled = [sum(map(_is_filled, cells)) for cells in head]
+    has_numbers = [any(map(_is_number, cells)) for cells in head]
+    for i, cells in enumerate(head):
+        # pandas and R leave the column of row names without a name.
+        count = filled[i] + (len(cells) > 1 and not _is_filled(cells[0]))
+        is_above_header = (
+            has_numbers[i + 1 : i + 3] == [False, True] and filled[i + 1] > count
+        )
+        if 3 * count > 2 * max(filled) and not is_above_header:
+            return i
+    return 0
+
+
+def _check_is_header(
+    header: Row, below: list[Row], text_of: Callable[[Any], str]
+) -> None:
+    number, cells = header
+    numeric = [
+        text_of(cell).strip()
+        for i, cell in enumerate(cells)
+        if _is_filled(cell)
+        and any(_is_number(row[i]) for _, row in below if i < len(row))
+    ]
+    numbers = list(filter(_is_number, numeric))
+    if 2 * len(numbers) <= len(numeric):
+        return
+    if all(map(str.isdecimal, numbers)):  # Columns may be named 0, 1, 2, or by years.
+        steps = set(np.diff(list(map(float, numbers))))
+        is_counting = numbers[:2] == ["0", "1"] or len(numbers) > 3
+        if is_counting and len(steps) == 1 and steps.pop() > 0:
+            return
+    raise ValueError(
+        f"Row {number} should name the columns, but it has numbers such as "
+        f"{quoted(numbers[0])}. Pass --no-header if it is data, or --skip-rows N with "
+        f"the number of rows above the names, which is {number - 1} if these are they."
+    )
+
+
+def _check_has_no_footer(
+    body: list[Row], width: int, text_of: Callable[[Any], str]
+) -> None:
+    for count in range(min(5, len(body) - 1), 0, -1):
+        number, cells = body[-count]
+        first, *others = filter(_is_filled, cells)
+        stands_apart = number > body[-count - 1][0] + 1 or len(cells) == 1
+        is_note = width > 2 and not others and stands_apart and not _is_number(first)
+        is_total = _TOTAL.fullmatch(text_of(first)) and not any(
+            first in row for _, row in body[-_SEARCHED:-count]
+        )
+        if is_note or is_total:
+            raise ValueError(
+                f"Row {number:,} starts with {quoted(text_of(first))}, like a footer. "
+                f"Pass --skip-footer {count} to leave it out, or --skip-footer 0 if it "
+                "is data."
+            )
+
+
+def _rectangle(body: list[Row], named: int, width: int) -> Any:
+    cells = np.full((len(body), width), "", object)
+    for i, (number, row) in enumerate(body):
+        if len(row) < named or any(map(_is_filled, row[width:])):
+            raise ValueError(
+                f"Row {number:,} has {len(row):,} cells, but the header has {width:,}. "
+                "Mend the row, and put quotes around a cell that holds the separator. "
+                "Or pass --separator, --skip-rows or --skip-footer."
+            )
+        cells[i, : len(row)] = row[:width]
+    return cells
+
+
+def named_columns(
+    lines: list[list[Any]], options: Namespace, text_of: Callable[[Any], str] = str
+) -> tuple[list[str], list[Any], list[str]]:
+    """The names and the cells of the columns, and notes on rows that aren't data."""
+    numbered = list(enumerate(lines, 1))[options.skip_rows or 0 :]
+    rows = [row for row in numbered if _has_content(row[1])]
+    rows = rows[: max(len(rows) - (options.skip_footer or 0), 0)]
+    if len(rows) < 2:
+        raise ValueError("The table has no rows of data. Pass one with 2 rows or more.")
+    is_given = options.skip_rows is not None
+    start = 0 if is_given or options.no_header else _header_index(rows)
+    notes = [f"header in row {rows[start][0]}"] if start else []
+    if options.no_header:
+        names, body = [f"x{i}" for i in range(len(rows[0][1]))], rows
+    else:
+        names, body = list(map(text_of, rows[start][1])), rows[start + 1 :]
+        if not is_given:
+            _check_is_header(rows[start], body[:20], text_of)
+    if body and all(
+        len(row) == len(names) + 1 and _is_filled(row[-1])
+        for _, row in body[:_SEARCHED]
+    ):
+        if len({row[0] for _, row in body}) == len(body):
+            names.insert(0, "")  # R writes row names, and nothing above them.
+    if options.skip_footer is None:
+        _check_has_no_footer(body, len(names), text_of)
+    named = max(i for i, name in enumerate(names, 1) if _is_filled(name))
+    columns = _rectangle(body, named, len(names)).T
+    kept = [
+        i
+        for i, name in enumerate(names)
+        if name.strip() or any(map(_is_filled, columns[i]))
+    ]
+    return [names[i] for i in kept], [columns[i] for i in kept], notes
