@@ -1,7 +1,7 @@
 """Fast t-SNE on the CPU: a drop-in for scikit-learn's, compiled with Numba.
 
 The public names are those below, and those in the `__all__` of `jitsne.losses`,
-`jitsne.metrics`, `jitsne.plot` and `jitsne.distributed`.
+`jitsne.metrics`, `jitsne.plot`, `jitsne.anndata` and `jitsne.distributed`.
 """
 
 import importlib
@@ -26,6 +26,7 @@ __version__ = version("jitsne")
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("plot", "distributed"):  # They need extras, so they load when used.
+    # These need extras, so they load when they are used.
+    if name in ("anndata", "distributed", "plot"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

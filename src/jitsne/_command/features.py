@@ -20,11 +20,11 @@ _MOST_CATEGORIES = 500
 # The most categories among which numbers may stand, as in "1", "2" and "3+". With fewer,
 # such codes are refused. With more, measurements with mistakes pass for categories.
 _MOST_CODES = 20
-# A word is a character of Chinese or Japanese, which have no spaces, or a run of others.
-# The ranges after \w are the vowel signs of India's and Thailand's scripts.
-_WORD = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff]|(?:(?![\u3040-\u30ff\u3400-\u9fff])[\w\u0900-\u0e7f]){2,}"
-)
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_IDEOGRAPH = r"[\u3040-\u30ff\u3400-\u9fff]"
+# The vowel signs of the scripts of India and Thailand are parts of words too.
+_LETTER = rf"(?!{_IDEOGRAPH})[\w\u0900-\u0e7f]"
+_WORD = re.compile(rf"{_IDEOGRAPH}|(?:{_LETTER}){{2,}}")
 
 
 class Block(NamedTuple):

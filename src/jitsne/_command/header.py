@@ -93,6 +93,15 @@ def _check_has_no_footer(
             )
 
 
+def _has_row_names(body: list[Row], width: int) -> bool:
+    """Whether each row starts with a name that the header leaves out, as R writes."""
+    return (
+        all(len(row) == width + 1 for _, row in body)
+        and any(_is_filled(row[-1]) for _, row in body)
+        and len({row[0] for _, row in body}) == len(body)
+    )
+
+
 def _rectangle(body: list[Row], named: int, width: int) -> Any:
     cells = np.full((len(body), width), "", object)
     for i, (number, row) in enumerate(body):
@@ -124,12 +133,8 @@ def named_columns(
         names, body = list(map(text_of, rows[start][1])), rows[start + 1 :]
         if not is_given:
             _check_is_header(rows[start], body[:20], text_of)
-    if body and all(
-        len(row) == len(names) + 1 and _is_filled(row[-1])
-        for _, row in body[:_SEARCHED]
-    ):
-        if len({row[0] for _, row in body}) == len(body):
-            names.insert(0, "")  # R writes row names, and nothing above them.
+    if _has_row_names(body, len(names)):
+        names.insert(0, "")
     if options.skip_footer is None:
         _check_has_no_footer(body, len(names), text_of)
     named = max(i for i, name in enumerate(names, 1) if _is_filled(name))

@@ -149,10 +149,8 @@ def _described(
 
 
 def _index_of(color: Any, names: list[str]) -> int:
-    if (
-        not isinstance(color, Hashable)
-        or np.ndim(color)
-        and not isinstance(color, tuple)
+    if not isinstance(color, Hashable) or (
+        np.ndim(color) and not isinstance(color, tuple)
     ):
         raise ValueError("color is a column's name. Put its values into the table.")
     if str(color) not in names:

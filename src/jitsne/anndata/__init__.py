@@ -1,0 +1,229 @@
+"""Maps of single-cell data in AnnData objects, in the way of scanpy's tools."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._affinities.perplexity import conditional_probabilities
+from .._estimator import TSNE
+from .._placement import batches_of
+from .._runtime.extras import needing_extra
+from ._representations import chosen, matched, missing_key, representation
+
+with needing_extra("explore", "jitsne.anndata"):
+    import pandas as pd
+    from anndata import AnnData
+
+__all__ = ["place", "tsne"]
+
+# The reference cells that vote on a label, and how many of them count in effect. With
+# fewer, one mislabelled cell decides. With more, rare types are outvoted.
+_VOTERS, _VOTING_PERPLEXITY = 30, 10.0
+# The parameters of a map that also decide where a new cell belongs in it.
+_PLACING = (
+    "metric",
+    "metric_params",
+    "neighbors",
+    "objective",
+    "compactness",
+    "exaggeration",
+    "dof",
+)
+
+
+def _keys(key: str | None) -> tuple[str, str]:
+    """Where scanpy keeps a map in `obsm`, and its parameters in `uns`."""
+    return ("X_tsne", "tsne") if key is None else (key, key)
+
+
+def _check_type(adata: Any, name: str) -> None:
+    if not isinstance(adata, AnnData):
+        raise TypeError(
+            f"{name} is a {type(adata).__name__}. Pass an AnnData, or use jitsne.TSNE."
+        )
+
+
+def _storable(value: Any) -> Any:
+    """A parameter as `write_h5ad` can store it."""
+    if isinstance(value, Mapping):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, str | int | float | np.generic):
+        return value
+    if np.iterable(value):
+        return np.array(value)
+    return getattr(value, "__name__", type(value).__name__)
+
+
+def tsne(
+    adata: AnnData,
+    n_pcs: int | None = None,
+    *,
+    use_rep: str | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+    **parameters: Any,
+) -> AnnData | None:
+    """Map the cells, in place of `scanpy.tl.tsne`.
+
+    It writes the map to ``obsm["X_tsne"]``, and the parameters that made it to
+    ``uns["tsne"]["params"]``.
+
+    Parameters
+    ----------
+    adata : anndata.AnnData
+        The cells.
+    n_pcs : int, optional
+        Use only so many columns of the representation. 0 means ``use_rep="X"``.
+    use_rep : str, optional
+        "X", or a key of `obsm`. The default is "X" for up to 50 genes, and otherwise
+        "X_pca", which is computed and stored if it is missing.
+    key_added : str, optional
+        Write to ``obsm[key_added]`` and ``uns[key_added]`` instead.
+    copy : bool, default=False
+        Write to a copy, and return it.
+    **parameters
+        Those of `jitsne.TSNE`. `random_state` is 0 by default, and `init` may also be
+        a key of `obsm`, whose first columns start the map.
+
+    Returns
+    -------
+    anndata.AnnData with ``copy=True``, and otherwise None
+    """
+    _check_type(adata, "adata")
+    model = TSNE(**{"random_state": 0} | parameters)
+    used = model.get_params()
+    if isinstance(model.init, str) and model.init in adata.obsm:
+        model.init = representation(adata, model.init, model.n_components)
+    elif not isinstance(model.init, str):
+        used["init"] = "array"
+    adata = adata.copy() if copy else adata
+    use_rep, n_pcs = chosen(adata, use_rep, n_pcs)
+    X = representation(adata, use_rep, n_pcs)
+    Y = model.fit_transform(X)
+    if used.pop("n_iter") != "deprecated":
+        used["max_iter"] = model.n_iter
+    used |= {"use_rep": use_rep, "n_pcs": None if use_rep == "X" else X.shape[1]}
+    map_key, record_key = _keys(key_added)
+    adata.obsm[map_key] = Y
+    adata.uns[record_key] = {
+        "params": {key: _storable(x) for key, x in used.items() if x is not None},
+        "kl_divergence": model.kl_divergence_,
+    }
+    return adata if copy else None
+
+
+def _votes(model: TSNE, X: Any, labels: Any) -> tuple[Any, Any]:
+    """The label with most weight among each cell's neighbours, and its share."""
+    known = pd.Categorical(labels)
+    winners, shares = [], []
+    with model._querying(X) as (new, threads):
+        for batch in batches_of(new):
+            near = model._placer.nearest(batch, min(_VOTERS, len(known) - 1), threads)
+            weights, _ = conditional_probabilities(
+                near.distances, (_VOTING_PERPLEXITY,)
+            )
+            codes = known.codes[near.indices]
+            support = np.column_stack(
+                [(weights * (codes == code[:, None])).sum(axis=1) for code in codes.T]
+            )
+            support[codes < 0] = 0  # A cell without a label has no vote.
+            winners.append(codes[np.arange(len(codes)), support.argmax(axis=1)])
+            shares.append(support.max(axis=1).clip(max=1))
+    predicted = pd.Categorical.from_codes(np.concatenate(winners), dtype=known.dtype)
+    return predicted, np.concatenate(shares)
+
+
+def place(
+    query: AnnData,
+    reference: AnnData,
+    labels: str | None = None,
+    *,
+    key: str | None = None,
+    use_rep: str | None = None,
+    n_pcs: int | None = None,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Place new cells in a reference's map, which doesn't move, and label them.
+
+    It writes their places to the query's ``obsm["X_tsne"]``, and three columns to its
+    `obs`, all from neighbours in the data and not in the map:
+
+    - ``LABELS_predicted``, the label that most of the nearest reference cells have;
+    - ``LABELS_confidence``, that label's share of them, from 0 to 1;
+    - ``novelty``, from 0 to 1. One familiar cell in twenty is above 0.95.
+
+    Genes are matched by name. A query without "X_pca" is projected on the reference's
+    components, so process its `X` as the reference's was. Batches aren't corrected.
+
+    Parameters
+    ----------
+    query : anndata.AnnData
+        The new cells.
+    reference : anndata.AnnData
+        Cells with a map, from `tsne` or from scanpy. It isn't changed.
+    labels : str, optional
+        The column of the reference's `obs` to transfer.
+    key : str, optional
+        The `key_added` of the reference's map.
+    use_rep, n_pcs
+        As in `tsne`. The defaults are those that made the map.
+    n_jobs : int, optional
+        As in `jitsne.TSNE`.
+    copy : bool, default=False
+        Write to a copy of the query, and return it.
+
+    Returns
+    -------
+    anndata.AnnData with ``copy=True``, and otherwise None
+    """
+    _check_type(query, "query")
+    _check_type(reference, "reference")
+    map_key, record_key = _keys(key)
+    if map_key not in reference.obsm:
+        raise ValueError(
+            f"The reference has no map in obsm[{map_key!r}]. Run jitsne.anndata.tsne "
+            "on it, or pass the map's key."
+        )
+    if labels is not None and labels not in reference.obs:
+        raise missing_key(labels, "The reference's obs", reference.obs)
+    used = reference.uns.get(record_key, {}).get("params", {})
+    if use_rep is None:
+        use_rep, n_pcs = (
+            used.get("use_rep"),
+            used.get("n_pcs") if n_pcs is None else n_pcs,
+        )
+    known, new = matched(query, reference, use_rep, n_pcs)
+    Y = np.asarray(reference.obsm[map_key])
+    model = TSNE(
+        Y.shape[1],
+        perplexity="auto",
+        init="random",
+        anchoring=1,
+        max_iter=250,
+        method="exact" if used.get("method") == "exact" else "auto",
+        random_state=0,
+        n_jobs=n_jobs,
+        **{name: used[name] for name in _PLACING if name in used},
+    ).fit(known, anchors=Y)
+    places, columns = model.transform(new), {"novelty": 1 - model.score_samples(new)}
+    if labels is not None:
+        votes = _votes(model, new, reference.obs[labels])
+        columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
+    if len(places) >= _VOTERS and np.median(columns["novelty"]) > 0.99:
+        warnings.warn(
+            "Most of the query's cells are unlike any in the reference. Check that "
+            "both were normalised, scaled and corrected for batches alike.",
+            stacklevel=2,
+        )
+    query = query.copy() if copy else query
+    query.obsm[map_key] = places
+    for name, values in columns.items():
+        query.obs[name] = values
+    if f"{labels}_colors" in reference.uns:
+        query.uns[f"{labels}_predicted_colors"] = np.array(
+            reference.uns[f"{labels}_colors"]
+        )
+    return query if copy else None

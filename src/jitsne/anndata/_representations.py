@@ -1,0 +1,165 @@
+"""Which matrix of an AnnData object is mapped, and a query's match for it."""
+
+import difflib
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.utils import check_scalar
+
+# As in scanpy, data with more genes than this is mapped by as many components.
+_COMPONENTS = 50
+# The reference cells on which its components are checked. More only take longer.
+_CHECKED_CELLS = 500
+# The error, as a share of the components' spread, that counts as rounding. With less,
+# float32 data is refused. With more, a matrix that was scaled afterwards passes.
+_ROUNDING = 0.01
+
+
+def missing_key(key: Any, where: str, keys: Any) -> ValueError:
+    near = difflib.get_close_matches(str(key), list(map(str, keys)), 8, cutoff=0)
+    remedy = f"Compute it, or pass one of {near}." if near else "Compute it first."
+    return ValueError(f"{where} has no {key!r}. {remedy}")
+
+
+def _in_memory(matrix: Any) -> Any:
+    if matrix is None:
+        raise ValueError("The AnnData has no X. Pass use_rep a key of its obsm.")
+    if hasattr(matrix, "to_memory"):
+        return matrix.to_memory()
+    return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def _store_components(adata: Any, count: int) -> None:
+    warnings.warn(
+        f"There is no X_pca, so it is computed from {adata.n_vars:,} genes. To map the "
+        "genes themselves, pass use_rep='X'.",
+        stacklevel=4,
+    )
+    genes = np.asarray(adata.var.get("highly_variable", np.ones(adata.n_vars)), bool)
+    X = _in_memory(adata.X)[:, genes]
+    pca = PCA(min(count, min(X.shape) - 1), svd_solver="arpack", random_state=0)
+    adata.obsm["X_pca"] = pca.fit_transform(X).astype(np.float32)
+    loadings = np.zeros((adata.n_vars, pca.n_components_))
+    loadings[genes] = pca.components_.T
+    adata.varm["PCs"] = loadings
+
+
+def _default_key(adata: Any, n_pcs: int | None) -> str:
+    has_few_genes = adata.n_vars <= _COMPONENTS and adata.X is not None
+    return "X" if n_pcs == 0 or has_few_genes else "X_pca"
+
+
+def chosen(
+    adata: Any, use_rep: str | None, n_pcs: int | None
+) -> tuple[str, int | None]:
+    """The key and the width of what scanpy would map. Missing components are stored."""
+    if n_pcs is not None:
+        check_scalar(n_pcs, "n_pcs", Integral, min_val=0)
+    if use_rep is None:
+        use_rep = _default_key(adata, n_pcs)
+        if use_rep == "X_pca" and use_rep not in adata.obsm:
+            _store_components(adata, n_pcs or _COMPONENTS)
+            n_pcs = None
+    return use_rep, n_pcs
+
+
+def representation(
+    adata: Any, key: str, width: int | None, who: str = "The AnnData"
+) -> Any:
+    if key == "X" and key not in adata.obsm:
+        return _in_memory(adata.X)
+    if key not in adata.obsm:
+        raise missing_key(key, f"{who}'s obsm", adata.obsm)
+    matrix = _in_memory(adata.obsm[key])
+    if width and width > matrix.shape[1]:
+        raise ValueError(
+            f"{who}'s {key} has {matrix.shape[1]} components, but {width} are needed. "
+            "Compute more, or pass a lower n_pcs."
+        )
+    return matrix[:, : width or None]
+
+
+def _genes(query: Any, names: Any) -> Any:
+    """The query's matrix for these genes, in their order."""
+    if query.var_names.equals(names):
+        return _in_memory(query.X)
+    if not (query.var_names.is_unique and names.is_unique):
+        raise ValueError(
+            "Some genes have the same name, so they can't be matched. Call "
+            "var_names_make_unique() on the query and on the reference."
+        )
+    columns = query.var_names.get_indexer(names)
+    if (columns < 0).any():
+        raise ValueError(
+            f"The query lacks {(columns < 0).sum():,} of the reference's {len(names):,} "
+            f"genes, such as {list(names[columns < 0][:3])}. Its own begin with "
+            f"{list(query.var_names[:3])}. Name the genes alike, or map the reference "
+            "again on the genes that both have."
+        )
+    return _in_memory(query.X)[:, columns]
+
+
+def _projected(query: Any, reference: Any, known: Any) -> Any:
+    """The query on the reference's components."""
+    loadings = np.asarray(reference.varm["PCs"])[:, : known.shape[1]]
+    is_used = loadings.any(axis=1)
+    some = slice(None, None, -(-len(known) // _CHECKED_CELLS))
+    # The centre isn't stored, but it is what the reference's own cells are off by.
+    offsets = _in_memory(reference.X)[some] @ loadings - known[some]
+    if offsets.std(axis=0).max() > _ROUNDING * known.std(axis=0).max():
+        raise ValueError(
+            "The reference's X has changed since its X_pca was computed, so the query "
+            "can't be projected in the same way. Compute X_pca and the map again, or "
+            "give the query an X_pca on the same components."
+        )
+    genes = _genes(query, reference.var_names[is_used])
+    return genes @ loadings[is_used] - offsets.mean(axis=0)
+
+
+def _check_same_components(query: Any, reference: Any, width: int) -> None:
+    if "PCs" not in query.varm or "PCs" not in reference.varm:
+        return
+    _, *shared = np.intersect1d(
+        np.asarray(query.var_names, str),
+        np.asarray(reference.var_names, str),
+        return_indices=True,
+    )
+    own, wanted = (
+        np.asarray(adata.varm["PCs"])[genes, :width]
+        for adata, genes in zip((query, reference), shared, strict=True)
+    )
+    if (
+        not own.size
+        or own.shape != wanted.shape
+        or not np.allclose(own, wanted, atol=1e-4)
+    ):
+        raise ValueError(
+            "The query's X_pca comes from a PCA of its own, whose components are not "
+            "the reference's. Run del query.obsm['X_pca'], and the query is projected "
+            "on the reference's."
+        )
+
+
+def matched(
+    query: Any, reference: Any, key: str | None, width: int | None
+) -> tuple[Any, Any]:
+    """The reference's matrix, and the query's with the same columns."""
+    key = key or _default_key(reference, width)
+    known = representation(reference, key, width, "The reference")
+    if key == "X":
+        return known, _genes(query, reference.var_names)
+    if key == "X_pca" and key not in query.obsm and "PCs" in reference.varm:
+        return known, _projected(query, reference, known)
+    if key == "X_pca":
+        _check_same_components(query, reference, known.shape[1])
+    new = representation(query, key, None, "The query")
+    if new.shape[1] not in (known.shape[1], reference.obsm[key].shape[1]):
+        raise ValueError(
+            f"The query's {key} has {new.shape[1]} components, and the reference's "
+            f"{reference.obsm[key].shape[1]}. Compute both with one model."
+        )
+    return known, new[:, : known.shape[1]]
