@@ -1,6 +1,7 @@
 """The command `jitsne`: from a file to a table, a page and a picture of its map."""
 
 import importlib
+import os
 import sys
 import time
 import warnings
@@ -77,8 +78,11 @@ def _run(options: Namespace) -> None:
         raise ValueError(f"There is no file {path}. Check its name and its folder.")
     is_table = path is not None and path.suffix.lower() in _TABLE_SUFFIXES
     name = "digits" if path is None else path.stem
+    stem = options.output or f"{name}_map"
+    if is_table and stem.endswith(("/", os.sep)):
+        stem += f"{name}_map"
     paths = writing.output_paths(
-        options.output or f"{name}_map",
+        stem,
         [".npy"] * (not is_table) + [".csv", ".html", ".png"],
         [Path(given) for given in (path, options.labels) if given],
     )
@@ -97,7 +101,7 @@ def _run(options: Namespace) -> None:
     recall = metrics.neighbor_recall(
         source.X, Y, n_neighbors=k, metric=options.metric, n_jobs=options.n_jobs
     )
-    _say(f"Neighbour recall: {recall:.3f} of each row's {k} nearest are so in the map.")
+    _say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
     # An array often lies beside the table that it was made from, under the same name.
     protects_others = not is_table and options.output is not None
     paths = [path for path in paths if _can_write(path, protects_others)]

@@ -17,8 +17,8 @@ from .source import listing, quoted
 # The most categories of a column that is encoded. With fewer, countries are refused.
 # With more, a column of names or sentences adds a dimension for nearly every row.
 _MOST_CATEGORIES = 500
-# The most categories among which numbers may stand, as in "1", "2" and "3+". With fewer,
-# such codes are refused. With more, measurements with mistakes pass for categories.
+# The most categories among which numbers may stand, as in "1", "2" and "3+". With
+# fewer, such codes are refused. With more, faulty measurements pass for categories.
 _MOST_CODES = 20
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _IDEOGRAPH = r"[\u3040-\u30ff\u3400-\u9fff]"

@@ -120,7 +120,7 @@ def _read_text(path: Path, options: Namespace) -> Sheet:
         skipinitialspace=separator == " ",
         strict=True,
     )
-    rows = []
+    rows: list[list[str]] = []
     try:
         rows.extend(reader)
     except csv.Error as error:

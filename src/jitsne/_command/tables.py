@@ -96,7 +96,8 @@ def _choose(
     if not (named or texts or has_matrix):
         kinds = {c.kind for c in columns if c is not label and c not in without}
         chosen_kind = "vectors" if "vectors" in kinds else "numbers"
-    used, skipped = [], defaultdict(list)
+    used: list[Column] = []
+    skipped: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
         if column in without:
             reason: str | None = "--without"

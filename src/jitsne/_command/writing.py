@@ -27,10 +27,8 @@ def output_paths(stem: str, suffixes: list[str], inputs: list[Path]) -> list[Pat
     folder = paths[0].parent
     if not folder.is_dir():
         raise ValueError(f"There is no folder {folder}. Change --output.")
-    if not os.access(folder, os.W_OK) or (
-        stem.endswith(("/", os.sep)) and ".npy" not in suffixes
-    ):
-        raise ValueError(f"Can't write into {stem}. Pass --output FOLDER/NAME.")
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"The folder {folder} can't be written to. Change --output.")
     for path in filter(Path.exists, paths):
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Change --output.")

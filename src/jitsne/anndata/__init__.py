@@ -92,7 +92,8 @@ def tsne(
     anndata.AnnData with ``copy=True``, and otherwise None
     """
     _check_type(adata, "adata")
-    model = TSNE(**{"random_state": 0} | parameters)
+    parameters.setdefault("random_state", 0)
+    model = TSNE(**parameters)
     used = model.get_params()
     if isinstance(model.init, str) and model.init in adata.obsm:
         model.init = representation(adata, model.init, model.n_components)

@@ -95,8 +95,8 @@ def _genes(query: Any, names: Any) -> Any:
     columns = query.var_names.get_indexer(names)
     if (columns < 0).any():
         raise ValueError(
-            f"The query lacks {(columns < 0).sum():,} of the reference's {len(names):,} "
-            f"genes, such as {list(names[columns < 0][:3])}. Its own begin with "
+            f"The query lacks {(columns < 0).sum():,} of the {len(names):,} genes "
+            f"in use, such as {list(names[columns < 0][:3])}. Its own begin with "
             f"{list(query.var_names[:3])}. Name the genes alike, or map the reference "
             "again on the genes that both have."
         )

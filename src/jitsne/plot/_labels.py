@@ -57,7 +57,7 @@ def items_of(column: Any) -> Any:
 
 def declared_categories(column: Any) -> list[Any] | None:
     """All the categories of a pandas Categorical or a polars Enum, present or not."""
-    categories = getattr(getattr(column, "dtype", None), "categories", None)
+    categories: Any = getattr(getattr(column, "dtype", None), "categories", None)
     return list(categories) if hasattr(categories, "to_list") else None
 
 

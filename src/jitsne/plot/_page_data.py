@@ -34,7 +34,7 @@ _SHADES = 32
 # The share of values at each end that a colour bar gives its end colours. With less, an
 # outlier leaves all other points one colour. With more, real extremes look alike.
 _CLIPPED = 0.005
-# The longest list that a cell shows in full. Longer ones are vectors, which nobody reads.
+# The longest list that a cell shows in full. Nobody reads a longer vector.
 _LONGEST_LIST = 16
 
 
@@ -137,7 +137,7 @@ def _described(
         codes = np.full(len(cells), -1)
         codes[is_known] = inverse
         labels = Labels([cells[i] for i in np.flatnonzero(is_known)[first]], codes)
-        key = _scale(numbers.astype(np.int64) * 1.0, codes, palette)
+        key = _scale(numbers.astype(np.int64).astype(np.float64), codes, palette)
     elif categories or _labels.are_labels(cells):
         labels = _labels.labels_of(cells, categories)
         key = _legend(labels, points, palette)
@@ -149,9 +149,7 @@ def _described(
 
 
 def _index_of(color: Any, names: list[str]) -> int:
-    if not isinstance(color, Hashable) or (
-        np.ndim(color) and not isinstance(color, tuple)
-    ):
+    if np.iterable(color) and not isinstance(color, str | tuple):
         raise ValueError("color is a column's name. Put its values into the table.")
     if str(color) not in names:
         near = difflib.get_close_matches(str(color), names, cutoff=0)

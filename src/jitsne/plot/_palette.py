@@ -64,7 +64,7 @@ def _default_colors() -> Doubles:
     grid = np.array(list(product(np.linspace(0, 1, 16), repeat=3)))
     lightness = appearances(grid)[0, :, 0]
     grid = grid[(lightness > _DARKEST) & (lightness < _LIGHTEST)]
-    rgb = np.vstack([to_rgba_array([GREY, *_FIRST_TEN])[:, :3], grid])
+    rgb = np.vstack([GREY[:3], to_rgba_array(_FIRST_TEN)[:, :3], grid])
     places = appearances(rgb)
     chosen = list(range(len(_FIRST_TEN) + 1))
     gaps = np.full(len(rgb), np.inf)

@@ -95,7 +95,7 @@ function zoom(factor) {
   });
 }
 
-// Larger clusters are named first, and a name that would cover another waits for a zoom.
+// Larger clusters are named first. A name that finds no room nearby waits for a zoom.
 function placeNames(moving = {}) {
   const column = colorColumn();
   const share = (value, axis) => {
@@ -106,12 +106,12 @@ function placeNames(moving = {}) {
   byId("names").replaceChildren();
   for (const [code, x, y] of (byId("show-names").checked && column?.places) || []) {
     const name = byId("names").appendChild(element("span", cut(column.texts[code], 80)));
-    const [width, height] = [name.offsetWidth, name.offsetHeight];
+    const [width, height] = [name.offsetWidth, name.offsetHeight + 1];
     const left = share(x, "xaxis") * map.clientWidth - width / 2;
-    const top = (1 - share(y, "yaxis")) * map.clientHeight - height / 2;
-    const covers = (box) => left < box.left + box.width && box.left < left + width && Math.abs(top - box.top) < height;
+    const isFree = (top) => !taken.some((box) => left < box.left + box.width && box.left < left + width && Math.abs(top - box.top) < height - 1);
+    const top = [-0.5, 0.5, -1.5].map((lines) => (1 - share(y, "yaxis")) * map.clientHeight + lines * height).find(isFree);
     name.style.cssText = `left: ${left}px; top: ${top}px`;
-    if (taken.some(covers)) name.remove();
+    if (top === undefined) name.remove();
     else taken.push({ left, top, width });
   }
 }
@@ -305,7 +305,11 @@ async function start() {
     const rows = lasso.points.map((point) => layers[point.curveNumber].rows[point.pointIndex]);
     setTimeout(() => pick(rows, "lasso")); // plotly must finish with its outline first.
   });
-  addEventListener("resize", () => Plotly.Plots.resize(map).then(() => placeNames()));
+  addEventListener("resize", async () => {
+    const [[low, high], [left, right]] = [map.layout.xaxis.range, wholeRange("xaxis")];
+    await Plotly.Plots.resize(map);
+    if (low <= left && high >= right) setRanges(wholeRange); // A whole map stays whole.
+  });
   document.body.dataset.ready = "true";
 }
 

@@ -1,0 +1,39 @@
+import shlex
+import sys
+
+import pytest
+
+from jitsne.__main__ import _main
+from jitsne._command.flags import build_parser
+from jitsne._command.tables import read_table
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command, and return what it printed."""
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["jitsne", *shlex.split(line)])
+        _main()
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def read(tmp_path):
+    """What the command would map, given a file's text, its bytes, or its path."""
+
+    def read(content, flags=""):
+        path = content
+        if isinstance(content, str | bytes):
+            path = tmp_path / "table.csv"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(build_parser().parse_args([str(path), *shlex.split(flags)]))
+
+    return read

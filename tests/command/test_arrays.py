@@ -1,0 +1,108 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import image
+from scipy.spatial.distance import pdist
+
+from jitsne import TSNE
+
+from ..support import assert_separates, clusters, run_python
+
+X, LABELS = clusters(100)
+
+
+@pytest.fixture(autouse=True)
+def _files(_in_an_empty_folder):
+    np.save("rows.npy", X)
+    np.save("labels.npy", np.array(["a", "b", "c"])[LABELS])
+    np.save("objects.npy", X.astype(object))
+    np.save("nan.npy", X * np.nan)
+    np.savetxt("rows.dat", X)
+    Path("empty.npy").touch()
+
+
+def test_maps_the_digits_by_default(tmp_path):
+    output = run_python("-m", "jitsne", cwd=tmp_path).stdout
+    assert "Mapped 1,797 x 64 in" in output
+    assert "KL divergence: 0.7" in output
+    assert np.load(tmp_path / "digits_map.npy").shape == (1797, 2)
+    assert image.imread(tmp_path / "digits_map.png").std() > 0.05
+    assert '"title":"digits"' in (tmp_path / "digits_map.html").read_text("utf-8")
+
+
+def test_maps_a_file_with_its_flags(run):
+    run("rows.npy --labels labels.npy --perplexity 9 --n-components 3 --max-iter 250")
+    wanted = TSNE(3, perplexity=9, max_iter=250, random_state=0).fit_transform(X)
+    np.testing.assert_array_equal(np.load("rows_map.npy"), wanted)
+
+
+def test_maps_condensed_distances_with_their_labels(run):
+    np.save("pairs.npy", pdist(X))
+    run("pairs.npy --labels labels.npy --metric precomputed --init random")
+    assert_separates(np.load("pairs_map.npy"), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("absent.npy", "absent.npy"),
+        ("rows.dat", "not a .npy file"),
+        ("empty.npy", "not a .npy file"),
+        ("objects.npy", "not a .npy file"),
+        ("nan.npy", "X contains NaN"),
+        ("--labels labels.npy", "one label for each row"),
+        ("rows.npy --output rows", "would overwrite rows.npy"),
+        ("rows.npy --output absent/map", "no folder absent"),
+        ("rows.npy --columns x0", "--columns is for tables"),
+        ("rows.npy --labels kind", "An array has no named columns"),
+        ("rows.npy --method quick", "'method' parameter"),
+    ],
+)
+def test_bad_input_gets_a_message_and_no_traceback(run, line, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run(line)
+    assert message in capsys.readouterr().err
+
+
+def test_the_table_holds_the_labels_the_rows_and_the_map(run):
+    run("rows.npy --lab labels.npy --perp 9 --out short")
+    table = pd.read_csv("short.csv")
+    assert list(table["label"]) == list(np.array(["a", "b", "c"])[LABELS])
+    np.testing.assert_allclose(table.iloc[:, 1:-2], X, rtol=1e-6)
+    np.testing.assert_array_equal(table.iloc[:, -2:].astype("f4"), np.load("short.npy"))
+
+
+def test_an_array_leaves_another_table_of_the_output_name_alone(run):
+    Path("study.csv").write_text("a,b\n1,2\n")
+    assert "Left study.csv" in run("rows.npy --output study")
+    assert Path("study.csv").read_text() == "a,b\n1,2\n"
+    assert "Wrote study.html" in run("rows.npy --output study")
+
+
+def test_arrays_need_no_extra_and_tables_name_theirs(tmp_path):
+    Path("table.csv").write_text("a,b\n1,2\n3,5\n")
+    script = """
+import sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("matplotlib", "plotly", "pandas", "chardet"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Absent())
+from jitsne.__main__ import _main
+sys.stderr = sys.stdout
+for name in "rows.npy", "table.csv":
+    sys.argv = ["jitsne", name]
+    try:
+        _main()
+    except SystemExit as stop:
+        print("stopped with", stop.code)
+"""
+    output = run_python("-c", script, cwd=tmp_path).stdout
+    assert "No picture: It needs matplotlib" in output
+    assert (
+        "needs pandas. Install it, or jitsne's extra 'explore'.\nstopped with 2"
+        in output
+    )
+    assert np.load("rows_map.npy").shape == (100, 2)

@@ -1,0 +1,210 @@
+"""Files as people save them give the matrix that a clean one gives."""
+
+from pathlib import Path
+
+import anndata
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.stats import zscore
+
+from jitsne._command import reading
+from jitsne._command.numbers import read_number
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "code": [f"{i:03}" for i in range(40)],
+        "town": RNG.choice(["Köln", "São Paulo", "Nîmes, Gard"], 40),
+        "area": RNG.uniform(1, 90, 40).round(2),
+        "cost": RNG.uniform(900, 90_000, 40).round(1),
+        "rooms": RNG.integers(1, 9, 40),
+    }
+)
+WANTED = zscore(TABLE[["area", "cost", "rooms"]].to_numpy())
+CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+
+
+def saved(table=TABLE, **options):
+    return table.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def with_cost(form, table=TABLE, **options):
+    return saved(table.assign(cost=table["cost"].map(form)), **options)
+
+
+def german(value):
+    return f"{value:,}".translate(str.maketrans(",.", ".,"))
+
+
+def assert_is_the_table(source):
+    np.testing.assert_allclose(source.X, WANTED, atol=1e-12)
+    columns = {name.strip().lower(): list(cells) for name, cells in source.written}
+    assert columns["code"] == list(TABLE["code"])
+    assert columns["town"] == list(TABLE["town"])
+
+
+FILES = {
+    "clean": CLEAN,
+    "tabs": saved(sep="\t"),
+    "bars": saved(sep="|"),
+    "decimal commas": saved(sep=";", decimal=","),
+    "quoted decimal commas": saved(decimal=","),
+    "thousands": with_cost("{:,}".format),
+    "German thousands": with_cost(german, sep=";", decimal=","),
+    "spaced thousands": with_cost(lambda x: f"{x:,}".replace(",", "\u202f")),
+    "currency": with_cost("${:,}".format),
+    "percent": with_cost("{} %".format),
+    "all quoted": saved(quoting=1),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": saved(lineterminator="\r\n").encode("cp1252"),
+    "old Mac": saved(lineterminator="\r"),
+    "UTF-16": saved(sep="\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "title": "Flats, 2024\n\n" + CLEAN,
+    "long title": "Flats, by town, in euros, draft\n" + CLEAN,
+    "padded title": "Flats,,,,\n,,,,\n" + CLEAN,
+    "Excel's hint": "sep=;\n" + saved(sep=";"),
+    "empty rows": HEADER + "\n".join(ROWS) + ",,,,\n   \n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "names": " CODE,Town , Area,COST,rooms\n" + "".join(ROWS),
+    "moved columns": saved(TABLE.iloc[:, ::-1]),
+    "pandas index": saved(index=True),
+    "R row names": saved(index=True, index_label=False),
+}
+
+
+@pytest.mark.parametrize("flags", ["", "--columns area cost rooms"])
+@pytest.mark.parametrize("name", FILES)
+def test_a_text_file_gives_the_clean_matrix(read, name, flags):
+    assert_is_the_table(read(FILES[name], flags))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "flags"),
+    [
+        ("".join(ROWS), "--no-header", None),
+        (CLEAN + "Total,,900.5,1e6,170\n", "--skip-footer 1", "--skip-footer 1"),
+        (CLEAN + "\nSource: a survey\n", "--skip-footer 1", "--skip-footer 1"),
+        (CLEAN + "041,Ulm,3.5,1,000.5,2\n", "Row 42 has 6 cells", "--skip-footer 1"),
+        (CLEAN + "041,Ulm,3.5\n", "Row 42 has 3 cells", "--skip-footer 1"),
+        (saved(sep=" "), "--separator", "--separator space"),
+        (CLEAN + '041,"Ulm,3.5,1,2\n', "quotation mark", None),
+        (CLEAN.encode() + b"\0\0\0", "zero bytes", None),
+        ("", "no rows", None),
+        (HEADER, "no rows", None),
+    ],
+    ids=range(10),
+)
+def test_what_is_unclear_gets_a_message_and_its_flag_settles_it(
+    read, content, message, flags
+):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    if flags:
+        assert_is_the_table(read(content, flags))
+
+
+def test_a_table_may_lack_a_header_or_number_its_columns(read):
+    np.testing.assert_allclose(read("".join(ROWS), "--no-header").X, WANTED)
+    np.testing.assert_allclose(read(saved(pd.DataFrame(WANTED))).X, WANTED)
+
+
+def test_another_code_page_is_named_by_a_flag(read):
+    source = read(
+        "город,a\nМосква,1.5\nТула,2.5\n".encode("cp1251"), "--charset cp1251"
+    )
+    assert source.shown["город"] == ["Москва", "Тула"]
+
+
+@pytest.mark.parametrize(
+    ("content", "point", "comma"),
+    [
+        ("a;b\n1,234;1\n5,678;1\n", 1234, 1.234),
+        ("a;b\n1.234;1\n5.678;1\n", 1.234, 1234),
+    ],
+)
+def test_a_mark_that_may_be_either_is_never_guessed(read, content, point, comma):
+    with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
+        read(content)
+    assert read(content, "--unscaled --decimal point").X[0, 0] == point
+    assert read(content, "--unscaled --decimal comma").X[0, 0] == comma
+    assert read(content.replace(";1\n", ";0,5\n"), "--unscaled").X[0, 0] == comma
+
+
+@given(
+    st.decimals(-(10**12), 10**12, places=2), st.sampled_from([",.", ".,", " ,", "'."])
+)
+def test_a_number_is_read_back_from_any_way_to_write_it(value, marks):
+    text = f"{value:,}".translate(str.maketrans(",.", marks))
+    assert read_number(text).plain == {marks[1]: str(value)}
+
+
+@pytest.mark.parametrize(
+    "text", ["1.2.3", "12,34,5", "1_000", "2024-01-05", "--1", "e5"]
+)
+def test_other_text_is_no_number(text):
+    assert read_number(text) is None
+
+
+def test_parquet(read):
+    TABLE.astype({"town": "category"}).to_parquet("table.parquet")
+    assert_is_the_table(read(Path("table.parquet")))
+
+
+def test_long_integers_with_gaps_keep_their_digits(read):
+    long = pd.array([2**60 + 1, None] * 20, "Int64")
+    TABLE.assign(serial=long).to_parquet("table.parquet")
+    assert list(read(Path("table.parquet")).written[-1][1][:2]) == [str(2**60 + 1), ""]
+
+
+def test_a_workbook_with_a_cover_and_a_title(read):
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"About": ["flats"]}).to_excel(book, sheet_name="Cover")
+        TABLE.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
+        book.sheets["Data"]["B1"] = "Flats"
+    source = read(Path("book.xlsx"))
+    assert_is_the_table(source)
+    assert "sheet 'Data' of 2" in source.report[0]
+    with pytest.raises(ValueError, match="one of Cover, Data"):
+        read(Path("book.xlsx"), "--sheet flats")
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused(read):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "a", 1
+    book.save("book.xlsx")
+    with pytest.raises(ValueError, match="cells, and the command reads up to"):
+        read(Path("book.xlsx"))
+
+
+def test_anndata_is_mapped_by_its_components_or_by_what_is_named(read):
+    X = sparse.random(40, 7, 0.5, "csr", random_state=0)
+    cells = anndata.AnnData(X, TABLE.set_index(TABLE["code"].rename("cell")))
+    cells.write_h5ad("genes.h5ad")
+    cells.obsm["X_pca"] = WANTED
+    cells.write_h5ad("cells.h5ad")
+    assert_is_the_table(read(Path("cells.h5ad"), "--labels town"))
+    assert (read(Path("genes.h5ad")).X != X).nnz == 0
+    assert (read(Path("cells.h5ad"), "--columns X").X != X).nnz == 0
+    assert read(Path("cells.h5ad"), "--columns area cost").X.shape == (40, 2)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "h5ad"])
+def test_a_file_of_another_kind_is_named(read, suffix):
+    Path(f"table.{suffix}").write_text(CLEAN, "utf-8")
+    with pytest.raises(ValueError, match=f"table.{suffix} can't be read as"):
+        read(Path(f"table.{suffix}"))
+
+
+def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
+    with open("large.csv", "wb") as file:
+        file.truncate((reading.MOST_MEGABYTES + 1) * 10**6)
+    monkeypatch.delattr(Path, "read_bytes")
+    with pytest.raises(ValueError, match="257 MB, and the command reads up to 256"):
+        read(Path("large.csv"))

@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow
+import pytest
+
+from jitsne import plot
+from jitsne.plot import _page_data
+
+Y = np.random.default_rng(0).normal(size=(4, 2))
+COLUMNS = {"kind": ["T10", None, "T2", "T2"], "size": [0.1, 2.5, None, 0.1]}
+
+
+def data_of(*arguments, **options):
+    document = plot.explore(*arguments, **options).html
+    return json.loads(document.split('"application/json">')[1].split("</script>")[0])
+
+
+def cells_of(data):
+    return {
+        column["name"]: [[*column["texts"], None][code] for code in column["codes"]]
+        for column in data["columns"]
+    }
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pyarrow.table,
+        lambda columns: pd.DataFrame(columns).convert_dtypes(),
+        lambda columns: pd.DataFrame(columns).astype(
+            {"kind": "category", "size": "f4"}
+        ),
+        lambda columns: pd.DataFrame(columns).to_records(index=False),
+    ],
+)
+def test_every_kind_of_table_gives_the_same_cells(make):
+    data = data_of(Y, make(COLUMNS))
+    assert cells_of(data) == {
+        "kind": COLUMNS["kind"],
+        "size": ["0.1", "2.5", None, "0.1"],
+    }
+    assert [column["kind"] for column in data["columns"]] == ["labels", "values"]
+
+
+def test_an_index_dates_vectors_and_infinities():
+    table = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2024-03-01", None, "2023-01-01", "2024-03-01"]),
+            "vector": list(np.ones((4, 20))),
+            "extreme": [np.inf, -1e308, 0.5, 1e308],
+        },
+        index=list("abcd"),
+    )
+    data = data_of(Y, table)
+    assert cells_of(data)["index"] == list("abcd")
+    assert cells_of(data)["vector"] == ["[20 values]"] * 4
+    assert data["columns"][1]["codes"] == [1, -1, 0, 1]
+    assert data["columns"][3]["ends"] == [0, 2]
+
+
+def test_a_single_column_colours_the_map():
+    for labels in [1, 2, 1, 2], np.array([1, 2, 1, 2]), pd.Series([1, 2, 1, 2]):
+        data = data_of(Y, labels)
+        assert (cells_of(data), data["color"]) == ({"label": list("1212")}, 0)
+
+
+def test_a_table_past_the_budget_is_cut_and_says_so(monkeypatch):
+    monkeypatch.setattr(_page_data, "_MOST_CELLS", 8)
+    monkeypatch.setattr(_page_data, "_MOST_CHARACTERS", 100)
+    data = data_of(Y, {"a": Y[:, 0], "b": np.ones(4), "c": ["x" * 200] * 4}, color="b")
+    assert cells_of(data) == {"b": ["1"] * 4, "c": ["x" * 64 + "…"] * 4}
+    assert data["notes"] == [
+        "To stay light, it holds 2 of 3 columns.",
+        "Cells are cut after 64 characters.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "color", "message"),
+    [
+        ({"a": [1, 2]}, None, "4 rows, but the table's column 'a' has 2"),
+        (COLUMNS, "knid", r"nearest are \['kind'"),
+        (COLUMNS, [1, 2, 3, 4], "color is a column's name"),
+    ],
+)
+def test_mistakes_are_named(table, color, message):
+    with pytest.raises(ValueError, match=message):
+        plot.explore(Y, table, color=color)

@@ -1,0 +1,162 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+from matplotlib import pyplot
+from scipy import sparse
+from sklearn.neighbors import KNeighborsClassifier
+
+import jitsne
+from jitsne import TSNE
+
+from .support import assert_separates, run_python
+
+CENTERS = np.random.default_rng(0).normal(size=(4, 80)) * 2
+
+
+def cells(n, kinds=3, seed=1):
+    kind = np.arange(n) % kinds
+    X = CENTERS[kind] + np.random.default_rng(seed).normal(size=(n, 80))
+    adata = anndata.AnnData(X.astype(np.float32))
+    adata.obs["type"] = pd.Categorical.from_codes(kind, ["T", "B", "NK", "new"])
+    adata.var_names = [f"gene{i}" for i in range(80)]
+    return adata
+
+
+@pytest.fixture
+def reference():
+    adata = cells(450)
+    sc.pp.pca(adata, n_comps=12)
+    jitsne.anndata.tsne(adata, n_pcs=10)
+    return adata
+
+
+def test_the_map_is_the_estimators_and_scanpy_draws_and_stores_it(reference, tmp_path):
+    start, parameters = (
+        reference.obsm["X_pca"][:, :2],
+        {"perplexity": [5, 30], "metric": "cosine"},
+    )
+    mapped = jitsne.anndata.tsne(
+        reference, 5, init="X_pca", key_added="other", copy=True, **parameters
+    )
+    assert "other" not in reference.obsm
+    wanted = TSNE(init=start, random_state=0, **parameters).fit_transform(
+        reference.obsm["X_pca"][:, :5]
+    )
+    np.testing.assert_array_equal(mapped.obsm["other"], wanted)
+    ax = sc.pl.tsne(mapped, color="type", show=False)
+    assert len(ax.collections[0].get_offsets()) == 450
+    pyplot.close("all")
+    mapped.write_h5ad(tmp_path / "cells.h5ad")
+    stored = anndata.read_h5ad(tmp_path / "cells.h5ad").uns["other"]["params"]
+    assert list(stored["perplexity"]) == [5, 30]
+    assert [stored[key] for key in ("metric", "init", "use_rep", "n_pcs")] == [
+        "cosine",
+        "X_pca",
+        "X_pca",
+        5,
+    ]
+
+
+def test_the_default_representation_is_scanpys():
+    adata = cells(150)
+    adata.X = sparse.csr_matrix(adata.X)
+    with pytest.warns(UserWarning, match="no X_pca"):
+        jitsne.anndata.tsne(adata)
+    assert adata.obsm["X_pca"].shape == (150, 50)
+    assert_separates(adata.obsm["X_tsne"], adata.obs["type"].cat.codes.to_numpy())
+    for data, options in (adata[:, :50], {}), (adata, {"n_pcs": 0}):
+        mapped = jitsne.anndata.tsne(data, copy=True, **options)
+        assert mapped.uns["tsne"]["params"]["use_rep"] == "X"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"use_rep": "pca"}, r"no 'pca'.*'X_pca'"),
+        ({"n_pcs": 30}, "12 components, but 30"),
+    ],
+)
+def test_a_missing_representation_is_named(reference, options, message):
+    with pytest.raises(ValueError, match=message):
+        jitsne.anndata.tsne(reference, **options)
+
+
+def test_a_query_is_placed_labelled_and_scored(tmp_path):
+    reference, query = cells(450), cells(200, kinds=4, seed=2)
+    jitsne.anndata.tsne(reference, use_rep="X")
+    before = reference.obsm["X_tsne"].copy()
+    jitsne.anndata.place(query, reference, "type")
+    np.testing.assert_array_equal(reference.obsm["X_tsne"], before)
+    is_known = (query.obs["type"] != "new").to_numpy()
+    known = query.obs[is_known]
+    assert (known["type_predicted"] == known["type"]).all()
+    assert known["type_confidence"].min() > 0.99
+    assert (known["novelty"] > 0.95).mean() < 0.12
+    assert query.obs["novelty"][~is_known].min() > 0.99
+    in_map = KNeighborsClassifier().fit(before, reference.obs["type"])
+    assert list(in_map.predict(query.obsm["X_tsne"][is_known])) == list(known["type"])
+    query.write_h5ad(tmp_path / "query.h5ad")
+
+
+def test_labels_come_from_the_data_and_not_from_the_map(reference):
+    query = cells(60, seed=2)
+    reference.obsm["X_tsne"] = np.random.default_rng(0).normal(size=(450, 2))
+    reference.obs["coin"] = np.random.default_rng(0).choice(
+        ["heads", "tails", None], 450
+    )
+    placed = jitsne.anndata.place(query, reference, "type", copy=True)
+    assert (placed.obs["type_predicted"] == query.obs["type"]).all()
+    assert "X_tsne" not in query.obsm
+    jitsne.anndata.place(query, reference, "coin")
+    assert 0.3 < query.obs["coin_confidence"].mean() < 0.6
+
+
+def test_the_references_own_cells_land_near_their_places_with_genes_in_any_order(
+    reference,
+):
+    query = anndata.AnnData(reference.X[:90, ::-1], var=reference.var[::-1])
+    jitsne.anndata.place(query, reference)
+    errors = np.linalg.norm(
+        query.obsm["X_tsne"] - reference.obsm["X_tsne"][:90], axis=1
+    )
+    assert np.median(errors) < 0.05 * reference.obsm["X_tsne"].std()
+
+
+def test_what_does_not_match_is_refused(reference):
+    def assert_refused(query, message, **options):
+        with pytest.raises(ValueError, match=message):
+            jitsne.anndata.place(query, reference, **options)
+
+    query = cells(60, seed=2)
+    assert_refused(query[:, 2:], r"lacks 2 of the 80 genes.*'gene0'")
+    assert_refused(query, "no 'kind'", labels="kind")
+    assert_refused(query, "no map", key="other")
+    assert_refused(sc.pp.pca(query, n_comps=12, copy=True), "a PCA of its own")
+    reference.X *= 2
+    assert_refused(query, "X has changed")
+    query.obsm["X_pca"] = np.ones((60, 11))
+    assert_refused(query, "11 components, and the reference's 12")
+
+
+def test_a_query_in_other_units_gets_a_warning(reference):
+    query = cells(60, seed=2)
+    query.X *= 10
+    with pytest.warns(UserWarning, match="unlike any in the reference"):
+        jitsne.anndata.place(query, reference)
+
+
+def test_importing_jitsne_or_its_command_loads_no_extra():
+    extras = (
+        "anndata",
+        "chardet",
+        "clevercsv",
+        "matplotlib",
+        "plotly",
+        "python_calamine",
+    )
+    script = (
+        f"import sys, jitsne.__main__; print([m for m in {extras} if m in sys.modules])"
+    )
+    assert run_python("-c", script).stdout.strip() == "[]"
