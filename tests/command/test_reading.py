@@ -116,10 +116,8 @@ def test_a_table_may_lack_a_header_or_number_its_columns(read):
 
 
 def test_another_code_page_is_named_by_a_flag(read):
-    source = read(
-        "город,a\nМосква,1.5\nТула,2.5\n".encode("cp1251"), "--charset cp1251"
-    )
-    assert source.shown["город"] == ["Москва", "Тула"]
+    source = read("дым,a\nЩи,1.5\nЮг,2.5\n".encode("cp1251"), "--charset cp1251")
+    assert source.shown["дым"] == ["Щи", "Юг"]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +177,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(read):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", 1
     book.save("book.xlsx")
-    with pytest.raises(ValueError, match="cells, and the command reads up to"):
+    with pytest.raises(ValueError, match="Cell limit exceeded"):
         read(Path("book.xlsx"))
 
 

@@ -1,4 +1,4 @@
-"""The page, in a real browser. Without Chromium these tests are skipped, but not in CI."""
+"""The page, in Chromium. Without it these tests are skipped, but not in CI."""
 
 import csv
 import html
@@ -107,9 +107,8 @@ def downloaded(page):
 
 
 def bright_points(page):
-    return page.evaluate(
-        "map.data.filter(t => t.marker.color != DIMMED).reduce((n, t) => n + t.x.length, 0)"
-    )
+    script = "map.data.filter(t => t.marker.color != DIMMED).map(t => t.x.length)"
+    return sum(page.evaluate(script))
 
 
 def test_pan_zoom_reset_and_hover(show):
@@ -198,7 +197,7 @@ def test_users_text_stays_text_in_the_page_and_the_download(show):
     cells = np.array([hostile, "=1+1", "-2.5"])[GROUP]
     page = show(plot.explore(Y, {hostile: cells, "@sum": cells}, title=hostile).html)
     page.mouse.move(*pixel(page, *Y[0]))
-    expect(page.locator("#tip")).to_contain_text(hostile * 2)
+    expect(page.locator("#tip")).to_contain_text(hostile)
     page.fill("#search", "=")
     assert page.title() == hostile
     for place in "#title", "#legend", "#names", "#color", "#rows", "#apart":

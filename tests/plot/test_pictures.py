@@ -3,8 +3,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib import pyplot
+from matplotlib.colors import to_hex, to_rgb
+from scipy.spatial.distance import pdist
 
 from jitsne import plot
+from jitsne.plot._palette import appearances
 
 Y = np.random.default_rng(0).normal(size=(120, 2))
 
@@ -102,3 +105,73 @@ def test_ordered_labels_keep_their_order_along_a_colour_map_on_shared_axes():
     assert legend_of(ax) == levels
     reds = [key.get_color()[0] for key in ax.get_legend().legend_handles]
     assert reds == pytest.approx([0, 0.5, 1], abs=0.01)
+
+
+def colors_of(ax):
+    keys = ax.get_legend().legend_handles
+    return dict(
+        zip(legend_of(ax), (to_hex(key.get_color()) for key in keys), strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "make", [pd.Categorical, lambda x: pl.Series(x, dtype=pl.Enum(list("abc")))]
+)
+def test_a_category_keeps_its_colour_where_another_is_absent(make):
+    kinds = make(list("abc") * 40)
+    whole, part = plot.scatter(Y, kinds), plot.scatter(Y[2::3], kinds[2::3])
+    assert colors_of(part) == {"c": colors_of(whole)["c"]}
+
+
+DAYS = pd.date_range("2026-01-01", periods=120)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.random.default_rng(0).negative_binomial(1, 0.25, 120).astype("float32"),
+        DAYS.to_numpy(),
+        DAYS.tz_localize("UTC"),
+        [None, *DAYS.date[1:]],
+        pl.Series(DAYS.to_numpy()),
+        DAYS - DAYS[0],
+    ],
+)
+def test_counts_dates_and_durations_get_a_colour_bar(values):
+    ax = plot.scatter(Y, values)
+    assert ax.get_legend() is None
+    assert ax.collections[0].colorbar is not None
+
+
+@pytest.mark.parametrize(
+    "pair", [["#ff0000", "#0000ff"], ["red", "blue"], [(1, 0, 0), (0, 0, 1)]]
+)
+def test_colours_given_as_colours_are_used(pair):
+    markers = plot.scatter(Y, [pair[int(x > 0)] for x in Y[:, 0]]).collections[0]
+    wanted = np.where(markers.get_offsets()[:, 0] > 0, "#0000ff", "#ff0000")
+    assert list(map(to_hex, markers.get_facecolors())) == list(wanted)
+
+
+@pytest.mark.parametrize("palette", [["red", "blue"], {"T10": "blue", "T2": "red"}])
+def test_a_palette_follows_the_labels_in_their_natural_order(palette):
+    ax = plot.scatter(Y, ["T10", "T2"] * 60, palette=palette)
+    assert colors_of(ax) == {"T2": "#ff0000", "T10": "#0000ff"}
+
+
+def test_a_name_stands_on_the_larger_island_of_its_label():
+    points = Y * 0.1 + np.repeat([[0, 0], [10, 0], [5, 5]], [50, 30, 40], axis=0)
+    ax = plot.scatter(points, ["split"] * 80 + ["whole"] * 40, names=True)
+    places = {text.get_text(): np.round(text.xy).tolist() for text in ax.texts}
+    assert places == {"split": [0, 0], "whole": [5, 5]}
+
+
+def test_60_categories_get_names_distinct_colours_and_a_legend_that_fits():
+    ax = plot.scatter(Y, [f"cell type {i % 60}" for i in range(120)])
+    colors = np.array([to_rgb(color) for color in colors_of(ax).values()])
+    assert len(ax.texts) == len(colors) == 60
+    assert min(pdist(seen).min() for seen in appearances(colors)) > 0.03
+    assert all(
+        ax.figure.bbox.contains(*c)
+        for c in ax.get_legend().get_window_extent().corners()
+    )
+    assert ax.bbox.width > 0.5 * ax.figure.bbox.width

@@ -29,6 +29,9 @@ _MOST_CHARACTERS = 40_000_000
 # The most categories that are all coloured and listed. With fewer, a cell atlas turns
 # grey. With more, the legend is a list of ids.
 _MOST_CATEGORIES = 300
+# Up to this many texts are categories even if few rows share them. With fewer, a tiny
+# table loses its legend. With more, names and sentences pass for categories.
+_FEW_CATEGORIES = 20
 # The steps of a colour bar. Fewer show as bands. Each one more is a layer to draw.
 _SHADES = 32
 # The share of values at each end that a colour bar gives its end colours. With less, an
@@ -109,9 +112,10 @@ def _scale(numbers: Doubles, codes: Integers, palette: Any) -> dict[str, Any]:
 
 def _legend(labels: Labels, points: Doubles, palette: Any) -> dict[str, Any]:
     """The categories that get a colour, and where the names of the commonest stand."""
-    is_text = len(labels.distinct) > _MOST_CATEGORIES
+    count = len(labels.distinct)
+    is_text = count > _MOST_CATEGORIES or count > max(len(points) / 2, _FEW_CATEGORIES)
     named = listed(labels)[0]
-    shown = named if is_text else np.arange(len(labels.distinct))
+    shown = named if is_text else np.arange(count)
     colors = palette_of(
         labels._replace(distinct=[labels.distinct[code] for code in shown]), palette
     )
