@@ -123,3 +123,31 @@ def test_other_column_names_and_precomputed_distances_are_refused():
     tsne = started(cdist(X, X), metric="precomputed", init="random")
     with pytest.raises(ValueError, match="old map as anchors"):
         tsne.partial_fit(cdist(X[:5], X))
+
+
+def test_a_map_of_given_neighbours_is_not_sorted_again_by_the_rows():
+    graph = neighbor_graph(DIGITS[:600, 32:])
+    tsne = TSNE(random_state=0).fit(DIGITS[:600, :32], graph=graph)
+    before = tsne.embedding_
+    for batch in DIGITS[600:660, :32], DIGITS[660:720, :32]:
+        tsne = pickle.loads(pickle.dumps(tsne)).partial_fit(batch)
+    np.testing.assert_array_equal(tsne.embedding_[:600], before)
+
+
+def test_many_small_additions_move_the_map_no_more_than_one_large():
+    tsne = started(DIGITS[:900])
+    before = tsne.embedding_
+    for batch in np.array_split(DIGITS[900:990], 15):
+        tsne.partial_fit(batch)
+    assert moved(before, tsne.embedding_[:900]) < 0.04
+
+
+def test_old_rows_stay_in_ten_dimensions():
+    tsne = started(DIGITS[:1000], n_components=10)
+    before = tsne.embedding_
+    assert moved(before, tsne.partial_fit(DIGITS[1000:1100]).embedding_[:1000]) < 0.04
+
+
+def test_a_schedule_with_no_late_phase_still_adds_rows():
+    tsne = started(max_iter=250, schedule="classic").partial_fit(X[150:])
+    assert_separates(tsne.embedding_, LABELS)

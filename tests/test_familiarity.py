@@ -68,3 +68,9 @@ def test_it_needs_a_fit_and_the_same_columns():
         TSNE().score_samples(NEW)
     with pytest.raises(ValueError, match="3 features"):
         fitted().score_samples(NEW[:, :3])
+
+
+@pytest.mark.parametrize("copies", [2, 20])
+def test_copies_of_training_rows_do_not_make_new_rows_odd(copies):
+    scores = fitted(np.repeat(OLD[:300], copies, axis=0)).score_samples(NEW)
+    np.testing.assert_allclose(scores, fitted(OLD[:300]).score_samples(NEW), atol=0.01)

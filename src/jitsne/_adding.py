@@ -43,7 +43,11 @@ _SEARCH_FACTOR = 4
 # The `anchoring` of the old rows. With less they drift, and with more they can't sort
 # themselves among the new rows.
 _OLD_ANCHORING = 0.65
-# The rows from which the loss is estimated, to about 0.03. More cost time.
+# Below the first share of new rows the old ones are held more firmly, and below the
+# second they are pinned. With lower shares, a map that grows in small steps drifts. With
+# higher ones, old rows make no room for the new.
+_USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
+# The rows from which the loss is estimated, to about 0.05. More cost time.
 _JUDGED_ROWS = 512
 
 
@@ -102,6 +106,19 @@ def _judging_affinities(
     return Affinities(edges, np.arange(n, dtype=np.int32), entropy)
 
 
+def _old_anchoring(growth: float, dof: float) -> float:
+    """How firmly the old rows are held, when their number grows by this share.
+
+    Many small additions must not move them more than one large. A kernel of more
+    degrees of freedom pulls harder, so it needs stiffer springs too.
+    """
+    if growth < _LEAST_GROWTH:
+        return 1.0
+    odds = _OLD_ANCHORING / (1 - _OLD_ANCHORING)
+    odds *= max(_USUAL_GROWTH / growth, 1) * max(dof, 1)
+    return odds / (1 + odds)
+
+
 def _guidance(
     placer: Placer,
     X: Matrix,
@@ -118,12 +135,15 @@ def _guidance(
     # Only the new rows need an order, but a few of them alone have no principal axes.
     last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, rng, threads)
     initial = np.resize(last[::-1], (n, dimensions))[::-1]
-    anchors = Anchors(places[order], 1.0 if pins_old_rows else _OLD_ANCHORING)
+    anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)
+    # The rows' own neighbours would undo a map that was made from other ones.
+    is_pinned = pins_old_rows or fitted.has_given_edges
+    anchors = Anchors(places[order], 1.0 if is_pinned else anchoring)
     unit = 4 * settings.objective.row_weight(n)
     points, springs = anchored_start(
         affinities.edges, anchors, unit, initial[order], threads
     )
-    return Guidance(points, Start.ADDING, fast=(springs,))
+    return Guidance(points, Start.ADDING, (), (springs,), fitted.scale)
 
 
 def add_rows(
@@ -154,17 +174,18 @@ def add_rows(
         judged = _judging_affinities(search, X, perplexities, threads)
         del search
         narrow = (min(_PERPLEXITY, max(perplexities)),)
-        lent = kept._replace(
-            indices=kept.indices.copy()
-        )  # The next call may change it.
+        # The next call may change the indices, so it gets a copy.
+        lent = kept._replace(indices=kept.indices.copy())
         affinities = symmetrize(conditional_affinities(lent, narrow, threads), threads)
     guidance = _guidance(placer, X, affinities, settings, pins_old_rows, rng, threads)
     result = embed(affinities, guidance, settings, threads, reporter, watch)
-    points = result.points / np.float32(fitted.scale)
+    points = result.points * np.float32(fitted.scale)
     loss = fitting_objective(judged, settings.objective, threads).loss(
         points[judged.order]
     )
     is_kl = settings.objective.name == "kl"
     kl = loss if is_kl else kl_of(points, judged, settings.objective, threads)
     curve = ((result.iterations - 1, loss),)
-    return Embedding(points, kl, loss, result.iterations, curve, fitted.scale, kept)
+    return result._replace(
+        kl_divergence=float(kl), loss=float(loss), loss_curve=curve, neighbors=kept
+    )

@@ -37,6 +37,8 @@ def _reaches(distances: Doubles, unit: float) -> Doubles:
 
 def familiarity(placer: Placer, new: Input, threads: Threads) -> Doubles:
     """The score of each new row, which doesn't depend on the other rows."""
+    # Copies lie at no distance from each other, beside which any new row looks odd.
+    placer = placer.without_copies(threads)
     known = placer.training_neighbors(threads)
     some = np.random.default_rng(0).permutation(len(known.indices))[:_CALIBRATING_ROWS]
     sample = Neighbors(known.indices[some], known.distances[some], known.unit)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._affinities import (
+    Affinities,
     AffinitySettings,
     AnyAffinities,
     Conditionals,
@@ -40,6 +41,9 @@ from ._shaping.outline import outline_springs
 # Up to this many rows, a fit keeps each row's nearest neighbours for later calls. A
 # larger fit is short of memory, so the first call that needs them searches again.
 _MOST_ROWS_TO_KEEP = 500_000
+# With a lower share of anchored rows, too few are neighbours to show the anchors' units,
+# which are then taken for ours. A higher limit would leave more maps cramped.
+_SHARE_THAT_SHOWS_UNITS = 0.1
 _OTHER_ROWS = (
     "warm_start can't continue the last map, because these rows have other neighbors "
     "than it shows. The fit starts afresh. Keep the rows in their order, or set "
@@ -59,6 +63,7 @@ class Settings(NamedTuple):
     has_resumed_rows: bool = False  # True if that map is known to be of these rows.
     global_structure: float = 0.0
     anchors: Anchors | None = None
+    has_given_edges: bool = False  # True if a graph or affinities replace the search.
 
 
 class Embedding(NamedTuple):
@@ -69,7 +74,7 @@ class Embedding(NamedTuple):
     loss: float
     iterations: int
     loss_curve: LossCurve
-    scale: float = 1.0  # It brings a pinned map to the units of the kernel.
+    scale: float = 1.0  # It brings an anchored map to the units of the kernel.
     neighbors: Neighbors | None = None  # Each row's nearest few, if they were kept.
 
 
@@ -107,8 +112,6 @@ def fit_map(
     guidance = _guide(data, affinities, first, settings, rng, threads)
     del first
     result = embed(affinities, guidance, settings, threads, reporter, watch)
-    if guidance.start is Start.PINNED:
-        result = result._replace(scale=natural_scale(result.points, loss))
     return result._replace(neighbors=kept[0] if kept else None), affinities
 
 
@@ -149,12 +152,14 @@ def _guide(
             points, slow=(outline_springs(data, edges(), order, *shape),)
         )
     if settings.anchors:
-        anchors = settings.anchors._replace(places=settings.anchors.places[order])
+        places = settings.anchors.places[order]
+        scale = _scale_of_anchors(places, affinities, settings.objective, threads)
+        anchors = settings.anchors._replace(places=places * np.float32(scale))
         if anchors.pins_all:
             held = Springs(anchors.places, np.full(n, np.inf, np.float32))
-            return Guidance(anchors.places, Start.PINNED, fast=(held,))
+            return Guidance(anchors.places, Start.PINNED, (), (held,), scale)
         points, held = anchored_start(edges(), anchors, 4 * row_weight, points, threads)
-        return Guidance(points, Start.ANCHORED, guidance.slow, (held,))
+        return Guidance(points, Start.ANCHORED, guidance.slow, (held,), scale)
     if not is_given:
         return guidance
     assert first is not None
@@ -168,6 +173,29 @@ def _guide(
         return guidance._replace(start=Start.RESUMED)
     loss = partial(_rough_kl, affinities, settings.objective, threads)
     return guidance._replace(points=in_map_units(first, loss)[order])
+
+
+def _scale_of_anchors(
+    places: Floats,
+    affinities: AnyAffinities,
+    settings: ObjectiveSettings,
+    threads: Threads,
+) -> float:
+    """The factor that brings anchors, in the affinities' order, to the kernel's units."""
+    rows = np.flatnonzero(~np.isnan(places[:, 0]))
+    if len(rows) == len(places):
+        places = places[np.argsort(affinities.order)]
+    elif len(rows) < _SHARE_THAT_SHOWS_UNITS * len(places):
+        return 1.0
+    else:
+        among = affinities.edges.to_csr()[rows][:, rows]
+        among.data[among.data < np.finfo(np.float32).tiny] = 0
+        is_tied = among.sum(axis=1) > 0
+        if is_tied.sum() < 2:
+            return 1.0
+        affinities = Affinities.from_csr(among[is_tied][:, is_tied], threads)
+        places = places[rows[is_tied]]
+    return natural_scale(places, partial(_rough_kl, affinities, settings, threads))
 
 
 def search_seed(rng: np.random.RandomState) -> int:
@@ -220,7 +248,7 @@ def embed(
     watch: Watcher | None = None,
 ) -> Embedding:
     """Optimise `guidance.points`, in place."""
-    points, start, slow, fast = guidance
+    points, start, slow, fast, scale = guidance
     objective = fitting_objective(affinities, settings.objective, threads, slow, fast)
     is_kl = settings.objective.name == "kl"
     phases = plan(settings.schedule, points, start)
@@ -238,7 +266,8 @@ def embed(
         def so_far() -> Embedding:
             loss, done = state.loss(), state.iteration + 1
             kl = without_springs(loss) if is_kl else np.nan
-            return Embedding(in_input_order(), kl, loss, done, state.loss_curve)
+            Y = in_input_order() / np.float32(scale)
+            return Embedding(Y, kl, loss, done, state.loss_curve, scale)
 
         reporter.iteration(state)
         return watch is not None and watch(so_far)
@@ -257,7 +286,8 @@ def embed(
     # The curve ends at the final loss, which is more precise than that of a check.
     last = iterations - 1
     curve = (*(check for check in curve if check[0] < last), (last, loss))
-    return Embedding(result, kl, loss, iterations, curve)
+    result /= np.float32(scale)
+    return Embedding(result, kl, loss, iterations, curve, scale)
 
 
 def kl_of(

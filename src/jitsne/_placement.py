@@ -48,6 +48,9 @@ _ROWS_PER_SEARCH = 1 << 18
 # and the two rows for equal. A lower share would miss rows that float32 has parted
 # from themselves, and a higher one would merge rows that differ.
 _SAME_ROW = 1e-4
+# Up to this share of copies, the training rows count as distinct. A lower share would
+# often cost a second search, and with a higher one familiar rows would look odd.
+_FEW_COPIES = 0.05
 
 
 class FittedMap(NamedTuple):
@@ -65,6 +68,7 @@ class FittedMap(NamedTuple):
     exaggeration: float
     scale: float = 1.0  # A power of 2 that brings the points to the kernel's units.
     neighbors: Neighbors | None = None  # Each row's nearest few, if the fit kept them.
+    has_given_edges: bool = False  # True if a graph or affinities replaced the search.
 
     @classmethod
     def of(cls, result: Embedding, data: Input, settings: Settings) -> "FittedMap":
@@ -83,6 +87,7 @@ class FittedMap(NamedTuple):
             exaggeration=settings.schedule.exaggeration,
             scale=result.scale,
             neighbors=result.neighbors,
+            has_given_edges=settings.has_given_edges,
         )
 
     def with_own_rows(self) -> "FittedMap":
@@ -116,6 +121,7 @@ class Placer:
         self._lock = threading.Lock()
         self._index: _Index | None = None
         self._neighbors = fitted.neighbors
+        self._distinct: Placer | None = None
 
     def _build_index(self, threads: Threads) -> _Index:
         fitted = self.fitted
@@ -148,6 +154,20 @@ class Placer:
                 "it again, without graph or affinities."
             )
         return kept
+
+    def without_copies(self, threads: Threads) -> "Placer":
+        """A placer that knows each distinct training row once."""
+        fitted, rows = self.fitted, np.sort(self._built_index(threads).first_rows)
+        if not 1 < len(rows) < (1 - _FEW_COPIES) * len(fitted.points):
+            return self
+        assert fitted.rows is not None
+        with self._lock:
+            self._distinct = self._distinct or Placer(
+                fitted._replace(
+                    points=fitted.points[rows], rows=fitted.rows[rows], neighbors=None
+                )
+            )
+        return self._distinct
 
     def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
         """The k training rows that are nearest to each new one."""

@@ -62,3 +62,8 @@ def test_what_cannot_serve_is_refused_by_name(options, arguments, message):
     with pytest.raises(ValueError, match=message):
         tsne.fit(X, **arguments)
     assert vars(tsne) == vars(TSNE(**options))
+
+
+def test_distances_in_place_of_affinities_get_a_warning():
+    with pytest.warns(UserWarning, match="distances"):
+        TSNE().fit(X, affinities=np.linalg.norm(X[:, None] - X, axis=2))

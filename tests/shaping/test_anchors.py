@@ -115,3 +115,17 @@ def test_bad_anchors_are_refused_and_leave_the_estimator_as_it_was(anchors, mess
     with pytest.raises(ValueError, match=message):
         tsne.fit(X, anchors=anchors)
     assert pickle.dumps(tsne) == before
+
+
+@pytest.mark.parametrize("anchoring", [0.5, 1])
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_anchors_in_other_units_give_as_good_a_map(first_map, anchoring, unit):
+    rows = DIGITS[:900]
+    places = np.r_[first_map, np.full((100, 2), np.nan, np.float32)]
+    tsne = TSNE(anchoring=anchoring, random_state=0)
+    usual = metrics.neighbor_recall(rows, tsne.fit_transform(rows, anchors=places))
+    kl = tsne.kl_divergence_
+    Y = tsne.fit_transform(rows, anchors=places * unit)
+    assert metrics.neighbor_recall(rows, Y) > usual - 0.03
+    assert tsne.kl_divergence_ < kl + 0.15
+    assert moved(first_map, Y[:800] / unit) <= (0.1 if anchoring < 1 else 1e-6)

@@ -6,6 +6,11 @@ from .._affinities import Affinities, AnyAffinities
 from .._input import Input, checked_affinities
 from .._pipeline import Settings
 from .._runtime.threads import SERIAL, Threads
+from .._runtime.warn import warn
+
+# Among this few rows, a usual perplexity ties each row to most others. With a lower
+# limit our own affinities get a warning, and with a higher one more mistakes pass.
+_FEW_ROWS = 64
 
 
 def given_affinities(tsne: Any, data: Input, weights: Any) -> Affinities | None:
@@ -21,7 +26,14 @@ def given_affinities(tsne: Any, data: Input, weights: Any) -> Affinities | None:
             'method="exact" computes its own affinities. Drop affinities, or use '
             'method="auto".'
         )
-    return Affinities.from_csr(checked_affinities(weights, data.n_rows), SERIAL)
+    matrix, n = checked_affinities(weights, data.n_rows), data.n_rows
+    given = Affinities.from_csr(matrix, SERIAL)
+    if n > _FEW_ROWS and given.perplexity > n / 2 and not matrix.diagonal().any():
+        warn(
+            "affinities ties each row to most others, as distances would, so the map "
+            "may show little. Pass distances as X, with metric='precomputed'."
+        )
+    return given
 
 
 def kept_affinities(

@@ -188,6 +188,7 @@ def resolve(
     places = None if anchors is None else checked_anchors(anchors, shape)
     return settings._replace(
         init=init,
+        has_given_edges=bool(data.graph or given),
         global_structure=float(tsne.global_structure),
         anchors=None if places is None else Anchors(places, float(tsne.anchoring)),
     )
@@ -225,7 +226,8 @@ def check_adding(tsne: Any, fitted: FittedMap) -> None:
 
 def resolve_adding(tsne: Any, data: Input) -> Settings:
     """The settings for adding rows, where `data` has the old rows and the new."""
-    return _shared_settings(tsne, data, None)
+    has_given_edges = tsne._placer.fitted.has_given_edges
+    return _shared_settings(tsne, data, None)._replace(has_given_edges=has_given_edges)
 
 
 def _map_to_resume(points: Floats, shape: tuple[int, int]) -> Floats:

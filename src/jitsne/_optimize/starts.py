@@ -63,6 +63,8 @@ def _adding(phases: list[Phase], settings: ScheduleSettings) -> list[Phase]:
         )
         for factor in _ADDING_EXAGGERATION ** np.array([1, 2 / 3, 1 / 3])
     ]
+    # The classic schedule has no late iterations if `max_iter` is 250.
+    late[0] = late[0]._replace(iterations=max(late[0].iterations, 1))
     share = 0.7 * total / sum(phase.iterations for phase in late)
     return early + [p._replace(iterations=round(share * p.iterations)) for p in late]
 

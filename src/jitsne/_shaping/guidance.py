@@ -14,3 +14,5 @@ class Guidance(NamedTuple):
     start: Start = Start.FRESH
     slow: tuple[Term, ...] = ()
     fast: tuple[Term, ...] = ()
+    # The points are this many times those of the user, whose anchors set the units.
+    scale: float = 1.0
