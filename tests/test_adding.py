@@ -134,18 +134,18 @@ def test_a_map_of_given_neighbours_is_not_sorted_again_by_the_rows():
     np.testing.assert_array_equal(tsne.embedding_[:600], before)
 
 
-def test_many_small_additions_move_the_map_no_more_than_one_large():
+def test_many_small_additions_do_not_make_the_map_drift():
     tsne = started(DIGITS[:900])
     before = tsne.embedding_
-    for batch in np.array_split(DIGITS[900:990], 15):
+    for batch in np.split(DIGITS[900:1100], [*range(1, 12), *range(12, 200, 12)]):
         tsne.partial_fit(batch)
-    assert moved(before, tsne.embedding_[:900]) < 0.04
+    assert moved(before, tsne.embedding_[:900]) < 0.025
 
 
 def test_old_rows_stay_in_ten_dimensions():
-    tsne = started(DIGITS[:1000], n_components=10)
+    tsne = started(DIGITS[:1620], n_components=10)
     before = tsne.embedding_
-    assert moved(before, tsne.partial_fit(DIGITS[1000:1100]).embedding_[:1000]) < 0.04
+    assert moved(before, tsne.partial_fit(DIGITS[1620:]).embedding_[:1620]) < 0.025
 
 
 def test_a_schedule_with_no_late_phase_still_adds_rows():

@@ -37,6 +37,9 @@ jobs:
           uv pip install --system --resolution ${{ matrix.resolution }}
           --requirements pyproject.toml --extra test --editable .
       - run: python -m pytest -n auto --maxprocesses 4
+        env:
+          # This image has a browser, so the page's tests may not be skipped there.
+          JITSNE_REQUIRE_BROWSER: ${{ matrix.os == 'ubuntu-latest' && '1' || '' }}
 
   style:
     runs-on: ubuntu-latest

@@ -44,8 +44,8 @@ _SEARCH_FACTOR = 4
 # themselves among the new rows.
 _OLD_ANCHORING = 0.65
 # Below the first share of new rows the old ones are held more firmly, and below the
-# second they are pinned. With lower shares, a map that grows in small steps drifts. With
-# higher ones, old rows make no room for the new.
+# second they are pinned. With lower shares, a map that grows in small steps drifts.
+# With higher ones, old rows make no room for the new.
 _USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
 # The rows from which the loss is estimated, to about 0.05. More cost time.
 _JUDGED_ROWS = 512

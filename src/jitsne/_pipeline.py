@@ -41,8 +41,8 @@ from ._shaping.outline import outline_springs
 # Up to this many rows, a fit keeps each row's nearest neighbours for later calls. A
 # larger fit is short of memory, so the first call that needs them searches again.
 _MOST_ROWS_TO_KEEP = 500_000
-# With a lower share of anchored rows, too few are neighbours to show the anchors' units,
-# which are then taken for ours. A higher limit would leave more maps cramped.
+# With a lower share of anchored rows, too few are neighbours to show their units, which
+# are then taken for ours. A higher limit would leave more maps cramped.
 _SHARE_THAT_SHOWS_UNITS = 0.1
 _OTHER_ROWS = (
     "warm_start can't continue the last map, because these rows have other neighbors "
@@ -181,7 +181,7 @@ def _scale_of_anchors(
     settings: ObjectiveSettings,
     threads: Threads,
 ) -> float:
-    """The factor that brings anchors, in the affinities' order, to the kernel's units."""
+    """The factor from the units of anchors, in the affinities' order, to ours."""
     rows = np.flatnonzero(~np.isnan(places[:, 0]))
     if len(rows) == len(places):
         places = places[np.argsort(affinities.order)]

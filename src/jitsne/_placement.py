@@ -51,6 +51,8 @@ _SAME_ROW = 1e-4
 # Up to this share of copies, the training rows count as distinct. A lower share would
 # often cost a second search, and with a higher one familiar rows would look odd.
 _FEW_COPIES = 0.05
+# Fewer distinct rows than this can't give a score below 0.05, so their copies count.
+_FEWEST_DISTINCT = 20
 
 
 class FittedMap(NamedTuple):
@@ -158,7 +160,7 @@ class Placer:
     def without_copies(self, threads: Threads) -> "Placer":
         """A placer that knows each distinct training row once."""
         fitted, rows = self.fitted, np.sort(self._built_index(threads).first_rows)
-        if not 1 < len(rows) < (1 - _FEW_COPIES) * len(fitted.points):
+        if not _FEWEST_DISTINCT <= len(rows) < (1 - _FEW_COPIES) * len(fitted.points):
             return self
         assert fitted.rows is not None
         with self._lock:

@@ -116,8 +116,8 @@ def test_a_table_may_lack_a_header_or_number_its_columns(read):
 
 
 def test_another_code_page_is_named_by_a_flag(read):
-    source = read("дым,a\nЩи,1.5\nЮг,2.5\n".encode("cp1251"), "--charset cp1251")
-    assert source.shown["дым"] == ["Щи", "Юг"]
+    source = read("дым,a\nЩи,1.5\nЯд,2.5\n".encode("cp1251"), "--charset cp1251")
+    assert source.shown["дым"] == ["Щи", "Яд"]
 
 
 @pytest.mark.parametrize(

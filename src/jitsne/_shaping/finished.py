@@ -14,7 +14,7 @@ from .._runtime.types import Floats
 # their edges. Under a lower share, a map from another seed's neighbours wouldn't count.
 # Under a higher one, that of other data or another perplexity would.
 _AT_REST = 0.25
-# A map's units are changed by a factor of 2 only for a loss that is lower by this much.
+# A map's units are changed only for a loss that is lower by this much.
 # With less, our own maps would be rescaled, and with more those of UMAP would not.
 _WORTH_RESCALING = 0.1
 # The radii among which the best is sought.
@@ -44,7 +44,7 @@ def natural_scale(points: Floats, loss: Callable[[Floats], float]) -> float:
     for factor in 2.0, 0.5:
         while _RADII[0] <= radius * scale * factor <= _RADII[1]:
             trial = loss(points * np.float32(scale * factor))
-            if trial > best - _WORTH_RESCALING:
+            if trial > best - (_WORTH_RESCALING if scale == 1 else 0):
                 break
             scale, best = scale * factor, trial
     return scale

@@ -52,7 +52,10 @@ def items_of(column: Any) -> Any:
             column = column.astype(f"{column.dtype.kind}8[us]")
         return column.tolist()
     # As a list, a column of whole numbers with gaps doesn't turn into floats.
-    return column.to_list() if hasattr(column, "to_list") else column
+    for method in "tolist", "to_list":
+        if hasattr(column, method):
+            return getattr(column, method)()
+    return column
 
 
 def declared_categories(column: Any) -> list[Any] | None:
