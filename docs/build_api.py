@@ -10,7 +10,8 @@ MODULES = ["metrics", "plot", "anndata", "distributed", "losses"]
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """# API reference
 
-These are all the public names. `python docs/build_api.py` writes this page from their docstrings, and `jitsne --help` lists the command's flags."""
+These are all the public names. `jitsne --help` lists the command's flags.
+`python docs/build_api.py` writes this page from the docstrings."""
 # In these sections each line at the margin names something that indented lines explain.
 LISTS = ("Parameters", "Attributes", "Returns", "Raises", "Yields")
 

@@ -160,3 +160,14 @@ def test_importing_jitsne_or_its_command_loads_no_extra():
         f"import sys, jitsne.__main__; print([m for m in {extras} if m in sys.modules])"
     )
     assert run_python("-c", script).stdout.strip() == "[]"
+
+
+def test_a_kind_that_differs_outside_the_references_components_is_novel():
+    reference, query = cells(450), cells(90, seed=2)
+    sc.pp.pca(reference, n_comps=5)
+    jitsne.anndata.tsne(reference)
+    loadings, change = reference.varm["PCs"], CENTERS[3]
+    query.X[:30] += change - loadings @ (change @ loadings)
+    jitsne.anndata.place(query, reference)
+    assert query.obs["novelty"][:30].min() > 0.99
+    assert (query.obs["novelty"][30:] > 0.95).mean() < 0.15

@@ -206,3 +206,42 @@ def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
     monkeypatch.delattr(Path, "read_bytes")
     with pytest.raises(ValueError, match="257 MB, and the command reads up to 256"):
         read(Path("large.csv"))
+
+
+def test_long_quoted_cells_and_bare_quotation_marks(read):
+    vectors = RNG.normal(size=(40, 384))
+    for separator in ",;\t":
+        source = read(saved(TABLE.assign(vector=vectors.tolist()), sep=separator))
+        np.testing.assert_array_equal(source.X, vectors)
+    source = read(saved(sep="\t") + '041\t"Ulm" they say\t1.5\t2.5\t3\n')
+    assert source.written[1][1][-1] == '"Ulm" they say'
+    assert read('a, b\n1.5, "x, y"\n2.5, z\n').shown["b"] == ["x, y", "z"]
+
+
+def test_a_title_with_a_comma_is_no_header_but_years_are(read):
+    assert read("Flats, 2024\n" + saved(TABLE[["area", "cost"]])).X.shape == (40, 2)
+    assert read(saved(pd.DataFrame(WANTED, columns=[2019, 2020, 2021]))).X.shape == (
+        40,
+        3,
+    )
+
+
+def test_one_quoted_list_does_not_turn_points_into_thousands(read):
+    content = 'price,answers\n5.024,"5,6"\n7.125,"1,2"\n'
+    with pytest.raises(ValueError, match="--decimal"):
+        read(content)
+    assert list(read(content, "--columns answers").written[1][1]) == ["5,6", "1,2"]
+
+
+def test_a_guessed_code_page_is_shown_by_an_example(read):
+    assert (
+        "as in 'Nîmes'" in read("a,b\n1.5,Nîmes\n2.5,Ulm\n".encode("cp1252")).report[0]
+    )
+
+
+def test_declared_categories_keep_their_order_and_are_no_measurements(read):
+    stage = pd.Categorical(["10", "2"] * 20, ["2", "10", "1"])
+    TABLE.assign(stage=stage).to_parquet("table.parquet")
+    source = read(Path("table.parquet"))
+    assert_is_the_table(source)
+    assert list(source.shown["stage"].categories) == ["2", "10", "1"]

@@ -94,7 +94,7 @@ def test_a_column_of_vectors_is_used_as_it_is(read):
     filled = read(text_of(embedding=[None, *vectors[1:]])).X
     np.testing.assert_allclose(filled[0], X[1:].mean(axis=0) * 5)
     with pytest.raises(ValueError, match="from 2 to 3 numbers"):
-        read(text_of(embedding=[[1, 2], *vectors[1:]]))
+        read(text_of(embedding=[[1, 2], *vectors[1:]]), "--columns embedding")
 
 
 def test_text_is_mapped_by_its_words(read, run):
@@ -149,7 +149,7 @@ def test_the_table_comes_out_as_it_went_in_with_its_map(run):
 
 
 def test_no_cell_or_name_becomes_a_formula(run):
-    cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "-1.5", "-", "a;=1"]
+    cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", " -1.5%", "-", "a;=1"]
     Path("t.csv").write_text(text_of(**{"=name": cells * 10}), newline="")
     run("t.csv --perplexity 10")
     written = [row[4] for row in rows_of("t_map.csv")[:10]]
@@ -181,3 +181,30 @@ def test_a_failed_run_changes_no_file(run, monkeypatch):
         run("t.csv --perplexity 10")
     assert sorted(os.listdir()) == ["t.csv", "t_map.csv"]
     assert Path("t_map.csv").read_text() == "earlier"
+
+
+def test_the_page_gets_the_cells_as_they_were_written(run):
+    columns = {
+        "sku": ["1.10", "1.1", "+4409"],
+        "cost": ["$10.00", "$9.50", "$9.75"],
+        "seen": ["2020-01-02T00:00:00+05:00", "2020-01-01", "2020-01-03"],
+    }
+    table = pd.concat([pd.DataFrame(columns)] * 6)
+    Path("t.csv").write_text(table.to_csv(index=False))
+    run("t.csv --labels seen --output out.csv")
+    page = Path("out.html").read_text("utf-8")
+    assert '["1.1","1.10","+4409"]' in page
+    assert '["$9.50","$9.75","$10.00"]' in page
+    assert '["2020-01-01","2020-01-02T00:00:00+05:00","2020-01-03"]' in page
+
+
+def test_numbers_among_many_unknown_gaps_are_not_taken_as_text(read):
+    with pytest.raises(ValueError, match=r"'ND'.*--gaps"):
+        read(text_of(a=["ND"] * 70 + list(X[:20, 0])))
+
+
+def test_short_or_ragged_lists_do_not_displace_the_numbers(read):
+    source = read(
+        text_of(bin=["[0, 10]", "[10, 20]"] * 45, tags=["[1]", "[1, 2, 3, 4]"] * 45)
+    )
+    np.testing.assert_allclose(source.X, zscore(X))

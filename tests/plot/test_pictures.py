@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.text import Text
 from scipy.spatial.distance import pdist
 
 from jitsne import plot
@@ -175,3 +176,12 @@ def test_60_categories_get_names_distinct_colours_and_a_legend_that_fits():
         for c in ax.get_legend().get_window_extent().corners()
     )
     assert ax.bbox.width > 0.5 * ax.figure.bbox.width
+
+
+def test_names_cover_neither_each_other_nor_the_legend():
+    ax = plot.scatter(Y, [f"a long name of cell type {i % 60}" for i in range(120)])
+    ax.figure.canvas.draw()
+    boxes = [Text.get_window_extent(text).padded(-1.5) for text in ax.texts]
+    assert len(boxes) > 40
+    assert {box.count_overlaps(boxes) for box in boxes} == {1}
+    assert all(ax.bbox.x0 <= box.x0 and box.x1 <= ax.bbox.x1 for box in boxes)

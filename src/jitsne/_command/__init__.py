@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 import time
 import warnings
@@ -79,8 +80,10 @@ def _run(options: Namespace) -> None:
     is_table = path is not None and path.suffix.lower() in _TABLE_SUFFIXES
     name = "digits" if path is None else path.stem
     stem = options.output or f"{name}_map"
-    if is_table and stem.endswith(("/", os.sep)):
+    if stem.endswith(("/", os.sep)):
         stem += f"{name}_map"
+    elif is_table:
+        stem = re.sub(r"\.(csv|html|png)$", "", stem)
     paths = writing.output_paths(
         stem,
         [".npy"] * (not is_table) + [".csv", ".html", ".png"],
@@ -90,6 +93,9 @@ def _run(options: Namespace) -> None:
     for line in source.report:
         _say(line)
     tsne = TSNE(**{key: getattr(options, key) for key in PARAMETERS})
+    if options.perplexity is None:
+        has_room = not is_table and source.X.ndim == 2 and len(source.X) > 30
+        tsne.perplexity = 30.0 if has_room else "auto"
     start = time.perf_counter()
     Y = tsne.fit_transform(source.X)
     _say(
@@ -103,8 +109,7 @@ def _run(options: Namespace) -> None:
     )
     _say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
     # An array often lies beside the table that it was made from, under the same name.
-    protects_others = not is_table and options.output is not None
-    paths = [path for path in paths if _can_write(path, protects_others)]
+    paths = [path for path in paths if _can_write(path, protects_others=not is_table)]
     _write(paths, source, Y, name)
     for written in paths:
         _say(f"Wrote {written}")

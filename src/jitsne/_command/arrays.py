@@ -47,6 +47,10 @@ def read_labels(path: str, rows: int) -> Any:
 
 
 def read_array(options: Namespace) -> Source:
+    if options.data is None:
+        X, labels = load_digits(return_X_y=True)
+    else:
+        X, labels = _read(options.data), None
     for flags in TABLE_FLAGS.values():
         for name in flags:
             if getattr(options, name) is not None:
@@ -54,10 +58,6 @@ def read_array(options: Namespace) -> Source:
                     f"{flag_of(name)} is for tables. Name a table before the flags, as "
                     "in: jitsne table.csv --columns a b"
                 )
-    if options.data is None:
-        X, labels = load_digits(return_X_y=True)
-    else:
-        X, labels = _read(options.data), None
     holds_distances = options.metric == "precomputed"
     if holds_distances:
         X = uncondensed(X)
@@ -67,4 +67,4 @@ def read_array(options: Namespace) -> Source:
     if X.ndim == 2 and X.size <= _MOST_COPIED and not holds_distances:
         columns |= {f"x{i}": column for i, column in enumerate(np.asarray(X).T)}
     color = None if labels is None else "label"
-    return Source(X, list(columns.items()), columns, color, [])
+    return Source(X, list(columns.items()), columns, color, labels, [])

@@ -42,6 +42,9 @@ class Column:
     doubt: str = ""
     # Whether it is written like a code, whose text must be kept.
     is_code: bool = False
+    has_decimal_comma: bool = False
+    # The categories in their order, if the file declares them.
+    categories: Any = None
 
     @property
     def title(self) -> str:
@@ -51,7 +54,8 @@ class Column:
 class _Reading:
     """The numbers in a column's distinct texts, before the decimal mark is settled."""
 
-    def __init__(self, cells: Any, gaps: frozenset[str]):
+    def __init__(self, cells: Any, gaps: frozenset[str], may_rewrite: bool):
+        self.may_rewrite = may_rewrite
         self.codes, self.texts = pd.factorize(cells)
         self.is_gap = np.array(
             [text.strip().lower() in gaps for text in self.texts], bool
@@ -66,7 +70,7 @@ class _Reading:
         if self.plain is not None:
             self.votes["."] = int("." in joined)
             return
-        sample = self.sample()
+        sample = [*self.sample(), *present[:: len(present) // _SAMPLED + 1]]
         if 4 * sum(read_number(text) is not None for text in sample) >= len(sample):
             self.numbers = [
                 None if is_gap else read_number(text)
@@ -114,6 +118,8 @@ def _as_numbers(column: Column, reading: _Reading, mark: str | None) -> None:
     is_written = np.array([n is not None for n in numbers])
     share = sizes[is_written].sum() / sizes[~reading.is_gap].sum()
     units = sorted({n.unit for n in numbers if n and n.unit})
+    # Many cells may hold the same word for a gap, such as "ND".
+    share = max(share, is_written.sum() / (~reading.is_gap).sum())
     if share < _SURELY_NUMBERS or len(units) > 1:
         column.doubt = ""
         if share >= 0.5:
@@ -129,12 +135,16 @@ def _as_numbers(column: Column, reading: _Reading, mark: str | None) -> None:
             f"the data has {quoted(column.cells[row])}. Mend that, or pass --gaps with "
             "that text to treat it as missing, or leave the column out with --without."
         )
+        if row == 0:
+            column.doubt += " If that row has the names, pass --skip-rows."
         if is_written[reading.codes[row]]:
             column.doubt += " It has the other decimal mark, which --decimal chooses."
     if units:
         column.remark = f"in {units[0]}"
-    elif not column.doubt and not reading.is_code:
-        column.cells = np.where(is_number, plain, texts)[reading.codes]
+    elif mark == "," and not column.doubt and not reading.is_code:
+        column.has_decimal_comma = True
+        if reading.may_rewrite:
+            column.cells = np.where(is_number, plain, texts)[reading.codes]
 
 
 def _as_dates(column: Column, reading: _Reading) -> None:
@@ -159,6 +169,7 @@ def _as_vectors(column: Column, reading: _Reading) -> None:
         return
     column.kind = "vectors"
     if len(lengths) > 1:
+        column.remark = "of several lengths"
         column.doubt = (
             f"The vectors in the column {quoted(column.title)} have from {lengths[0]} "
             f"to {lengths[-1]} numbers. Give all one length, or pass --without."
@@ -185,13 +196,14 @@ def interpreted(
     names: list[str],
     cells: list[Any],
     decimal: str | None,
-    likely_mark: str | None,
+    separator: str | None,
     gaps: list[str],
 ) -> list[Column]:
     """The columns, with the values that their cells hold.
 
     The decimal mark is the one given, or the one that a column's own cells need, or
-    the one that the other columns agree on.
+    the one that the other columns agree on. Our table is separated by commas, so the
+    decimal commas of a file that isn't become points in it.
     """
     columns = [Column(*pair) for pair in zip(names, cells, strict=True)]
     all_gaps = GAPS | {gap.strip().lower() for gap in gaps}
@@ -200,11 +212,15 @@ def interpreted(
     ]
     open_readings, marks = [], set()
     for column in columns:
+        if isinstance(column.cells, pd.Categorical):
+            column.categories = column.cells.categories
+            column.cells = column.cells.to_numpy(object, na_value="")
+            continue
         if column.cells.dtype != object:
             column.kind = "numbers" if column.cells.ndim == 1 else "vectors"
             column.values = column.cells
             continue
-        reading = _Reading(column.cells, all_gaps)
+        reading = _Reading(column.cells, all_gaps, separator != ",")
         own = next(iter((+reading.votes).most_common(1)), [None])[0]
         if decimal or own or not reading.numbers:
             _interpret(column, reading, decimal or own)
@@ -213,12 +229,15 @@ def interpreted(
             open_readings.append((column, reading))
     for column, reading in open_readings:
         has_commas = any("," in text for text in reading.texts)
-        fallback = None if marks or has_commas else likely_mark
-        _interpret(column, reading, next(iter(marks)) if len(marks) == 1 else fallback)
+        agreed = marks or ({"."} if separator != ";" and not has_commas else set())
+        # Between commas, a quoted "5,6" may be a list, which says nothing of "5.024".
+        is_doubtful = agreed == {","} and separator == "," and not has_commas
+        is_settled = len(agreed) == 1 and not is_doubtful
+        _interpret(column, reading, min(agreed) if is_settled else None)
     for column in columns:
         if column.kind == "numbers":
             is_gap = np.isinf(column.values) | np.isin(column.values, gap_values)
-            column.values = np.where(is_gap, np.nan, column.values)
+            column.values = np.where(is_gap, np.nan, column.values.astype(np.float64))
     return columns
 
 
@@ -232,6 +251,6 @@ def is_id(column: Column) -> bool:
     # Measurements would repeat by chance about this often. Ids never do.
     repeats = len(values) ** 2 / (2 * (float(np.ptp(values)) + 1))
     is_unique = len(np.unique(values)) == len(values)
-    return is_unique and (
-        repeats > 10 or (len(values) > 5 and bool((np.diff(values) == 1).all()))
-    )
+    is_counting = len(values) > 5 and bool((np.diff(values) == 1).all())
+    is_named_so = column.name.strip().lower().endswith(("id", "no", "nr", "number"))
+    return is_unique and (repeats > 10 or is_counting or is_named_so)

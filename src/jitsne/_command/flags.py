@@ -27,7 +27,7 @@ def _separator(text: str) -> str:
 # The estimator's parameters that have a flag: their type, and their help.
 PARAMETERS: dict[str, tuple[Any, str]] = {
     "n_components": (int, "dimensions of the map"),
-    "perplexity": (_number_or_auto, "effective neighbours of each row, or auto"),
+    "perplexity": (_number_or_auto, "neighbours of each row, or auto (default: 30)"),
     "max_iter": (int, "more iterations buy a better map"),
     "metric": (str, "distance between rows, such as cosine"),
     "init": (str, "pca, spectral or random"),
@@ -103,7 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
         for name, options in flags.items():
             group.add_argument(flag_of(name), **options)
     group = parser.add_argument_group("parameters of jitsne.TSNE")
-    defaults = TSNE(random_state=0).get_params()
+    defaults = TSNE(random_state=0).get_params() | {"perplexity": None}
     for name, (kind, text) in PARAMETERS.items():
         default = defaults[name]
         text += "" if default is None else f" (default: {default})"

@@ -10,7 +10,7 @@ import numpy as np
 from .source import quoted
 
 _NUMBER = re.compile(r"\s*[+-]?[0-9.,]*[0-9]\.?([eE][+-]?[0-9]+)?\s*")
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average)\W*", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 # A line that is drawn across a table, or a fence around one that was pasted.
 _RULE = re.compile(r"\s*([-=_]{3,}|```\w*)\s*")
 # The rows among which the header is sought. With fewer, a long preamble hides the
@@ -41,8 +41,8 @@ def _header_index(rows: list[Row]) -> int:
     for i, cells in enumerate(head):
         # pandas and R leave the column of row names without a name.
         count = filled[i] + (len(cells) > 1 and not _is_filled(cells[0]))
-        is_above_header = (
-            has_numbers[i + 1 : i + 3] == [False, True] and filled[i + 1] > count
+        is_above_header = has_numbers[i + 1 : i + 3] == [False, True] and (
+            filled[i + 1] + has_numbers[i] > count
         )
         if 3 * count > 2 * max(filled) and not is_above_header:
             return i
@@ -64,7 +64,8 @@ def _check_is_header(
         return
     if all(map(str.isdecimal, numbers)):  # Columns may be named 0, 1, 2, or by years.
         steps = set(np.diff(list(map(float, numbers))))
-        is_counting = numbers[:2] == ["0", "1"] or len(numbers) > 3
+        are_years = all(re.fullmatch("(19|20)[0-9]{2}", text) for text in numbers)
+        is_counting = numbers[:2] == ["0", "1"] or are_years or len(numbers) > 3
         if is_counting and len(steps) == 1 and steps.pop() > 0:
             return
     raise ValueError(

@@ -1,7 +1,9 @@
 """From a file to named columns of cells. A library reads each kind of file."""
 
 import csv
+import difflib
 import io
+import re
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
@@ -35,20 +37,21 @@ _ENCODINGS = [
 # How much of a file shows its separator. With less, a long title may outvote the table.
 # More is slow.
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 100_000
+_ENCLOSED = re.compile(r'"[^"]*"|\[[^\[\]\n]*\]')
+_FOREIGN_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
 
 
 class Sheet(NamedTuple):
     """A table as it was read.
 
-    A column is an array of text, or of floats, or with a vector in each row.
+    A column is an array of text, of floats or of vectors, or a Categorical of text.
     """
 
     names: list[str]
     columns: list[Any]
     # How the file was read, in a few words each.
     notes: list[str]
-    # The decimal mark where the cells leave it open, if the kind of file suggests one.
-    likely_mark: str | None = "."
+    separator: str | None = None
     # Matrices with a row for each of the table's, the best to map first.
     matrices: dict[str, Any] | None = None
 
@@ -89,7 +92,7 @@ def _decoded(path: Path, charset: str | None) -> tuple[str, str]:
     except (LookupError, UnicodeError) as error:
         raise ValueError(
             f"{path} can't be read as {charset} text ({error}). If it is text, name "
-            "its encoding, as in --charset cp1252."
+            "its encoding with --charset, such as cp1250, cp1251, gbk or shift_jis."
         ) from error
     if "\0" in text:
         raise ValueError(
@@ -99,6 +102,28 @@ def _decoded(path: Path, charset: str | None) -> tuple[str, str]:
     return text.lstrip("\ufeff").rstrip("\x1a"), charset
 
 
+def _rows(
+    lines: list[str], separator: str, is_spaced: bool, path: Path
+) -> list[list[str]]:
+    csv.field_size_limit(MOST_MEGABYTES * 10**6)
+    rows: list[list[str]] = []
+    try:
+        rows.extend(
+            csv.reader(
+                lines, delimiter=separator, skipinitialspace=is_spaced, strict=True
+            )
+        )
+    except csv.Error as error:
+        if separator in "\t|":  # Most programs that write these quote nothing.
+            return list(csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_NONE))
+        raise ValueError(
+            f"Row {len(rows) + 1:,} of {path} has a quotation mark that isn't closed "
+            f"at its cell's end ({error}). Mend it, or pass --separator if the "
+            f"separator isn't {separator!r}."
+        ) from error
+    return rows
+
+
 def _read_text(path: Path, options: Namespace) -> Sheet:
     from clevercsv import Detector
 
@@ -106,32 +131,27 @@ def _read_text(path: Path, options: Namespace) -> Sheet:
     text, charset = _decoded(path, options.charset)
     lines = list(io.StringIO(text, newline=""))
     first = options.skip_rows or 0
-    sample = "".join(filter(str.strip, lines[first : first + _SAMPLED_LINES]))
-    sample = sample[:_SAMPLED_CHARACTERS]
-    separators = [options.separator] if options.separator else [",", ";", "\t", "|"]
-    dialect = Detector().detect(sample, delimiters=separators) if sample else None
-    separator = options.separator or (dialect and dialect.delimiter) or ","
-    has_bare_quotes = '"' in sample and dialect and dialect.quotechar != '"'
-    csv.field_size_limit(MOST_MEGABYTES * 10**6)
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if has_bare_quotes else csv.QUOTE_MINIMAL,
-        skipinitialspace=separator == " ",
-        strict=True,
+    head = list(filter(str.strip, lines[first : first + _SAMPLED_LINES])) or [""]
+    separator = options.separator
+    if separator is None:
+        # What stands within quotes or brackets says nothing of the separator.
+        sample = _ENCLOSED.sub("x", "".join(head))[:_SAMPLED_CHARACTERS]
+        dialect = Detector().detect(sample or "x", delimiters=[",", ";", "\t", "|"])
+        separator = (dialect and dialect.delimiter) or ","
+    is_spaced = separator == " " or head[0].count(", ") == head[0].count(separator) > 0
+    names, columns, notes = named_columns(
+        _rows(lines, separator, is_spaced, path), options
     )
-    rows: list[list[str]] = []
-    try:
-        rows.extend(reader)
-    except csv.Error as error:
-        raise ValueError(
-            f"Row {len(rows) + 1:,} of {path} has a quotation mark that isn't closed "
-            f"at its cell's end ({error}). Mend it, or pass --separator if the "
-            f"separator isn't {separator!r}."
-        ) from error
-    names, columns, notes = named_columns(rows, options)
-    notes = [f"{charset} text", f"separated by {separator!r}", *notes]
-    return Sheet(names, columns, notes, None if separator == ";" else ".")
+    kind = f"{charset} text"
+    if (
+        "1252" in charset
+        and not options.charset
+        and (word := _FOREIGN_WORD.search(text))
+    ):
+        kind += f", as in {word[0]!r} (if that is wrong, pass --charset)"
+    return Sheet(
+        names, columns, [kind, f"separated by {separator!r}", *notes], separator
+    )
 
 
 def _text_of(cell: Any) -> str:
@@ -179,6 +199,8 @@ def _from_arrow(column: Any) -> Any:
 
     if pyarrow.types.is_floating(column.type):
         return column.to_numpy()
+    if pyarrow.types.is_dictionary(column.type):
+        return _from_pandas(column.to_pandas())
     if pyarrow.types.is_nested(column.type) and not column.null_count:
         vectors = column.to_numpy()
         kinds = {(getattr(v, "dtype", np.dtype(object)).kind, len(v)) for v in vectors}
@@ -205,6 +227,8 @@ def _read_parquet(path: Path, options: Namespace) -> Sheet:
 
 
 def _from_pandas(column: Any) -> Any:
+    if column.dtype == "category":
+        return column.array.rename_categories(_text_of)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":
         return column.to_numpy()
     return _typed(column.to_numpy(object, na_value=None).tolist())
@@ -228,6 +252,13 @@ def _read_cells(path: Path, options: Namespace) -> Sheet:
     with _reading(path, "AnnData"), h5py.File(path, "r") as file:
         obs = read_elem(file["obs"])
         matrices = {name: read_elem(file[stored[name]]) for name in wanted}
+    known = {name.casefold() for name in map(str, [obs.index.name, *obs, *stored])}
+    for name in set(options.columns or ()) - {*stored, *obs}:
+        if name.casefold().startswith("x_") or name.casefold() not in known:
+            near = difflib.get_close_matches(name, [*stored, *obs], 5, cutoff=0)
+            raise ValueError(
+                f"{path} has no {name!r}. The nearest names are {listing(near)}."
+            )
     names = [obs.index.name or "index", *obs.columns]
     columns = [obs.index, *(column for _, column in obs.items())]
     notes = [f"--columns takes {listing([*stored])}"] if len(stored) > 1 else []

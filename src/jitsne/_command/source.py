@@ -15,8 +15,9 @@ class Source(NamedTuple):
     # The name and the cells of each column, as the CSV and as the page get them.
     written: list[tuple[str, Any]]
     shown: dict[str, Any]
-    # The column of `shown` that colours the picture and the page.
+    # The column of `shown` that colours the page, and its contents for the picture.
     color: str | None
+    labels: Any
     # Lines that tell the user how the file was read.
     report: list[str]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..plot._page_data import Worded
 from . import features
 from .arrays import read_labels
 from .columns import Column, interpreted, is_id
@@ -26,6 +27,9 @@ _UNSCALED_METRICS = (
     "braycurtis",
     "canberra",
 )
+# Vectors of this length are mapped by default, however many other numbers there are.
+# Shorter ones may be boxes or colours, and some embeddings are no longer.
+_SURELY_EMBEDDING = 16
 
 
 def _find(name: str, columns: list[Column]) -> Column:
@@ -79,9 +83,17 @@ def _reason_to_skip(column: Column, chosen_kind: str | None) -> str | None:
         return "an earlier map"
     if column.kind == "numbers" and is_id(column):
         return "ids"
-    if column.kind != chosen_kind:
+    if column.kind != chosen_kind or column.values is None:
         return column.kind
     return _flaw(column)
+
+
+def _default_kind(columns: list[Column]) -> str:
+    """Vectors such as embeddings stand for the whole row, unlike a pair of numbers."""
+    count = sum(_reason_to_skip(column, "numbers") is None for column in columns)
+    vectors = (c for c in columns if _reason_to_skip(c, "vectors") is None)
+    width = max((column.values.shape[1] for column in vectors), default=-1)
+    return "vectors" if width >= min(count, _SURELY_EMBEDDING) else "numbers"
 
 
 def _choose(
@@ -94,8 +106,9 @@ def _choose(
     )
     chosen_kind: str | None = None
     if not (named or texts or has_matrix):
-        kinds = {c.kind for c in columns if c is not label and c not in without}
-        chosen_kind = "vectors" if "vectors" in kinds else "numbers"
+        chosen_kind = _default_kind(
+            [c for c in columns if c is not label and c not in without]
+        )
     used: list[Column] = []
     skipped: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
@@ -137,24 +150,38 @@ def _blocks(used: list[Column], texts: list[Column], options: Namespace) -> list
     return blocks + ([features.words(texts)] if texts else [])
 
 
-def _shown(column: Column) -> Any:
-    """The column as the page and the picture get it."""
-    if column.kind == "vectors":
-        return (
-            [None] * len(column.cells) if column.values is None else list(column.values)
+def _colored_by(column: Column) -> Any:
+    """What the column holds, in a form by which a picture can be coloured."""
+    if column.categories is not None:
+        cells = pd.Series(column.cells)
+        return pd.Categorical(
+            cells.where(cells.isin(column.categories)), column.categories
         )
+    if column.kind == "vectors" and column.values is not None:
+        return list(column.values)
     if column.kind == "dates":
-        dates = pd.to_datetime(column.values, unit="s")
-        return (
-            dates.date
-            if (dates.dropna() == dates.dropna().normalize()).all()
-            else dates
-        )
+        return pd.to_datetime(column.values, unit="s")
     if column.kind == "text" or column.is_code or column.doubt:
         return [cell.strip() or None for cell in column.cells]
-    if (np.abs(column.values) < 2**53).all() and not (column.values % 1).any():
-        return column.values.astype(np.int64)
-    return column.values
+    is_gap, values = np.isnan(column.values), np.nan_to_num(column.values)
+    if (
+        column.cells.dtype == object
+        and (abs(values) < 2**53).all()
+        and not (values % 1).any()
+    ):
+        return np.ma.array(values.astype(np.int64), mask=is_gap)
+    return column.values if column.cells.dtype == object else column.cells
+
+
+def _shown(column: Column) -> Any:
+    """The column as the page gets it: with the texts that the file had."""
+    values = _colored_by(column)
+    is_read = column.kind in ("numbers", "dates") and column.cells.dtype == object
+    return (
+        Worded(column.cells, values)
+        if is_read and not isinstance(values, list)
+        else values
+    )
 
 
 def _label_column(columns: list[Column], labels: str | None) -> Column | None:
@@ -165,7 +192,7 @@ def _label_column(columns: list[Column], labels: str | None) -> Column | None:
         return _find(labels, columns)
     cells = read_labels(labels, len(columns[0].cells)).astype(str).astype(object)
     name = unused_name("label", {column.name for column in columns})
-    columns += interpreted([name], [cells], ".", ".", [])
+    columns += interpreted([name], [cells], ".", None, [])
     return columns[-1]
 
 
@@ -188,7 +215,7 @@ def read_table(options: Namespace) -> Source:
         raise ValueError(f"The table has {rows} rows of data. Pass one with 2 or more.")
     decimal = {"point": ".", "comma": ","}.get(options.decimal)
     columns = interpreted(
-        sheet.names, sheet.columns, decimal, sheet.likely_mark, options.gaps or []
+        sheet.names, sheet.columns, decimal, sheet.separator, options.gaps or []
     )
     notes = f" ({'; '.join(sheet.notes)})" if sheet.notes else ""
     report = [f"Read {rows:,} rows of {len(columns):,} columns{notes}."]
@@ -206,6 +233,8 @@ def read_table(options: Namespace) -> Source:
             "--skip-rows.\n  " + "\n  ".join(left_out)
         )
     report += [f"  {line}" for line in [block.line for block in blocks] + left_out]
+    if commas := [column.title for column in columns if column.has_decimal_comma]:
+        report.append(f"  Read with a decimal comma: {listing(commas)}")
     shown: dict[str, Any] = {}
     color = None
     for column in columns:
@@ -215,4 +244,5 @@ def read_table(options: Namespace) -> Source:
     if label is not None and label.kind == "vectors":
         raise ValueError(f"{quoted(label.title)} holds vectors. Pass other --labels.")
     written = [(column.name, column.cells) for column in columns]
-    return Source(features.joined(blocks), written, shown, color, report)
+    labels = label and _colored_by(label)
+    return Source(features.joined(blocks), written, shown, color, labels, report)

@@ -12,7 +12,7 @@ import numpy as np
 from .source import Source, unused_name
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r"-|-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_HARMLESS = re.compile(r" *(-|-[0-9.,]+([eE][+-]?[0-9]+)? ?%?) *")
 # A spreadsheet may split at any of these, and so find a formula within a cell.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 # The rows that are turned into text at once. Fewer are slower, and more take memory.
@@ -99,8 +99,7 @@ def write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
     from ..plot import scatter
 
     pyplot.switch_backend("agg")  # A file needs no display.
-    color = None if source.color is None else source.shown[source.color]
-    figure: Any = scatter(Y[:, :3], color, title=title).figure
+    figure: Any = scatter(Y[:, :3], source.labels, title=title).figure
     figure.savefig(path, dpi=150)
     pyplot.close(figure)
 

@@ -95,7 +95,7 @@ def tsne(
     parameters.setdefault("random_state", 0)
     model = TSNE(**parameters)
     used = model.get_params()
-    if isinstance(model.init, str) and model.init in adata.obsm:
+    if isinstance(model.init, str) and model.init not in ("pca", "spectral", "random"):
         model.init = representation(adata, model.init, model.n_components)
     elif not isinstance(model.init, str):
         used["init"] = "array"
@@ -196,7 +196,7 @@ def place(
             used.get("use_rep"),
             used.get("n_pcs") if n_pcs is None else n_pcs,
         )
-    known, new = matched(query, reference, use_rep, n_pcs)
+    known, new, genes = matched(query, reference, use_rep, n_pcs)
     Y = np.asarray(reference.obsm[map_key])
     model = TSNE(
         Y.shape[1],
@@ -209,10 +209,20 @@ def place(
         n_jobs=n_jobs,
         **{name: used[name] for name in _PLACING if name in used},
     ).fit(known, anchors=Y)
-    places, columns = model.transform(new), {"novelty": 1 - model.score_samples(new)}
+    places, columns = model.transform(new), {}
     if labels is not None:
         votes = _votes(model, new, reference.obs[labels])
         columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
+    if genes is not None:
+        model.set_params(
+            metric="euclidean",
+            metric_params=None,
+            method="auto",
+            objective="kl",
+            compactness=0,
+        )
+        model.fit(genes[0], anchors=Y)
+    columns["novelty"] = 1 - model.score_samples(new if genes is None else genes[1])
     if len(places) >= _VOTERS and np.median(columns["novelty"]) > 0.99:
         warnings.warn(
             "Most of the query's cells are unlike any in the reference. Check that "

@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,16 @@ _CHECKED_CELLS = 500
 # The error, as a share of the components' spread, that counts as rounding. With less,
 # float32 data is refused. With more, a matrix that was scaled afterwards passes.
 _ROUNDING = 0.01
+
+
+class Match(NamedTuple):
+    """The reference's matrix, and the query's with the same columns."""
+
+    known: Any
+    new: Any
+    # The genes of both, if the query was projected. Projecting drops just what the
+    # reference doesn't have, so novelty must be judged before it.
+    genes: tuple[Any, Any] | None = None
 
 
 def missing_key(key: Any, where: str, keys: Any) -> ValueError:
@@ -46,6 +56,10 @@ def _store_components(adata: Any, count: int) -> None:
     loadings = np.zeros((adata.n_vars, pca.n_components_))
     loadings[genes] = pca.components_.T
     adata.varm["PCs"] = loadings
+    adata.uns["pca"] = {
+        "variance": pca.explained_variance_,
+        "variance_ratio": pca.explained_variance_ratio_,
+    }
 
 
 def _default_key(adata: Any, n_pcs: int | None) -> str:
@@ -103,13 +117,14 @@ def _genes(query: Any, names: Any) -> Any:
     return _in_memory(query.X)[:, columns]
 
 
-def _projected(query: Any, reference: Any, known: Any) -> Any:
+def _projected(query: Any, reference: Any, known: Any) -> Match:
     """The query on the reference's components."""
     loadings = np.asarray(reference.varm["PCs"])[:, : known.shape[1]]
     is_used = loadings.any(axis=1)
     some = slice(None, None, -(-len(known) // _CHECKED_CELLS))
     # The centre isn't stored, but it is what the reference's own cells are off by.
-    offsets = _in_memory(reference.X)[some] @ loadings - known[some]
+    X = _in_memory(reference.X)
+    offsets = X[some] @ loadings - known[some]
     if offsets.std(axis=0).max() > _ROUNDING * known.std(axis=0).max():
         raise ValueError(
             "The reference's X has changed since its X_pca was computed, so the query "
@@ -117,7 +132,8 @@ def _projected(query: Any, reference: Any, known: Any) -> Any:
             "give the query an X_pca on the same components."
         )
     genes = _genes(query, reference.var_names[is_used])
-    return genes @ loadings[is_used] - offsets.mean(axis=0)
+    new = genes @ loadings[is_used] - offsets.mean(axis=0)
+    return Match(known, new, (X[:, is_used], genes))
 
 
 def _check_same_components(query: Any, reference: Any, width: int) -> None:
@@ -144,16 +160,13 @@ def _check_same_components(query: Any, reference: Any, width: int) -> None:
         )
 
 
-def matched(
-    query: Any, reference: Any, key: str | None, width: int | None
-) -> tuple[Any, Any]:
-    """The reference's matrix, and the query's with the same columns."""
+def matched(query: Any, reference: Any, key: str | None, width: int | None) -> Match:
     key = key or _default_key(reference, width)
     known = representation(reference, key, width, "The reference")
     if key == "X":
-        return known, _genes(query, reference.var_names)
+        return Match(known, _genes(query, reference.var_names))
     if key == "X_pca" and key not in query.obsm and "PCs" in reference.varm:
-        return known, _projected(query, reference, known)
+        return _projected(query, reference, known)
     if key == "X_pca":
         _check_same_components(query, reference, known.shape[1])
     new = representation(query, key, None, "The query")
@@ -162,4 +175,4 @@ def matched(
             f"The query's {key} has {new.shape[1]} components, and the reference's "
             f"{reference.obsm[key].shape[1]}. Compute both with one model."
         )
-    return known, new[:, : known.shape[1]]
+    return Match(known, new[:, : known.shape[1]])

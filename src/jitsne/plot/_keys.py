@@ -97,7 +97,7 @@ def densest_place(points: Doubles) -> Doubles:
 
 
 def draw_names(ax: Any, points: Doubles, labels: Labels) -> None:
-    """Write each label where its points crowd, or beside a name that is there."""
+    """Write each label where its points crowd, or nearby if another name is there."""
     shown = listed(labels)[0]
     sizes = np.bincount(labels.codes[labels.codes >= 0])[shown]
     style = {
@@ -119,7 +119,19 @@ def draw_names(ax: Any, points: Doubles, labels: Labels) -> None:
             continue
         name = ax.annotate(label, place, (0, 0), textcoords="offset points", **style)
         box = name.get_window_extent()
-        shifts = [lines * box.height * 1.02 for lines in (0, 1, -1, 2, -2)]
-        shift = min(shifts, key=lambda y: box.translated(0, y).count_overlaps(taken))
-        name.xyann = 0, shift * 72 / ax.figure.dpi
-        taken.append(box.translated(0, shift))
+        if (shift := _free_shift(box, taken, ax.bbox)) is None:
+            name.remove()  # The legend still has it.
+            continue
+        name.xyann = shift * 72 / ax.figure.dpi
+        taken.append(box.translated(*shift))
+
+
+def _free_shift(box: Any, taken: list[Any], frame: Any) -> Any:
+    """The least move that leaves a name's box free and within the frame, or None."""
+    for lines in 0, 1, -1, 2, -2, 3, -3:
+        for widths in 0, 0.25, -0.25, 0.5, -0.5:
+            x = max(min(widths * box.width, frame.x1 - box.x1), frame.x0 - box.x0)
+            shift = np.array([x, 1.02 * lines * box.height])
+            if not box.translated(*shift).count_overlaps(taken):
+                return shift
+    return None

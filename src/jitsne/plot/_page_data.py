@@ -6,6 +6,7 @@ the page searches each text once, and compares values by comparing indices.
 
 import difflib
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,18 @@ _SHADES = 32
 _CLIPPED = 0.005
 # The longest list that a cell shows in full. Nobody reads a longer vector.
 _LONGEST_LIST = 16
+
+
+@dataclass
+class Worded:
+    """A column of numbers or dates, and the text in which each was written."""
+
+    texts: Any
+    values: Any
+    dtype = "float"
+
+    def __len__(self) -> int:
+        return len(self.texts)
 
 
 def _named_columns(table: Any) -> list[tuple[Any, Any]]:
@@ -129,25 +142,47 @@ def _legend(labels: Labels, points: Doubles, palette: Any) -> dict[str, Any]:
     }
 
 
+def _ordered(
+    cells: list[Any], categories: list[Any] | None
+) -> tuple[Labels, Doubles | None]:
+    """The distinct cells in order, and unless they are labels, their sizes."""
+    times = None if categories else _labels.times_of(cells)
+    if times is None:
+        labels = _labels.labels_of(cells, categories)
+        are_labels = categories or _labels.are_labels(cells)
+        return labels, None if are_labels else np.array(labels.distinct, float)
+    is_known = ~np.isnat(times)
+    distinct, first, inverse = np.unique(times[is_known], True, True)
+    codes = np.full(len(cells), -1)
+    codes[is_known] = inverse
+    labels = Labels([cells[i] for i in np.flatnonzero(is_known)[first]], codes)
+    return labels, distinct.astype(np.int64).astype(np.float64)
+
+
+def _reworded(labels: Labels, texts: Any) -> tuple[Labels, Integers]:
+    """Labels of the texts in the order of their values, and each one's old code."""
+    pairs = list(zip(labels.codes.tolist(), map(str.strip, texts), strict=True))
+    distinct = sorted(pair for pair in set(pairs) if pair[0] >= 0)
+    codes = _labels.labels_of(pairs, distinct).codes
+    old_codes = np.array([code for code, _ in distinct], int)
+    return Labels([text for _, text in distinct], codes), old_codes
+
+
 def _described(
     column: Any, rows: Integers, points: Doubles, palette: Any
 ) -> dict[str, Any]:
-    cells = _cells(column, rows)
-    categories = _labels.declared_categories(column)
-    times = None if categories else _labels.times_of(cells)
-    if times is not None:
-        is_known = ~np.isnat(times)
-        numbers, first, inverse = np.unique(times[is_known], True, True)
-        codes = np.full(len(cells), -1)
-        codes[is_known] = inverse
-        labels = Labels([cells[i] for i in np.flatnonzero(is_known)[first]], codes)
-        key = _scale(numbers.astype(np.int64).astype(np.float64), codes, palette)
-    elif categories or _labels.are_labels(cells):
-        labels = _labels.labels_of(cells, categories)
-        key = _legend(labels, points, palette)
-    else:
-        labels = _labels.labels_of(cells)
-        key = _scale(np.array(labels.distinct, float), labels.codes, palette)
+    values = column.values if isinstance(column, Worded) else column
+    labels, numbers = _ordered(
+        _cells(values, rows), _labels.declared_categories(values)
+    )
+    if isinstance(column, Worded):
+        labels, old_codes = _reworded(labels, column.texts[rows])
+        numbers = None if numbers is None else numbers[old_codes]
+    key = (
+        _legend(labels, points, palette)
+        if numbers is None
+        else _scale(numbers, labels.codes, palette)
+    )
     texts = list(map(_labels.text_of, labels.distinct))
     return {"texts": texts, "codes": labels.codes.tolist(), **key}
 
@@ -189,7 +224,9 @@ def page_data(Y: Doubles, table: Any, color: Any, palette: Any) -> dict[str, Any
     named = _named_columns(table)
     names = [_labels.text_of(name) for name, _ in named]
     for name, (_, column) in zip(names, named, strict=True):
-        is_column = np.iterable(column) and not isinstance(column, str)
+        is_column = isinstance(column, Worded) or (
+            np.iterable(column) and not isinstance(column, str)
+        )
         if (length := len(column) if is_column else 1) != n:
             raise ValueError(
                 f"The map has {n:,} rows, but the table's column {name!r} has "

@@ -194,15 +194,21 @@ function contrast(column, rows, rest) {
   if (column.kind === "values" && Math.max(here[0], there[0]) < 0.999) {
     // This gap is the Kolmogorov-Smirnov distance of the values that are present.
     const [below, medians] = [[0, 0], []];
-    let widest = 0;
-    column.texts.forEach((text, code) => {
+    let widest = { gap: 0, sign: 0 };
+    column.texts.forEach((_, code) => {
       [here, there].forEach((side, i) => {
         below[i] += side[code + 1] / (1 - side[0]);
-        if (below[i] >= 0.5) medians[i] ??= brief(text);
+        if (below[i] >= 0.5) medians[i] ??= code;
       });
-      if (Math.abs(below[1] - below[0]) > Math.abs(widest)) widest = below[1] - below[0];
+      const gap = Math.abs(below[1] - below[0]);
+      if (gap > widest.gap) widest = { gap, sign: Math.sign(below[1] - below[0]), code, below: [...below] };
     });
-    findings.unshift({ gap: Math.abs(widest) + 1e-9, text: `${widest > 0 ? "higher" : "lower"}: median ${medians[0]}, against ${medians[1]}` });
+    const [ours, theirs, limit] = [...medians, widest.code].map((code) => brief(column.texts[code] ?? ""));
+    const [inside, outside] = (widest.below ?? below).map((share) => percent(widest.sign > 0 ? 1 - share : share));
+    const text = Math.sign(medians[0] - medians[1]) === widest.sign
+      ? `${widest.sign > 0 ? "higher" : "lower"}: median ${ours}, against ${theirs}`
+      : `${widest.sign > 0 ? "above" : "up to"} ${limit} in ${inside}, against ${outside}`;
+    findings.unshift({ gap: widest.gap + 1e-9, text });
   }
   return { name: column.name, ...findings.sort((a, b) => b.gap - a.gap)[0] };
 }
@@ -253,7 +259,7 @@ function search() {
 
 // A spreadsheet runs a cell that starts like a formula, unless an apostrophe precedes it.
 function csvField(text) {
-  const isFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^(-|-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)$/i.test(text);
+  const isFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^ *(-|-[\d.,]+(e[+-]?\d+)? ?%?) *$/i.test(text);
   const safe = isFormula ? `'${text}` : text;
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
