@@ -2,6 +2,8 @@
 
 import doctest
 import re
+import runpy
+import sys
 
 import dask.array
 import pytest
@@ -9,6 +11,7 @@ from dask.distributed import LocalCluster
 from matplotlib import pyplot
 
 from jitsne import _estimator, losses
+from jitsne.__main__ import _main
 
 from .support import LOOPBACK, ROOT, assert_separates, clusters, run_python, run_script
 
@@ -32,6 +35,16 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile(code_of(page), page.name, "exec"), {})
     pyplot.close("all")
+    for line in re.findall(r"^jitsne .*", page.read_text("utf-8"), re.MULTILINE):
+        monkeypatch.setattr(sys, "argv", line.split())
+        _main()
+    for picture in tmp_path.glob("*-*.png"):
+        assert f"(pictures/{picture.name})" in page.read_text("utf-8")
+
+
+def test_the_api_reference_is_that_of_the_docstrings():
+    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["reference"]()
+    assert (ROOT / "docs" / "api.md").read_text("utf-8") == built
 
 
 def test_the_cluster_page_maps_one_store_to_another(tmp_path):

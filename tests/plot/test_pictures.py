@@ -167,7 +167,8 @@ def test_a_name_stands_on_the_larger_island_of_its_label():
 
 
 def test_60_categories_get_names_distinct_colours_and_a_legend_that_fits():
-    ax = plot.scatter(Y, [f"cell type {i % 60}" for i in range(120)])
+    clusters = 0.05 * Y + np.c_[np.divmod(np.arange(120) % 60, 8)]
+    ax = plot.scatter(clusters, [f"cell type {i % 60}" for i in range(120)])
     colors = np.array([to_rgb(color) for color in colors_of(ax).values()])
     assert len(ax.texts) == len(colors) == 60
     assert min(pdist(seen).min() for seen in appearances(colors)) > 0.03

@@ -231,8 +231,8 @@ class TSNE(
             Similarities between the rows, in place of the search and the perplexity.
             They are made symmetric and scaled to sum to 1. See `affinity_matrix`.
         anchors : array-like of shape (n_samples, n_components), optional
-            A place for each row in the map's units, or NaN for a free row. The map
-            starts from them, and is held to them as firmly as `anchoring` says.
+            A place for each row, or NaN for a free row. The map starts from them, is
+            held to them as firmly as `anchoring` says, and has their units.
 
         Returns
         -------
