@@ -203,7 +203,7 @@ def test_a_file_of_another_kind_is_named(read, suffix):
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
     with open("large.csv", "wb") as file:
         file.truncate((reading.MOST_MEGABYTES + 1) * 10**6)
-    monkeypatch.delattr(Path, "read_bytes")
+    monkeypatch.delattr(reading, "_decoded")
     with pytest.raises(ValueError, match="257 MB, and the command reads up to 256"):
         read(Path("large.csv"))
 

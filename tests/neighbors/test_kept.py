@@ -20,7 +20,7 @@ def test_whole_lists_of_new_rows_give_the_neighbours_of_all(seed, n_old, n_new, 
     indices, lengths = naive.nearest(distances, len(X) - 1)
     found = with_new_rows(old, Neighbors(indices[n_old:], lengths[n_old:] / 3, 3.0))
     np.testing.assert_allclose(
-        found.distances * np.float64(found.unit), lengths[:, :KEPT], rtol=1e-5
+        found.distances.astype(float) * found.unit, lengths[:, :KEPT], rtol=1e-5
     )
     listed = np.take_along_axis(distances, found.indices, axis=1)
     np.testing.assert_allclose(listed, lengths[:, :KEPT], rtol=1e-5)

@@ -32,7 +32,8 @@ def with_new_rows(old: Neighbors, found: Neighbors) -> Neighbors:
     """
     n_old, width = len(old.indices), min(KEPT, found.indices.shape[1])
     with np.errstate(over="ignore"):
-        distances = (found.distances * np.float64(found.unit / old.unit)).astype("f")
+        ratio = found.unit / old.unit
+        distances = np.multiply(found.distances, ratio, dtype=np.float64).astype("f")
     # Each row has its own list on the left, and gets the new candidates on the right.
     indices = np.zeros((n_old + len(distances), 2 * KEPT), np.int32)
     lengths = np.full(indices.shape, np.inf, np.float32)
