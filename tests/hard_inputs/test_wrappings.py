@@ -51,14 +51,14 @@ def assert_same_results(held, clean, queries=None, **options):
 def arrow(kind):
     pa = pytest.importorskip("pyarrow")
     column = pa.array(X.tolist())
-    dtype = pd.ArrowDtype(column.type)
-    assert dtype.kind == "O"  # pandas caches this at first use, and pickles the cache.
+    series = pd.Series(column, dtype=pd.ArrowDtype(column.type))
+    assert series.dtype.kind == "O"  # pandas caches this, and pickles the cache.
     return {
         "array": column,
         "fixed": pa.array(X.tolist(), pa.list_(pa.float64(), 8)),
         "chunks": pa.chunked_array([column[:9], column[9:]]),
         "table": pa.table({"v": column}),
-        "pandas": pd.Series(column, dtype=dtype),
+        "pandas": series,
     }[kind]
 
 
