@@ -250,7 +250,7 @@ def _read_cells(path: Path, options: Namespace) -> Sheet:
         )
     _refuse_past(MOST_MATRIX_VALUES, values, "values", path)
     with _reading(path, "AnnData"), h5py.File(path, "r") as file:
-        obs = read_elem(file["obs"])
+        obs: Any = read_elem(file["obs"])
         matrices = {name: read_elem(file[stored[name]]) for name in wanted}
     known = {name.casefold() for name in map(str, [obs.index.name, *obs, *stored])}
     for name in set(options.columns or ()) - {*stored, *obs}:
