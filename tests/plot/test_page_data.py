@@ -92,3 +92,9 @@ def test_a_table_past_the_budget_is_cut_and_says_so(monkeypatch):
 def test_mistakes_are_named(table, color, message):
     with pytest.raises(ValueError, match=message):
         plot.explore(Y, table, color=color)
+
+
+def test_a_palette_colours_the_first_categories_if_no_column_is_named():
+    data = data_of(Y, {"size": Y[:, 0], "kind": list("abab")}, palette=["red", "blue"])
+    assert data["color"] == 1
+    assert data["columns"][1]["colors"] == ["#ff0000", "#0000ff"]

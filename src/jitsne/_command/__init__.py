@@ -70,7 +70,7 @@ def _write(paths: list[Path], source: Source, Y: Any, title: str) -> None:
         ".html": partial(writing.write_page, source=source, Y=Y, title=title),
         ".png": partial(writing.write_picture, source=source, Y=Y, title=title),
     }
-    writing.write_all({path: writers["." + path.name.split(".")[-1]] for path in paths})
+    writing.write_all({path: writers[path.suffix] for path in paths})
 
 
 def _run(options: Namespace) -> None:

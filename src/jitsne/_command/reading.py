@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..plot._labels import text_of
 from .header import named_columns
 from .source import listing
 
-# The largest input. A table's cells become Python objects, so these sizes take about
-# 4 GB of memory. Larger limits would end in a machine that swaps.
+# The largest input. A table's cells become Python objects, so these sizes take some
+# gigabytes. Larger limits would end in a machine that swaps.
 MOST_MEGABYTES = 256
 MOST_UNZIPPED_MEGABYTES = 512
 MOST_CELLS = 50_000_000
@@ -159,9 +160,7 @@ def _text_of(cell: Any) -> str:
         cell = cell.date()
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
-        return str(int(cell))
-    return "" if cell is None else str(cell)
+    return "" if cell is None else text_of(cell)
 
 
 def _typed(cells: Any) -> Any:

@@ -253,15 +253,16 @@ def page_data(Y: Doubles, table: Any, color: Any, palette: Any) -> dict[str, Any
         | _described(named[i][1], rows, points[:, :2], palette if i == chosen else None)
         for i in kept
     ]
-    if longest := _shorten_texts(columns):
-        notes.append(f"Cells are cut after {longest:,} characters.")
     if chosen is None:
         grouping = (c["kind"] == "labels" and len(c["texts"]) > 1 for c in columns)
         first = next((i for i, is_so in enumerate(grouping) if is_so), -1)
         if palette is not None and first >= 0:
-            return page_data(Y, table, columns[first]["name"], palette)
+            column = named[kept[first]][1]
+            columns[first] |= _described(column, rows, points[:, :2], palette)
     else:
         first = kept.index(chosen)
+    if longest := _shorten_texts(columns):
+        notes.append(f"Cells are cut after {longest:,} characters.")
     digits = 6 - int(np.log10(np.ptp(points, axis=0).max() or 1))
     return {
         "axes": points.round(digits).T.tolist(),
