@@ -151,7 +151,7 @@ def test_importing_jitsne_or_its_command_loads_no_extra():
     extras = (
         "anndata",
         "chardet",
-        "clevercsv",
+        "flowio",
         "matplotlib",
         "plotly",
         "python_calamine",

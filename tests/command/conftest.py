@@ -5,7 +5,7 @@ import pytest
 
 from jitsne.__main__ import _main
 from jitsne._command.flags import build_parser
-from jitsne._command.tables import read_table
+from jitsne._command.inputs import read_source
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,6 @@ def read(tmp_path):
         if isinstance(content, str | bytes):
             path = tmp_path / "table.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(build_parser().parse_args([str(path), *shlex.split(flags)]))
+        return read_source(build_parser().parse_args([str(path), *shlex.split(flags)]))
 
     return read

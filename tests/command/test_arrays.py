@@ -48,7 +48,7 @@ def test_maps_condensed_distances_with_their_labels(run):
     ("line", "message"),
     [
         ("absent.npy", "absent.npy"),
-        ("rows.dat", "not a .npy file"),
+        ("rows.dat", "--no-header"),
         ("empty.npy", "not a .npy file"),
         ("objects.npy", "not a .npy file"),
         ("nan.npy", "X contains NaN"),
@@ -106,3 +106,35 @@ for name in "rows.npy", "table.csv":
         in output
     )
     assert np.load("rows_map.npy").shape == (100, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("{}", "rows.npy --labels about.txt"),
+        ("kind\n{}", "rows.npy --labels about.txt"),
+        ("kind\n{}", "rows.npy about.txt --labels kind"),
+    ],
+)
+def test_labels_may_be_a_table_beside_the_array(run, content, line):
+    kinds = list(np.array(["a", "b", "c"])[LABELS])
+    Path("about.txt").write_text(content.format("\n".join(kinds)))
+    run(line)
+    assert list(pd.read_csv("rows_map.csv").iloc[:, 0]) == kinds
+    assert_separates(np.load("rows_map.npy"), LABELS)
+    assert '"color":0' in Path("rows_map.html").read_text("utf-8")
+
+
+def test_a_table_of_other_rows_is_refused(read):
+    Path("about.csv").write_text("kind\na\nb\nc\n")
+    with pytest.raises(ValueError, match="has 3 rows, and the array has 100"):
+        read(Path("rows.npy"), "about.csv")
+
+
+def test_several_arrays_make_one_map(read):
+    np.save("more.npy", X[:10])
+    source = read(Path("rows.npy"), "more.npy")
+    np.testing.assert_array_equal(source.X, np.vstack([X, X[:10]]))
+    assert list(source.labels[99:101]) == ["rows.npy", "more.npy"]
+    with pytest.raises(ValueError, match="columns don't match"):
+        read(Path("rows.npy"), "labels.npy")

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.stats import zscore
 
-from jitsne._command import reading
+from jitsne._command.formats import limits
 from jitsne._command.numbers import read_number
+
+from .support import written
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -44,7 +46,7 @@ def german(value):
 
 def assert_is_the_table(source):
     np.testing.assert_allclose(source.X, WANTED, atol=1e-12)
-    columns = {name.strip().lower(): list(cells) for name, cells in source.written}
+    columns = {name.strip().lower(): cells for name, cells in written(source).items()}
     assert columns["code"] == list(TABLE["code"])
     assert columns["town"] == list(TABLE["town"])
 
@@ -52,6 +54,7 @@ def assert_is_the_table(source):
 FILES = {
     "clean": CLEAN,
     "tabs": saved(sep="\t"),
+    "spaces": saved(sep=" "),
     "bars": saved(sep="|"),
     "decimal commas": saved(sep=";", decimal=","),
     "quoted decimal commas": saved(decimal=","),
@@ -93,7 +96,7 @@ def test_a_text_file_gives_the_clean_matrix(read, name, flags):
         (CLEAN + "\nSource: a survey\n", "--skip-footer 1", "--skip-footer 1"),
         (CLEAN + "041,Ulm,3.5,1,000.5,2\n", "Row 42 has 6 cells", "--skip-footer 1"),
         (CLEAN + "041,Ulm,3.5\n", "Row 42 has 3 cells", "--skip-footer 1"),
-        (saved(sep=" "), "--separator", "--separator space"),
+        (saved(sep=":"), "--separator", "--separator :"),
         (CLEAN + '041,"Ulm,3.5,1,2\n', "quotation mark", None),
         (CLEAN.encode() + b"\0\0\0", "zero bytes", None),
         ("", "no rows", None),
@@ -158,7 +161,7 @@ def test_parquet(read):
 def test_long_integers_with_gaps_keep_their_digits(read):
     long = pd.array([2**60 + 1, None] * 20, "Int64")
     TABLE.assign(serial=long).to_parquet("table.parquet")
-    assert list(read(Path("table.parquet")).written[-1][1][:2]) == [str(2**60 + 1), ""]
+    assert written(read(Path("table.parquet")))["serial"][:2] == [str(2**60 + 1), ""]
 
 
 def test_a_workbook_with_a_cover_and_a_title(read):
@@ -202,8 +205,8 @@ def test_a_file_of_another_kind_is_named(read, suffix):
 
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
     with open("large.csv", "wb") as file:
-        file.truncate((reading.MOST_MEGABYTES + 1) * 10**6)
-    monkeypatch.delattr(reading, "_decoded")
+        file.truncate((limits.MOST_TEXT + 1) * 10**6)
+    monkeypatch.delattr(limits, "reading")
     with pytest.raises(ValueError, match="257 MB, and the command reads up to 256"):
         read(Path("large.csv"))
 
@@ -214,7 +217,7 @@ def test_long_quoted_cells_and_bare_quotation_marks(read):
         source = read(saved(TABLE.assign(vector=vectors.tolist()), sep=separator))
         np.testing.assert_array_equal(source.X, vectors)
     source = read(saved(sep="\t") + '041\t"Ulm" they say\t1.5\t2.5\t3\n')
-    assert source.written[1][1][-1] == '"Ulm" they say'
+    assert written(source)["town"][-1] == '"Ulm" they say'
     assert read('a, b\n1.5, "x, y"\n2.5, z\n').shown["b"] == ["x, y", "z"]
 
 
@@ -226,17 +229,58 @@ def test_a_title_with_a_comma_is_no_header_but_years_are(read):
     )
 
 
-def test_one_quoted_list_does_not_turn_points_into_thousands(read):
-    content = 'price,answers\n5.024,"5,6"\n7.125,"1,2"\n'
-    with pytest.raises(ValueError, match="--decimal"):
-        read(content)
-    assert list(read(content, "--columns answers").written[1][1]) == ["5,6", "1,2"]
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_list_does_not_turn_another_columns_points_into_thousands(read, separator):
+    table = pd.DataFrame({"price": ["5.024", "7.125"], "answers": ["5,6", "1,2"]})
+    with pytest.warns(UserWarning, match="'5,6' in the column 'answers'.*--decimal"):
+        source = read(saved(table, sep=separator), "--unscaled")
+    assert source.X.tolist() == [[5.024], [7.125]]
+    assert written(source) == table.to_dict("list")
+    source = read(saved(table, sep=separator), "--unscaled --decimal comma")
+    assert source.X.tolist() == [[5.6, 5024], [1.2, 7125]]
 
 
 def test_a_guessed_code_page_is_shown_by_an_example(read):
-    assert (
-        "as in 'Nîmes'" in read("a,b\n1.5,Nîmes\n2.5,Ulm\n".encode("cp1252")).report[0]
-    )
+    with pytest.warns(UserWarning, match="as in 'Nîmes'.*--charset"):
+        read("a,b\n1.5,Nîmes\n2.5,Ulm\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("word", "charset"),
+    [("яблоко", "cp1251"), ("яблоко", "koi8-r"), ("りんご", "cp932"), ("苹果", "gbk")],
+)
+def test_other_scripts_are_not_garbled(read, word, charset):
+    content = saved(TABLE.assign(town=word)).encode(charset)
+    with pytest.raises(ValueError, match="--charset"):
+        read(content)
+    assert written(read(content, f"--charset {charset}"))["town"][0] == word
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("last", [4, 30])
+def test_a_quotation_mark_swallows_no_rows(read, separator, last):
+    rows = [[f"film {i}", str(area)] for i, area in enumerate(TABLE["area"])]
+    rows[3][0], rows[last][0] = '"Best ever', 'a screen of 27"'
+    content = "".join(separator.join(row) + "\n" for row in [["text", "a"], *rows])
+    assert written(read(content))["text"] == [row[0] for row in rows]
+    with pytest.raises(ValueError, match=r"Row 5 .*Best ever' in the column 'text'"):
+        read(content + f'"x{separator}y"{separator}1.5\n')
+
+
+def test_a_cell_may_have_lines_with_commas(read):
+    table = pd.DataFrame({"text": "Hello,\nworld,\nagain", "a": TABLE["area"]})
+    assert written(read(saved(table)))["text"] == list(table["text"])
+
+
+def test_separators_within_cells_split_nothing(read):
+    table = TABLE[["area"]].assign(tags="red;big;old")
+    assert written(read(saved(table)))["tags"][0] == "red;big;old"
+
+
+def test_a_first_row_of_gaps_is_data_and_wavelengths_are_names(read):
+    assert len(read("land,2019,2020\nAruba,NA,NA\nB,1.5,2.5\nC,2.5,1.5\n").X) == 3
+    spectra = pd.DataFrame(RNG.random((9, 30)), columns=(np.arange(30) * 1.6).round())
+    assert read(saved(spectra.rename(columns=lambda x: x + 400))).X.shape == (9, 30)
 
 
 def test_declared_categories_keep_their_order_and_are_no_measurements(read):

@@ -1,6 +1,5 @@
 """Which columns are mapped and how, and the files that come out."""
 
-import csv
 import os
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from scipy.stats import zscore
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from jitsne import metrics
-from jitsne._command import writing
 
 from ..support import assert_separates, clusters
+from .support import rows_of
 
 X, LABELS = clusters(90)
 X = X[:, :3].astype(float).round(4)
@@ -24,11 +23,6 @@ TABLE = pd.DataFrame(X, columns=["a", "b", "c"]).assign(
 
 def text_of(table=TABLE, **columns):
     return table.assign(**columns).to_csv(index=False)
-
-
-def rows_of(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
 
 
 def test_labels_ids_constants_and_an_old_map_are_left_out_and_reported(read):
@@ -73,8 +67,6 @@ def test_numbers_with_a_slip_are_never_taken_as_text(read):
         read(content)
     assert read(content, "--gaps 'see note'").X.shape == (90, 3)
     assert read(content, "--without a").X.shape == (90, 2)
-    mixed = read(text_of(a=[f"{i} {'kg' if i % 2 else 'g'}" for i in range(90)]))
-    assert "a (numbers mixed with 'g' and 'kg')" in mixed.report[2]
 
 
 def test_named_categories_and_dates_are_encoded(read):
@@ -148,39 +140,9 @@ def test_the_table_comes_out_as_it_went_in_with_its_map(run):
     assert [row[-2:] for row in again] == [row[-2:] for row in written]
 
 
-def test_no_cell_or_name_becomes_a_formula(run):
-    cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", " -1.5%", "-", "a;=1"]
-    Path("t.csv").write_text(text_of(**{"=name": cells * 10}), newline="")
-    run("t.csv --perplexity 10")
-    written = [row[4] for row in rows_of("t_map.csv")[:10]]
-    assert written == ["'=name", *("'" + cell for cell in cells[:6]), *cells[6:]]
-    assert '"a;=1"' in Path("t_map.csv").read_text()
-
-
 def test_control_characters_do_not_reach_the_terminal(run):
     Path("t.csv").write_text(text_of(**{"\x1b[2J": "x"}))
     assert r"kind, \x1b[2J" in run("t.csv --perplexity 10")
-
-
-def test_no_input_is_overwritten(run, capsys):
-    Path("t.csv").write_text(text_of())
-    with pytest.raises(SystemExit, match="2"):
-        run("t.csv --output t")
-    assert "would overwrite t.csv" in capsys.readouterr().err
-
-
-def test_a_failed_run_changes_no_file(run, monkeypatch):
-    def fail(path, **_):
-        path.write_text("half")
-        raise OSError("No space left on device")
-
-    Path("t.csv").write_text(text_of())
-    Path("t_map.csv").write_text("earlier")
-    monkeypatch.setattr(writing, "write_picture", fail)
-    with pytest.raises(SystemExit, match="2"):
-        run("t.csv --perplexity 10")
-    assert sorted(os.listdir()) == ["t.csv", "t_map.csv"]
-    assert Path("t_map.csv").read_text() == "earlier"
 
 
 def test_the_page_gets_the_cells_as_they_were_written(run):
@@ -203,6 +165,7 @@ def test_numbers_among_many_unknown_gaps_are_not_taken_as_text(read):
         read(text_of(a=["ND"] * 70 + list(X[:20, 0])))
 
 
+@pytest.mark.filterwarnings("ignore:Left out as text")
 def test_short_or_ragged_lists_do_not_displace_the_numbers(read):
     source = read(
         text_of(bin=["[0, 10]", "[10, 20]"] * 45, tags=["[1]", "[1, 2, 3, 4]"] * 45)

@@ -98,3 +98,13 @@ def test_a_palette_colours_the_first_categories_if_no_column_is_named():
     data = data_of(Y, {"size": Y[:, 0], "kind": list("abab")}, palette=["red", "blue"])
     assert data["color"] == 1
     assert data["columns"][1]["colors"] == ["#ff0000", "#0000ff"]
+
+
+def test_a_category_that_no_row_has_is_dropped_and_the_others_keep_their_colours():
+    def legend(cells):
+        table = {"who": pd.Categorical(cells, ["Ann", "Withdrawn", "Bob"])}
+        return data_of(Y[:3], table, color="who")["columns"][0]
+
+    whole, shared = legend(["Ann", "Withdrawn", "Bob"]), legend(["Bob", "Ann", None])
+    assert (shared["texts"], shared["codes"]) == (["Ann", "Bob"], [1, 0, -1])
+    assert shared["colors"] == whole["colors"][::2]

@@ -7,27 +7,23 @@ import sys
 import time
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .. import metrics
 from .._estimator import TSNE
 from .._runtime.extras import needing_extra
 from .._runtime.streams import ForgivingStream
-from . import writing
-from .arrays import read_array
+from . import receipts, writing
 from .flags import PARAMETERS, build_parser
-from .source import Source
+from .inputs import arrays_among, read_source
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".xlsx", ".h5ad")
-# For each output that needs an extra: its name, the extra, and a module of that extra.
+# For each output that needs an extra: its name, the extra, and the modules it needs.
 _OPTIONAL = {
-    ".html": ("page", "explore", "plotly"),
-    ".png": ("picture", "plot", "matplotlib"),
+    ".html": ("page", "explore", ["matplotlib", "plotly"]),
+    ".png": ("picture", "plot", ["matplotlib"]),
+    ".parquet": ("Parquet", "explore", ["pandas", "pyarrow"]),
+    ".h5ad": ("AnnData", "explore", ["anndata", "pyarrow"]),
 }
 
 
@@ -40,56 +36,45 @@ def _say(line: str, stream: Any = None) -> None:
     stream.flush()
 
 
-def _read_table(options: Namespace) -> Source:
-    with needing_extra("explore", "Reading a table"):
-        from .tables import read_table
-
-        return read_table(options)
-
-
-def _can_write(path: Path, protects_others: bool) -> bool:
-    if protects_others and writing.is_someone_elses(path):
-        _say(f"Left {path} as it is, since it holds something else than a map.")
-        return False
+def _import_for(path: Path) -> None:
     if path.suffix in _OPTIONAL:
-        what, extra, module = _OPTIONAL[path.suffix]
-        try:
-            with needing_extra(extra, "It"):
-                importlib.import_module("matplotlib")
+        what, extra, modules = _OPTIONAL[path.suffix]
+        with needing_extra(extra, f"No {what}: It"):
+            for module in modules:
                 importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            _say(f"No {what}: {error}")
-            return False
+
+
+def _can_write(path: Path, force: bool) -> bool:
+    if not force and receipts.is_someone_elses(path):
+        _say(f"Left {path} as it is, since this command didn't write it so.")
+        return False
+    try:
+        _import_for(path)
+    except ModuleNotFoundError as error:
+        _say(str(error))
+        return False
     return True
 
 
-def _write(paths: list[Path], source: Source, Y: Any, title: str) -> None:
-    writers: dict[str, Callable[[Path], Any]] = {
-        ".npy": partial(np.save, arr=Y),
-        ".csv": partial(writing.write_table, source=source, Y=Y),
-        ".html": partial(writing.write_page, source=source, Y=Y, title=title),
-        ".png": partial(writing.write_picture, source=source, Y=Y, title=title),
-    }
-    writing.write_all({path: writers[path.suffix] for path in paths})
+def _name_of(paths: list[Path]) -> str:
+    if not paths:
+        return "digits"
+    name = re.sub(
+        r"(?i)\.(gz|bz2|xz|zst|zip)$", "", Path(os.path.abspath(paths[0])).name
+    )
+    return Path(name).stem
 
 
 def _run(options: Namespace) -> None:
-    path: Path | None = options.data
-    if path is not None and not path.is_file():
-        raise ValueError(f"There is no file {path}. Check its name and its folder.")
-    is_table = path is not None and path.suffix.lower() in _TABLE_SUFFIXES
-    name = "digits" if path is None else path.stem
-    stem = options.output or f"{name}_map"
-    if stem.endswith(("/", os.sep)):
-        stem += f"{name}_map"
-    elif is_table:
-        stem = re.sub(r"\.(csv|html|png)$", "", stem)
-    paths = writing.output_paths(
-        stem,
-        [".npy"] * (not is_table) + [".csv", ".html", ".png"],
-        [Path(given) for given in (path, options.labels) if given],
-    )
-    source = _read_table(options) if is_table else read_array(options)
+    for path in options.data:
+        if not path.exists():
+            raise ValueError(f"There is no file {path}. Check its name and its folder.")
+    arrays = arrays_among(options.data)
+    is_table = bool(options.data) and not arrays
+    name = _name_of(arrays or options.data)
+    paths = writing.output_paths(options, name, is_array=not is_table)
+    _import_for(paths[0])
+    source = read_source(options)
     for line in source.report:
         _say(line)
     tsne = TSNE(**{key: getattr(options, key) for key in PARAMETERS})
@@ -108,16 +93,16 @@ def _run(options: Namespace) -> None:
         source.X, Y, n_neighbors=k, metric=options.metric, n_jobs=options.n_jobs
     )
     _say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
-    # An array often lies beside the table that it was made from, under the same name.
-    paths = [path for path in paths if _can_write(path, protects_others=not is_table)]
-    _write(paths, source, Y, name)
+    paths = [path for path in paths if _can_write(path, options.force)]
+    if paths:
+        writing.write_all(paths, source, Y, name)
     for written in paths:
         _say(f"Wrote {written}")
 
 
 def main() -> None:
     parser = build_parser()
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: _say(

@@ -1,4 +1,4 @@
-"""Input that is one array: a .npy file, or the digits. It needs no extra."""
+"""Input that is one array: .npy files, or the digits. It needs no extra."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -8,23 +8,26 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from .._input.halves import uncondensed
-from .flags import TABLE_FLAGS, flag_of
-from .source import Source
+from .source import Field, Source, file_names
 
-# The most cells of an array that are copied into the CSV. With fewer, small arrays get
-# a table of bare coordinates. With more, writing takes longer than the fit.
+# The most cells of an array that are copied into the CSV and the page. With more,
+# writing would take longer than the fit.
 _MOST_COPIED = 2_000_000
+
+
+def texts_of(cells: Any) -> list[str]:
+    if cells.dtype.kind == "f":
+        return np.where(np.isnan(cells), "", cells.astype(str)).tolist()
+    return list(map(str, cells))
 
 
 def _read(path: Path) -> Any:
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
-        remedy = "Write it with numpy.save, from an array whose dtype is not object."
-        if path.suffix != ".npy":
-            remedy = "A table's name must end in .csv, .tsv, .parquet, .xlsx or .h5ad."
         raise ValueError(
-            f"{path} is not a .npy file of numbers or text ({error}). {remedy}"
+            f"{path} is not a .npy file of numbers or text ({error}). Write it with "
+            "numpy.save, from an array whose dtype is not object."
         ) from error
 
 
@@ -32,7 +35,7 @@ def read_labels(path: str, rows: int) -> Any:
     if not Path(path).exists():
         raise ValueError(
             f"There is no file {path}. An array has no named columns, so pass --labels "
-            "a .npy file."
+            "a .npy file, or name a table after the array."
         )
     labels = _read(Path(path))
     if labels.shape not in ((rows,), (rows, 1)):
@@ -46,25 +49,35 @@ def read_labels(path: str, rows: int) -> Any:
     )
 
 
-def read_array(options: Namespace) -> Source:
-    if options.data is None:
-        X, labels = load_digits(return_X_y=True)
+def _stacked(paths: list[Path], options: Namespace) -> tuple[Any, Any]:
+    """The rows of several arrays, and the name of each row's file."""
+    if options.metric == "precomputed":
+        raise ValueError("--metric precomputed takes one file of distances.")
+    arrays = list(map(_read, paths))
+    for path, array in zip(paths, arrays, strict=True):
+        if array.ndim != 2 or array.shape[1:] != arrays[0].shape[1:]:
+            raise ValueError(
+                f"The files' columns don't match: {path} has the shape {array.shape}, "
+                f"and {paths[0]} has {arrays[0].shape}. Pass labels with --labels."
+            )
+    return np.vstack(arrays), np.repeat(file_names(paths), list(map(len, arrays)))
+
+
+def read_array(paths: list[Path], labels: str | None, options: Namespace) -> Source:
+    columns = {}
+    if not paths:
+        X, columns["label"] = load_digits(return_X_y=True)
+    elif len(paths) == 1:
+        X = _read(paths[0])
     else:
-        X, labels = _read(options.data), None
-    for flags in TABLE_FLAGS.values():
-        for name in flags:
-            if getattr(options, name) is not None:
-                raise ValueError(
-                    f"{flag_of(name)} is for tables. Name a table before the flags, as "
-                    "in: jitsne table.csv --columns a b"
-                )
+        X, columns["file"] = _stacked(paths, options)
     holds_distances = options.metric == "precomputed"
     if holds_distances:
         X = uncondensed(X)
-    if options.labels:
-        labels = read_labels(options.labels, len(X) if X.ndim else 0)
-    columns = {} if labels is None else {"label": labels}
+    if labels:
+        columns["label"] = read_labels(labels, len(X) if X.ndim else 0)
+    color = next(reversed(columns), None)
     if X.ndim == 2 and X.size <= _MOST_COPIED and not holds_distances:
         columns |= {f"x{i}": column for i, column in enumerate(np.asarray(X).T)}
-    color = None if labels is None else "label"
-    return Source(X, list(columns.items()), columns, color, labels, [])
+    written = [Field(name, cells, texts_of) for name, cells in columns.items()]
+    return Source(X, written, columns, color, columns.get(color or ""), [])

@@ -1,25 +1,35 @@
-"""From a table's columns to the matrix that is mapped, by scikit-learn."""
+"""From the chosen columns to the matrix that is mapped."""
 
 import re
-import unicodedata
+from argparse import Namespace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, maxabs_scale
 
-from .columns import Column
-from .source import listing, quoted
+from .cells import texts_of
+from .outliers import tamed
+from .report import summary
+from .roles import Roles
+from .scales import natural_order, split_by_scale
+from .source import quoted
+from .spelling import MOST_CODES
+from .table import Column, Table, folded
 
-# The most categories of a column that is encoded. With fewer, countries are refused.
-# With more, a column of names or sentences adds a dimension for nearly every row.
+# These metrics compare the values themselves, which standardising would ruin.
+_UNSCALED_METRICS = {
+    "hamming",
+    "jaccard",
+    "dice",
+    "haversine",
+    "braycurtis",
+    "canberra",
+}
+# The most categories of a column that is encoded: enough for countries. A guess.
 _MOST_CATEGORIES = 500
-# The most categories among which numbers may stand, as in "1", "2" and "3+". With
-# fewer, such codes are refused. With more, faulty measurements pass for categories.
-_MOST_CODES = 20
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _IDEOGRAPH = r"[\u3040-\u30ff\u3400-\u9fff]"
 # The vowel signs of the scripts of India and Thailand are parts of words too.
@@ -27,20 +37,11 @@ _LETTER = rf"(?!{_IDEOGRAPH})[\w\u0900-\u0e7f]"
 _WORD = re.compile(rf"{_IDEOGRAPH}|(?:{_LETTER}){{2,}}")
 
 
-class Block(NamedTuple):
+class _Block(NamedTuple):
     """Some columns of the matrix, and a line that says what they are."""
 
     matrix: Any
     line: str
-
-
-def folded(text: str) -> str:
-    """A name or a category, without its letter case and its stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def described(columns: list[Column]) -> str:
-    return listing([c.title + (f" ({c.remark})" if c.remark else "") for c in columns])
 
 
 def _filled(values: Any, how: str) -> tuple[Any, str]:
@@ -51,52 +52,93 @@ def _filled(values: Any, how: str) -> tuple[Any, str]:
     return filler.fit_transform(values), f"; filled {gaps:,} gaps with the {how}"
 
 
-def numbers(columns: list[Column], standardise: bool) -> Block:
-    # In the order of their names, moving a column doesn't change the map.
-    ordered = sorted(columns, key=lambda column: folded(column.name))
-    values = np.column_stack([column.values for column in ordered]).astype(np.float64)
-    matrix, filling = _filled(values, "median")
-    if standardise:
-        # The first step keeps the squares of huge numbers finite.
-        matrix = make_pipeline(MaxAbsScaler(), StandardScaler()).fit_transform(matrix)
-    how = "standardised" if standardise else "as they are"
-    return Block(matrix, f"Numbers, {how}: {described(columns)}{filling}")
+def _standardised(matrix: Any) -> Any:
+    # The first step keeps the squares of huge numbers finite.
+    return StandardScaler().fit_transform(maxabs_scale(matrix))
 
 
-def categories(column: Column) -> Block:
-    texts = np.array([folded(cell) for cell in column.cells], object)
-    count = len(set(texts))
-    if column.remark and count > _MOST_CODES:
-        raise ValueError(
-            f"The column {quoted(column.title)} has {column.remark}. Give all its "
-            "numbers one unit, and pass --gaps with any text that means a gap."
+def _scaled_together(matrix: Any) -> Any:
+    """The columns times one factor, which brings their mean variance to 1."""
+    matrix = matrix / abs(matrix).max()
+    return (matrix - matrix.mean(axis=0)) / np.sqrt(matrix.var(axis=0).mean())
+
+
+_SCALINGS: dict[str, Any] = {
+    "standardised": _standardised,
+    "scaled together": _scaled_together,
+    "as they are": np.asarray,
+}
+
+
+def _numbers(columns: list[Column], table: Table, options: Namespace) -> list[_Block]:
+    if options.metric != "haversine":  # There, latitude is first, whatever its name.
+        columns = sorted(columns, key=natural_order)  # So moving one changes no map.
+    cofactor = options.arcsinh or table.cofactor
+    if options.scaled:
+        groups = [("standardised", columns)]
+    elif (
+        options.unscaled
+        or cofactor
+        or table.is_cytometry
+        or options.metric in _UNSCALED_METRICS
+    ):
+        groups = [("as they are", columns)]
+    else:
+        runs, separate = split_by_scale(columns)
+        how = "scaled together" if separate or len(runs) > 1 else "as they are"
+        groups = [("standardised", separate), *((how, run) for run in runs)]
+    blocks = []
+    for how, group in groups:
+        if not group:
+            continue
+        values = np.column_stack([column.values for column in group])
+        # A cytometer's saturated events are far, and repeat, and are measurements.
+        if not options.keep_far and not table.is_cytometry:
+            width = 1 if how == "standardised" else len(group)
+            for start in range(0, len(group), width):
+                part = slice(start, start + width)
+                if group[start].kind == "numbers":
+                    values[:, part] = tamed(
+                        values[:, part], group[part], may_clip=not cofactor
+                    )
+        values, filling = _filled(values, "median")
+        transform = f" as arcsinh(x / {cofactor:g})" if cofactor else ""
+        matrix = _SCALINGS[how](np.arcsinh(values / cofactor) if cofactor else values)
+        how = "not standardised" if cofactor and how == "as they are" else how
+        blocks.append(
+            _Block(matrix, f"Numbers{transform}, {how}: {summary(group)}{filling}")
         )
+    return blocks
+
+
+def _categories(column: Column) -> _Block:
+    cells = texts_of(column.cells)
+    texts = np.array([folded(cell) for cell in cells], object)
+    count = len(set(texts))
+    if column.doubt and count > MOST_CODES:
+        raise ValueError(column.doubt)
     if count > _MOST_CATEGORIES or 10 < count == len(texts):
         raise ValueError(
             f"The column {quoted(column.title)} has {count:,} different texts, such as "
-            f"{quoted(column.cells[0])}, so it holds no categories. Pass it to --text "
+            f"{quoted(cells[0])}, so it holds no categories. Pass it to --text "
             "to map its words, or leave it out."
         )
-    matrix = OneHotEncoder(sparse_output=False, dtype=np.float32).fit_transform(
-        texts[:, None]
-    )
-    return Block(
-        matrix, f"Categories, one-hot: {described([column])} ({count:,} kinds)"
-    )
+    encoder = OneHotEncoder(sparse_output=False, dtype=np.float32)
+    line = f"Categories, one-hot: {column.title} ({count:,} kinds)"
+    return _Block(encoder.fit_transform(texts[:, None]), line)
 
 
-def vectors(name: str, values: Any) -> Block:
-    filling = ""
+def _vectors(column: Column) -> _Block:
+    values, filling = column.values, ""
     if not sparse.issparse(values):
         values, filling = _filled(np.asarray(values), "mean")
-    return Block(
-        values, f"Vectors, as they are: {name} ({values.shape[1]:,} numbers){filling}"
-    )
+    size = f"{values.shape[1]:,} numbers"
+    return _Block(values, f"Vectors, as they are: {column.title} ({size}){filling}")
 
 
-def words(columns: list[Column]) -> Block:
-    cells = (column.cells.astype(object) for column in columns)
-    texts = [folded(" ".join(map(str, row))) for row in zip(*cells, strict=True)]
+def _words(columns: list[Column]) -> _Block:
+    cells = (texts_of(column.cells) for column in columns)
+    texts = [folded(" ".join(row)) for row in zip(*cells, strict=True)]
     # A word that only one row has can't bring rows together.
     vectorizer = TfidfVectorizer(
         analyzer=_WORD.findall, min_df=2, sublinear_tf=True, dtype=np.float32
@@ -105,22 +147,41 @@ def words(columns: list[Column]) -> Block:
         matrix = vectorizer.fit_transform(texts)
     except ValueError as error:
         raise ValueError(
-            f"No two rows share a word in {described(columns)}. Pass --text a column "
+            f"No two rows share a word in {summary(columns)}. Pass --text a column "
             "of sentences or titles."
         ) from error
-    line = f"Words, by TF-IDF: {described(columns)} ({matrix.shape[1]:,} words)"
+    line = f"Words, by TF-IDF: {summary(columns)} ({matrix.shape[1]:,} words)"
     is_wordless = matrix.getnnz(axis=1) == 0
     if is_wordless.any():
         # A row of zeros would be nearer to each text than most other texts are.
         matrix = sparse.hstack([matrix, is_wordless[:, None]], "csr", np.float32)
         line += f"; {is_wordless.sum():,} rows share no word, and form one cluster"
-    return Block(matrix, line)
+    return _Block(matrix, line)
 
 
-def joined(blocks: list[Block]) -> Any:
+def _joined(blocks: list[_Block]) -> Any:
     matrices = [block.matrix for block in blocks]
     if len(matrices) == 1:
         return matrices[0]
     if any(map(sparse.issparse, matrices)):
         return sparse.hstack(list(map(sparse.csr_matrix, matrices)), "csr")
     return np.hstack(matrices)
+
+
+def features_of(
+    table: Table, roles: Roles, options: Namespace
+) -> tuple[Any, list[str]]:
+    """The matrix to map, and lines that say what its columns are."""
+    for column in roles.mapped:
+        if column.doubt and column.kind != "text":
+            raise ValueError(column.doubt)
+    measured = [c for c in roles.mapped if c.kind not in ("text", "vectors")]
+    blocks = _numbers(measured, table, options)
+    for column in sorted(roles.mapped, key=natural_order):
+        if column.kind == "text":
+            blocks.append(_categories(column))
+        elif column.kind == "vectors":
+            blocks.append(_vectors(column))
+    if roles.by_words:
+        blocks.append(_words(roles.by_words))
+    return _joined(blocks), [block.line for block in blocks]

@@ -17,6 +17,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _cofactor(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError("Pass a number above 0, such as 5 or 150.")
+    return float(text)
+
+
 def _separator(text: str) -> str:
     character = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
     if len(character) != 1 or character in '"\r\n':
@@ -39,31 +45,33 @@ PARAMETERS: dict[str, tuple[Any, str]] = {
     "n_jobs": (int, "threads; every core by default"),
 }
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+_SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
 # The flags for tables, under the headings of the help. argparse accepts any unambiguous
 # start of a flag, so a new flag must not begin like one that scripts may abbreviate.
 TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     "which columns of a table to map": {
-        "columns": _NAMES | {"help": "map these (default: the numeric ones)"},
+        "columns": _NAMES | {"help": "map these, or those of a pattern such as 'CD*'"},
         "text": _NAMES | {"help": "map by the words in these"},
-        "without": _NAMES | {"help": "leave these out"},
-        "unscaled": {
-            "action": "store_const",
-            "const": True,
-            "help": "don't standardise numbers, as when all share one unit",
+        "without": _NAMES | {"help": "keep these out of the map and the page"},
+        "genes": _NAMES | {"metavar": "GENE", "help": "show these genes of an .h5ad"},
+        "unscaled": _SWITCH | {"help": "standardise no column"},
+        "scaled": _SWITCH | {"help": "standardise every column of numbers"},
+        "arcsinh": {
+            "type": _cofactor,
+            "metavar": "COFACTOR",
+            "help": "map arcsinh(x / COFACTOR), as cytometrists do",
         },
+        "keep_far": _SWITCH | {"help": "map values far from all others as they are"},
     },
     "how to read a table, where the file leaves it open": {
         "separator": {"type": _separator, "help": "such as ';', tab or space"},
         "decimal": {"choices": ("point", "comma"), "help": "the decimal mark"},
         "charset": {"help": "the text's encoding, such as cp1251 or shift_jis"},
-        "sheet": {"help": "the sheet of a workbook (default: the largest)"},
+        "sheet": {"help": "the sheet of a workbook (default: the fullest)"},
         "skip_rows": {"type": _count, "metavar": "N", "help": "rows above the header"},
         "skip_footer": {"type": _count, "metavar": "N", "help": "rows below the data"},
-        "no_header": {
-            "action": "store_const",
-            "const": True,
-            "help": "the first row is data; columns are named x0, x1 and so on",
-        },
+        "no_header": _SWITCH
+        | {"help": "the first row is data; the names are x0, x1..."},
         "gaps": _NAMES | {"metavar": "TEXT", "help": "more ways to write a gap"},
     },
 }
@@ -76,27 +84,31 @@ def flag_of(name: str) -> str:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="jitsne",
-        usage="jitsne [FILE] [--columns COLUMN ...] [--labels COLUMN] [options]",
+        usage="jitsne [FILE ...] [--columns COLUMN ...] [--labels COLUMN] [options]",
         description="Make a t-SNE map of a file's rows. Write it as a table, as a page "
         "to explore and as a picture.",
     )
     parser.add_argument(
         "data",
-        nargs="?",
+        nargs="*",
         type=Path,
         metavar="FILE",
-        help=".csv, .tsv, .parquet, .xlsx, .h5ad or .npy (default: the digits)",
+        help="text such as CSV, JSON Lines, Parquet, a workbook, .h5ad, .fcs or .npy "
+        "(default: the digits)",
     )
     parser.add_argument(
         "--labels",
         metavar="COLUMN",
-        help="colour by this column, or by a .npy file with a label for each row",
+        help="colour by this column or gene, or by a file with a label for each row",
     )
     parser.add_argument(
         "--output",
         metavar="NAME",
-        help="write NAME.csv, NAME.html and NAME.png, and NAME.npy for an array "
-        "(default: the file's name, then _map)",
+        help="write NAME.csv, NAME.html and NAME.png, and NAME.npy for an array. End "
+        "it in .parquet or .h5ad for that in place of the CSV (default: FILE_map)",
+    )
+    parser.add_argument(
+        "--force", action="store_true", help="overwrite files that jitsne didn't write"
     )
     for heading, flags in TABLE_FLAGS.items():
         group = parser.add_argument_group(heading)

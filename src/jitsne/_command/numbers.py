@@ -5,40 +5,11 @@ import unicodedata
 from typing import NamedTuple
 
 # What people and programs write for a number that is missing, in lower case.
-GAPS = frozenset(
-    [
-        "",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        ".",
-        "?",
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "none",
-        "nil",
-        "missing",
-        "\\n",
-        "inf",
-        "-inf",
-        "+inf",
-        "infinity",
-        "-infinity",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#num!",
-        "#ref!",
-        "#null!",
-    ]
+_GAPS = (
+    "|-|--|\u2013|\u2014|.|..|...|?|na|n/a|n.a.|<na>|nan|-nan|nat|null|none|nil|missing"
+    "|\\n|inf|-inf|+inf|infinity|-infinity|#n/a|#div/0!|#value!|#num!|#ref!|#null!"
 )
+GAPS = frozenset(_GAPS.split("|"))
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽]|(?:USD|EUR|GBP|CHF) )"
 _CELL = re.compile(
     rf"(?P<sign>[+-]?) ?(?P<before>{_CURRENCY}?) ?(?P<late_sign>[+-]?)"

@@ -1,25 +1,38 @@
 """What the command has read, whatever kind of file it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-# The most names in one line of the report. Fewer hide the columns of ordinary tables.
-# More bury the report under a wide one.
+# The most names that a message lists.
 _MOST_NAMED = 12
+
+
+class Field(NamedTuple):
+    """A column of the table that is written."""
+
+    name: str
+    # An array of NumPy or Arrow, and a function from a slice of it to a list of texts.
+    cells: Any
+    as_texts: Callable[[Any], list[str]]
+    # Floats, if the cells are text that spells plain numbers. Parquet gets those.
+    numbers: Any = None
 
 
 class Source(NamedTuple):
     """The rows to map, and what goes into the outputs beside their coordinates."""
 
     X: Any
-    # The name and the cells of each column, as the CSV and as the page get them.
-    written: list[tuple[str, Any]]
+    written: list[Field]
+    # The columns of the page, the one that colours it, and that one for the picture.
     shown: dict[str, Any]
-    # The column of `shown` that colours the page, and its contents for the picture.
     color: str | None
     labels: Any
     # Lines that tell the user how the file was read.
     report: list[str]
+    # What a copy in the same format keeps: Parquet's metadata, or the .h5ad file.
+    metadata: dict[bytes, bytes] | None = None
+    anndata: Path | None = None
 
 
 def listing(names: Sequence[str]) -> str:
@@ -28,10 +41,19 @@ def listing(names: Sequence[str]) -> str:
 
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:60] + "…")
+    return repr(text if len(text) <= 60 else f"{text[:40]}…{text[-20:]}")
 
 
 def unused_name(name: str, taken: Any) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def file_names(paths: list[Path]) -> list[str]:
+    """The files' names, with no more of their folders than tells them apart."""
+    parts = [path.absolute().parts for path in paths]
+    for depth in range(1, max(map(len, parts)) + 1):
+        if len(set(names := ["/".join(each[-depth:]) for each in parts])) == len(paths):
+            return names
+    raise ValueError("A file is named twice. Pass each one once.")

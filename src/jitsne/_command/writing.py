@@ -1,7 +1,8 @@
-"""Writing the command's files: all of them, or none."""
+"""Writing the command's files: all of them or none, and over none of the user's."""
 
 import os
 import re
+from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,91 +10,77 @@ from typing import Any
 
 import numpy as np
 
-from .source import Source, unused_name
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r" *(-|-[0-9.,]+([eE][+-]?[0-9]+)? ?%?) *")
-# A spreadsheet may split at any of these, and so find a formula within a cell.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-# The rows that are turned into text at once. Fewer are slower, and more take memory.
-_ROWS_AT_ONCE = 10_000
-# What only our own tables and pages have near their start.
-_OUR_MARKS = {".csv": b"tsne0", ".html": b"<title>t-SNE map</title>"}
+from . import receipts
+from .arrays import texts_of
+from .csv_output import write_csv
+from .source import Field, Source, unused_name
 
 
-def output_paths(stem: str, suffixes: list[str], inputs: list[Path]) -> list[Path]:
-    """The files to write. What would fail after the fit is refused now."""
+def output_paths(options: Namespace, name: str, is_array: bool) -> list[Path]:
+    """The files to write, the main one first. What would fail later is refused now."""
+    stem = options.output or f"{name}_map"
+    if stem.endswith(("/", os.sep)):
+        stem += f"{name}_map"
+    typed = re.search(r"\.(parquet|h5ad)$", stem, re.IGNORECASE)
+    if typed or not is_array:
+        stem = re.sub(r"(?i)\.(csv|html|png|parquet|h5ad)$", "", stem)
+    suffixes = [typed[0].lower() if typed else ".csv", ".html", ".png"]
+    if is_array:
+        suffixes.insert(1 if typed else 0, ".npy")
     paths = [Path(stem + suffix) for suffix in suffixes]
     folder = paths[0].parent
     if not folder.is_dir():
         raise ValueError(f"There is no folder {folder}. Change --output.")
     if not os.access(folder, os.W_OK):
         raise ValueError(f"The folder {folder} can't be written to. Change --output.")
+    inputs = [*options.data, *([Path(options.labels)] if options.labels else [])]
     for path in filter(Path.exists, paths):
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Change --output.")
-        for source in filter(Path.exists, inputs):
-            if path.samefile(source):
+        for source in inputs:
+            if os.path.exists(source) and path.samefile(source):
                 raise ValueError(f"The map would overwrite {source}. Change --output.")
+    if not options.force and receipts.is_someone_elses(paths[0]):
+        raise ValueError(
+            f"{paths[0]} is there, and is not a file as this command wrote it. Change "
+            "--output, or pass --force to overwrite it."
+        )
     return paths
 
 
-def is_someone_elses(path: Path) -> bool:
-    """Whether a table or a page is there that this command didn't write."""
-    if path.suffix not in _OUR_MARKS or not path.exists():
-        return False
-    with path.open("rb") as file:
-        return _OUR_MARKS[path.suffix] not in file.read(2**22)
+def _with_map(source: Source, Y: Any) -> list[Field]:
+    """The input's columns, and then the coordinates."""
+    axes = {f"tsne{i}": axis for i, axis in enumerate(Y.T)}
+    taken = {*axes, *(field.name for field in source.written)}
+    return [
+        field._replace(name=unused_name(field.name, taken))
+        if field.name in axes
+        else field
+        for field in source.written
+    ] + [Field(name, axis, texts_of) for name, axis in axes.items()]
 
 
-def write_all(writers: dict[Path, Callable[[Path], Any]]) -> None:
-    """Write each file under another name, and rename them once all are whole."""
-    folder = next(iter(writers)).parent
-    with TemporaryDirectory(prefix=".jitsne-", dir=folder) as drafts:
-        for path, write in writers.items():
-            write(Path(drafts, path.name))
-        for path in writers:
-            os.replace(Path(drafts, path.name), path)
+def _write_array(path: Path, source: Source, Y: Any, title: str) -> None:
+    np.save(path, Y)
 
 
-def _field(text: str) -> str:
-    """A CSV field that a spreadsheet won't run as a formula."""
-    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _write_csv(path: Path, source: Source, Y: Any, title: str) -> None:
+    write_csv(path, _with_map(source, Y))
 
 
-def _fields(cells: Any) -> list[str]:
-    if cells.ndim == 2:
-        return [_field(f"[{', '.join(vector.astype(str))}]") for vector in cells]
-    if cells.dtype.kind == "f":
-        return np.where(np.isnan(cells), "", cells.astype(str)).tolist()
-    return [_field(str(cell)) for cell in cells]
+def _write_parquet(path: Path, source: Source, Y: Any, title: str) -> None:
+    from .typed_output import write_parquet
+
+    write_parquet(path, _with_map(source, Y), source)
 
 
-def write_table(path: Path, source: Source, Y: Any) -> None:
-    """Write the input's columns, and then the coordinates."""
-    axes = [(f"tsne{i}", axis) for i, axis in enumerate(Y.T)]
-    taken = {name for name, _ in source.written + axes}
-    columns = [
-        (unused_name(name, taken) if name in dict(axes) else name, cells)
-        for name, cells in source.written
-    ] + axes
-    texts = [[name for name, _ in columns]]
-    texts += [cells for _, cells in columns if cells.dtype.kind in "OU"]
-    # Excel needs the byte-order mark to read anything beyond ASCII.
-    is_ascii = all("".join(cells).isascii() for cells in texts)
-    encoding = "utf-8" if is_ascii else "utf-8-sig"
-    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-        file.write(",".join(_field(name) for name, _ in columns) + "\n")
-        for start in range(0, len(Y), _ROWS_AT_ONCE):
-            part = [
-                _fields(cells[start : start + _ROWS_AT_ONCE]) for _, cells in columns
-            ]
-            file.writelines(",".join(row) + "\n" for row in zip(*part, strict=True))
+def _write_anndata(path: Path, source: Source, Y: Any, title: str) -> None:
+    from .typed_output import write_anndata
+
+    write_anndata(path, source, Y)
 
 
-def write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
     from matplotlib import pyplot
 
     from ..plot import scatter
@@ -104,7 +91,28 @@ def write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
     pyplot.close(figure)
 
 
-def write_page(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_page(path: Path, source: Source, Y: Any, title: str) -> None:
     from ..plot import explore
 
     explore(Y[:, :3], source.shown, color=source.color, title=title).save(path)
+
+
+_WRITERS: dict[str, Callable[[Path, Source, Any, str], None]] = {
+    ".npy": _write_array,
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".h5ad": _write_anndata,
+    ".html": _write_page,
+    ".png": _write_picture,
+}
+
+
+def write_all(paths: list[Path], source: Source, Y: Any, title: str) -> None:
+    """Write each file under another name, and rename them once all are whole."""
+    with TemporaryDirectory(prefix=".jitsne-", dir=paths[0].parent) as folder:
+        drafts = [Path(folder, path.name) for path in paths]
+        for draft in drafts:
+            _WRITERS[draft.suffix](draft, source, Y, title)
+        receipts.sign(drafts, paths[0])
+        for draft, path in zip(drafts, paths, strict=True):
+            os.replace(draft, path)

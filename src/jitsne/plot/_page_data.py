@@ -5,8 +5,9 @@ the page searches each text once, and compares values by comparing indices.
 """
 
 import difflib
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,15 @@ _LONGEST_LIST = 16
 
 
 @dataclass
-class Worded:
-    """A column of numbers or dates, and the text in which each was written."""
+class FormattedValues:
+    """A column of numbers or dates, and how the table writes those of some rows."""
 
-    texts: Any
+    texts: Callable[[Integers], list[str]]
     values: Any
     dtype = "float"
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.values)
 
 
 def _named_columns(table: Any) -> list[tuple[Any, Any]]:
@@ -100,6 +101,14 @@ def _cells(column: Any, rows: Integers) -> list[Any]:
     return [_shown_cell(cell) for cell in cells]
 
 
+def _shades(palette: Any) -> list[str]:
+    return list(map(to_hex, value_colors(palette)(np.linspace(0, 1, _SHADES))))
+
+
+# A wide table asks for these once for each column.
+_default_shades = cache(partial(_shades, None))
+
+
 def _scale(numbers: Doubles, codes: Integers, palette: Any) -> dict[str, Any]:
     """A colour bar: its colours, its two ends, and the step of each distinct value."""
     finite = codes[codes >= 0]
@@ -113,10 +122,9 @@ def _scale(numbers: Doubles, codes: Integers, palette: Any) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         shares = np.nan_to_num((numbers / 2 - low) / (high - low))
         steps = np.clip(shares * _SHADES, 0, _SHADES - 1).astype(int)
-    colors = value_colors(palette)(np.linspace(0, 1, _SHADES))
     return {
         "kind": "values",
-        "colors": list(map(to_hex, colors)),
+        "colors": _default_shades() if palette is None else _shades(palette),
         "ends": ends.tolist(),
         # The values are in order, so the count in each step says which they are.
         "steps": np.bincount(steps, minlength=_SHADES).tolist(),
@@ -125,8 +133,10 @@ def _scale(numbers: Doubles, codes: Integers, palette: Any) -> dict[str, Any]:
 
 def _legend(labels: Labels, points: Doubles, palette: Any) -> dict[str, Any]:
     """The categories that get a colour, and where the names of the commonest stand."""
-    count = len(labels.distinct)
-    is_text = count > _MOST_CATEGORIES or count > max(len(points) / 2, _FEW_CATEGORIES)
+    count, present = len(labels.distinct), len(np.setdiff1d(labels.codes, -1))
+    is_text = count > _MOST_CATEGORIES or present > max(
+        len(points) / 2, _FEW_CATEGORIES
+    )
     named = listed(labels)[0]
     shown = named if is_text else np.arange(count)
     colors = palette_of(
@@ -159,7 +169,7 @@ def _ordered(
     return labels, distinct.astype(np.int64).astype(np.float64)
 
 
-def _reworded(labels: Labels, texts: Any) -> tuple[Labels, Integers]:
+def _by_text(labels: Labels, texts: Any) -> tuple[Labels, Integers]:
     """Labels of the texts in the order of their values, and each one's old code."""
     pairs = list(zip(labels.codes.tolist(), map(str.strip, texts), strict=True))
     distinct = sorted(pair for pair in set(pairs) if pair[0] >= 0)
@@ -168,15 +178,32 @@ def _reworded(labels: Labels, texts: Any) -> tuple[Labels, Integers]:
     return Labels([text for _, text in distinct], codes), old_codes
 
 
+def _without_absent(legend: dict[str, Any]) -> dict[str, Any]:
+    """Drop the declared categories that no row has. The others keep their colours.
+
+    They are often the names of rows that were taken out before the page was shared.
+    """
+    present = sorted(set(legend["codes"]) - {-1})
+    new = {-1: -1} | {code: i for i, code in enumerate(present)}
+    colors = dict(zip(legend["shown"], legend["colors"], strict=True))
+    return legend | {
+        "texts": [legend["texts"][code] for code in present],
+        "codes": [new[code] for code in legend["codes"]],
+        "shown": [new[code] for code in colors if code in new],
+        "colors": [color for code, color in colors.items() if code in new],
+        "places": [[new[code], *place] for code, *place in legend["places"]],
+    }
+
+
 def _described(
     column: Any, rows: Integers, points: Doubles, palette: Any
 ) -> dict[str, Any]:
-    values = column.values if isinstance(column, Worded) else column
+    values = column.values if isinstance(column, FormattedValues) else column
     labels, numbers = _ordered(
         _cells(values, rows), _labels.declared_categories(values)
     )
-    if isinstance(column, Worded):
-        labels, old_codes = _reworded(labels, column.texts[rows])
+    if isinstance(column, FormattedValues):
+        labels, old_codes = _by_text(labels, column.texts(rows))
         numbers = None if numbers is None else numbers[old_codes]
     key = (
         _legend(labels, points, palette)
@@ -184,7 +211,8 @@ def _described(
         else _scale(numbers, labels.codes, palette)
     )
     texts = list(map(_labels.text_of, labels.distinct))
-    return {"texts": texts, "codes": labels.codes.tolist(), **key}
+    described = {"texts": texts, "codes": labels.codes.tolist(), **key}
+    return described if numbers is not None else _without_absent(described)
 
 
 def _index_of(color: Any, names: list[str]) -> int:
@@ -224,7 +252,7 @@ def page_data(Y: Doubles, table: Any, color: Any, palette: Any) -> dict[str, Any
     named = _named_columns(table)
     names = [_labels.text_of(name) for name, _ in named]
     for name, (_, column) in zip(names, named, strict=True):
-        is_column = isinstance(column, Worded) or (
+        is_column = isinstance(column, FormattedValues) or (
             np.iterable(column) and not isinstance(column, str)
         )
         if (length := len(column) if is_column else 1) != n:

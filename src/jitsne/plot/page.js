@@ -257,10 +257,11 @@ function search() {
   pick(wanted ? everyRow.filter((row) => isIn[row]) : null, "search");
 }
 
-// A spreadsheet runs a cell that starts like a formula, unless an apostrophe precedes it.
+// Where a spreadsheet could find a formula, as in the command's csv_output.py. An apostrophe there disarms it.
+const FORMULA = /(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@])(?! *(?:[+-]+|[+-](?:inf|infinity|nan|[$€£]?[0-9.,' ]*[0-9]\.?(?:e[+-]?[0-9]+)?(?: ?[%$€£°]| [a-zµ°/]{1,6}|[a-z]{1,3})?)) *(?:[;\t\r\n]|$))/gi;
+
 function csvField(text) {
-  const isFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^ *(-|-[\d.,]+(e[+-]?\d+)? ?%?) *$/i.test(text);
-  const safe = isFormula ? `'${text}` : text;
+  const safe = text.replace(FORMULA, "'");
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 

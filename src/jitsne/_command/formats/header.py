@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .source import quoted
+from ..numbers import GAPS
+from ..source import quoted
 
 _NUMBER = re.compile(r"\s*[+-]?[0-9.,]*[0-9]\.?([eE][+-]?[0-9]+)?\s*")
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 # A line that is drawn across a table, or a fence around one that was pasted.
 _RULE = re.compile(r"\s*([-=_]{3,}|```\w*)\s*")
-# The rows among which the header is sought. With fewer, a long preamble hides the
-# table. More only take longer.
+# The first rows, among which the header is sought.
 _SEARCHED = 200
 
 # A row's number in the file, and its cells.
@@ -25,8 +24,12 @@ def _is_filled(cell: Any) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _is_number(cell: Any) -> bool:
-    return isinstance(cell, float | int) or _NUMBER.fullmatch(str(cell)) is not None
+def is_number(cell: Any) -> bool:
+    return type(cell) in (float, int) or _NUMBER.fullmatch(str(cell)) is not None
+
+
+def _stands_for_number(cell: Any) -> bool:
+    return is_number(cell) or (_is_filled(cell) and str(cell).strip().lower() in GAPS)
 
 
 def _has_content(cells: list[Any]) -> bool:
@@ -37,7 +40,7 @@ def _header_index(rows: list[Row]) -> int:
     """The first row that is nearly as full as any, unless it is a title."""
     head = [cells for _, cells in rows[:_SEARCHED]]
     filled = [sum(map(_is_filled, cells)) for cells in head]
-    has_numbers = [any(map(_is_number, cells)) for cells in head]
+    has_numbers = [any(map(_stands_for_number, cells)) for cells in head]
     for i, cells in enumerate(head):
         # pandas and R leave the column of row names without a name.
         count = filled[i] + (len(cells) > 1 and not _is_filled(cells[0]))
@@ -49,6 +52,23 @@ def _header_index(rows: list[Row]) -> int:
     return 0
 
 
+def _are_names(numbers: list[str]) -> bool:
+    """Whether numbers count the columns, or are their years or wavelengths."""
+    try:
+        steps = np.diff([float(text.replace(",", ".")) for text in numbers])
+    except ValueError:
+        return False
+    if not len(steps) or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    if numbers[:2] == ["0", "1"] or all(
+        re.fullmatch("(19|20)[0-9]{2}", t) for t in numbers
+    ):
+        return True
+    # A spectrometer's many steps vary, and are rounded.
+    leeway = 2 if len(steps) > 20 else 1e-9
+    return len(numbers) > 3 and np.ptp(steps) <= leeway * abs(steps).min()
+
+
 def _check_is_header(
     header: Row, below: list[Row], text_of: Callable[[Any], str]
 ) -> None:
@@ -57,17 +77,13 @@ def _check_is_header(
         text_of(cell).strip()
         for i, cell in enumerate(cells)
         if _is_filled(cell)
-        and any(_is_number(row[i]) for _, row in below if i < len(row))
+        and any(is_number(row[i]) for _, row in below if i < len(row))
     ]
-    numbers = list(filter(_is_number, numeric))
+    numbers = list(filter(is_number, numeric))
     if 2 * len(numbers) <= len(numeric):
         return
-    if all(map(str.isdecimal, numbers)):  # Columns may be named 0, 1, 2, or by years.
-        steps = set(np.diff(list(map(float, numbers))))
-        are_years = all(re.fullmatch("(19|20)[0-9]{2}", text) for text in numbers)
-        is_counting = numbers[:2] == ["0", "1"] or are_years or len(numbers) > 3
-        if is_counting and len(steps) == 1 and steps.pop() > 0:
-            return
+    if _are_names(numbers):
+        return
     raise ValueError(
         f"Row {number} should name the columns, but it has numbers such as "
         f"{quoted(numbers[0])}. Pass --no-header if it is data, or --skip-rows N with "
@@ -82,11 +98,7 @@ def _check_has_no_footer(
         number, cells = body[-count]
         first, *others = filter(_is_filled, cells)
         stands_apart = number > body[-count - 1][0] + 1 or len(cells) == 1
-        is_note = width > 2 and not others and stands_apart and not _is_number(first)
-        is_total = _TOTAL.fullmatch(text_of(first)) and not any(
-            first in row for _, row in body[-_SEARCHED:-count]
-        )
-        if is_note or is_total:
+        if width > 2 and not others and stands_apart and not is_number(first):
             raise ValueError(
                 f"Row {number:,} starts with {quoted(text_of(first))}, like a footer. "
                 f"Pass --skip-footer {count} to leave it out, or --skip-footer 0 if it "

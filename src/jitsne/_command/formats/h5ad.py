@@ -1,0 +1,156 @@
+"""AnnData's files. Of their matrices, only those that are needed are read."""
+
+import io
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from ..names import matches, not_found
+from ..source import unused_name
+from ..table import Column, Table
+from . import limits
+
+# The values of a matrix that are read at once, to take a few genes from it.
+_VALUES_AT_ONCE = 20_000_000
+# Where `var` has the genes' usual names, if its index has their ids.
+_SYMBOLS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name")
+
+
+def _refuse_if_large(elements: list[Any], path: Path) -> None:
+    def size(element: Any) -> int:
+        is_group = hasattr(element, "values")
+        return sum(map(size, element.values())) if is_group else element.nbytes
+
+    megabytes = sum(map(size, elements)) / 1e6
+    limits.refuse_past(limits.MOST_BINARY, megabytes, "MB when unpacked", path)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """The HDF5 file in today's layout. An older one is converted in memory."""
+    import anndata
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        if "encoding-type" in file.attrs:
+            yield file
+            return
+        _refuse_if_large([file], path)
+    with h5py.File(io.BytesIO(), "w") as file:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            anndata.settings.override(allow_write_nullable_strings=True),
+        ):
+            anndata.io.write_elem(file, "/", anndata.read_h5ad(path))
+        yield file
+
+
+def _gene_names(group: Any) -> list[str]:
+    """The index of `var`, followed by the genes' symbols where it has those too."""
+    from anndata.io import read_elem
+
+    var = read_elem(group["var"])
+    symbols = next((var[key] for key in _SYMBOLS if key in var), ())
+    return list(map(str, [*var.index, *symbols]))
+
+
+def _genes(group: Any, names: list[str], found: list[int], path: Path) -> list[Column]:
+    from anndata.io import sparse_dataset
+
+    stored = group["X"]
+    matrix = stored if hasattr(stored, "shape") else sparse_dataset(stored)
+    rows, width = matrix.shape
+    limits.refuse_past(limits.MOST_CELLS, rows * len(found), "cells", path)
+    chosen = np.array(found) % width
+    if getattr(matrix, "format", "") == "csc":
+        values = sparse.hstack(
+            [matrix[:, i : i + 1] for i in chosen.tolist()]
+        ).toarray()
+    else:
+        step = max(_VALUES_AT_ONCE // width, 1)
+        blocks = (
+            matrix[start : start + step][:, chosen] for start in range(0, rows, step)
+        )
+        values = np.vstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
+    return [
+        Column(names[i], pa.array(column), aside="genes")
+        for i, column in zip(found, values.T, strict=True)
+    ]
+
+
+def _named_genes(
+    file: Any, wanted: list[str], known: list[str], path: Path
+) -> list[Column]:
+    """The genes from X, or else from `raw`, where scanpy keeps all of them."""
+    columns = []
+    for group in file, file.get("raw"):
+        if wanted and hasattr(group, "keys") and "X" in group:
+            names = _gene_names(group)
+            found = {name: matches(name, names) for name in wanted}
+            wanted, known = [name for name in wanted if not found[name]], known + names
+            if chosen := list(
+                dict.fromkeys(i for some in found.values() for i in some)
+            ):
+                columns += _genes(group, names, chosen, path)
+    if wanted:
+        raise limits.Refusal(not_found(wanted[0], known))
+    return columns
+
+
+def _annotations(obs: Any, aside: str) -> list[Column]:
+    # A column of the index's name is the same as the index.
+    named = {obs.index.name or unused_name("index", obs): obs.index} | dict(obs.items())
+    return [
+        Column(
+            name,
+            pa.table({"": cells})[0].combine_chunks(),
+            aside=aside if i else "the index",
+        )
+        for i, (name, cells) in enumerate(named.items())
+    ]
+
+
+def _read(file: Any, path: Path, options: Namespace) -> Table:
+    from anndata.io import read_elem
+
+    stored = {name: file["obsm"][name] for name in file.get("obsm", ())}
+    stored |= {"X": file["X"]} if "X" in file else {}
+    is_alone = len(options.data) == 1
+    if options.columns or options.text:
+        wanted = [name for name in stored if name in (options.columns or ())]
+    else:
+        # Each file's components are its own, so several files share only X.
+        wanted = [name for name in ["X_pca"] * is_alone + ["X"] if name in stored][:1]
+    _refuse_if_large([file["obs"], *(stored[name] for name in wanted)], path)
+    columns = _annotations(read_elem(file["obs"]), "annotations" if wanted else "")
+
+    known = [*(column.name for column in columns), *stored] + ["file"] * (not is_alone)
+    is_label_named = options.labels and not options.labels.endswith(".npy")
+    asked = [options.labels] * bool(is_label_named) + (options.columns or [])
+    asked = [name for name in asked if not matches(name, known)] + (options.genes or [])
+    columns += _named_genes(file, asked, known, path)
+
+    genes = _gene_names(file) if "X" in wanted else []
+    dropped = [i for name in options.without or () for i in matches(name, genes)]
+    for name in wanted:
+        matrix: Any = read_elem(stored[name])
+        if name == "X" and dropped:
+            width = matrix.shape[1]
+            matrix = matrix[
+                :, np.setdiff1d(np.arange(width), np.array(dropped) % width)
+            ]
+        columns.append(Column(name, None, kind="vectors", values=matrix))
+    notes = [f"--columns takes {', '.join(stored)}"] if len(stored) > 1 else []
+    return Table(columns, notes, genes=tuple(genes), anndata=path)
+
+
+def read_anndata(path: Path, options: Namespace) -> Table:
+    with limits.reading(path, "AnnData"), opened(path) as file:
+        return _read(file, path, options)

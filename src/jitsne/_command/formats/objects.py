@@ -1,0 +1,36 @@
+"""A typed column from cells that each have a type, as in a workbook or in JSON."""
+
+import json
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import Any
+
+import pyarrow as pa
+
+from ...plot._labels import text_of as _text_of_label
+from ..cells import array_of, is_list_of_numbers
+from ..table import Column
+
+
+def text_of(cell: Any) -> str:
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False)
+    return "" if cell is None else _text_of_label(cell)
+
+
+def column_of(name: str, cells: list[Any]) -> Column:
+    """Cells of several types, such as numbers and "n/a", are read like a CSV's."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {date, datetime}:
+        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+    if (len(kinds) <= 1 and dict not in kinds) or kinds in (
+        {int, float},
+        {date, datetime},
+    ):
+        with suppress(pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+            array = pa.array(cells)
+            if kinds != {list} or is_list_of_numbers(array):
+                return Column(name, array)
+    return Column(name, array_of(list(map(text_of, cells))), is_spelled=True)

@@ -1,0 +1,115 @@
+"""One table from several files, with a column for each row's file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from .cells import array_of, texts_of
+from .source import file_names, listing, quoted, unused_name
+from .table import Column, Table, folded
+
+FILE = "the rows' files"
+
+
+def concatenated(arrays: list[Any]) -> Any:
+    """The cells under one type that holds them all, which may have to be text."""
+    try:
+        parts = [pa.table([cells], ["cells"]) for cells in arrays]
+        whole = pa.concat_tables(parts, promote_options="permissive")
+        return whole.unify_dictionaries()["cells"].combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return array_of([text for cells in arrays for text in texts_of(cells)])
+
+
+def _length(column: Column) -> int:
+    return column.values.shape[0] if column.cells is None else len(column.cells)
+
+
+def _is_empty(column: Column) -> bool:
+    return column.kind == "numbers" and not column.doubt and not len(column.present)
+
+
+def _form(column: Column) -> str:
+    if column.kind == "vectors" and column.values is not None:
+        return f"vectors of {column.values.shape[1]:,} numbers"
+    return column.kind + (f" in {column.unit}" if column.unit else "")
+
+
+def _stacked_values(parts: list[Column], model: Column) -> Any:
+    """The parts' values, with gaps for those that have another form than the model."""
+    blocks = [
+        part.values
+        if part.values is not None and _form(part) == _form(model)
+        else np.full((_length(part), *model.values.shape[1:]), np.nan)
+        for part in parts
+    ]
+    if any(map(sparse.issparse, blocks)):
+        return sparse.vstack(list(map(sparse.csr_matrix, blocks)), "csr")
+    return np.concatenate(blocks)
+
+
+def _stacked(parts: list[Column], paths: list[Path]) -> Column:
+    filled = [
+        (c, path) for c, path in zip(parts, paths, strict=True) if not _is_empty(c)
+    ]
+    first = min([c for c, _ in filled] or parts, key=lambda c: c.kind == "text")
+    doubts = [f"{path}: {c.doubt}" for c, path in filled if c.doubt]
+    forms = {_form(column): path for column, path in filled}
+    if len(forms) > 1:
+        held = " and ".join(f"{form} in {path}" for form, path in forms.items())
+        doubts.append(
+            f"The column {quoted(first.title)} holds {held}. Make them alike, or leave "
+            "it out with --without."
+        )
+    values = None if first.values is None else _stacked_values(parts, first)
+    return replace(
+        first,
+        cells=None if first.cells is None else concatenated([c.cells for c in parts]),
+        values=values,
+        is_code=any(column.is_code for column in parts),
+        doubt=doubts[0] if doubts else "",
+    )
+
+
+def _by_name(table: Table) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for column in table.columns:
+        columns[unused_name(folded(column.name), columns)] = column
+    return columns
+
+
+def stacked(tables: list[Table], paths: list[Path], optional: set[str]) -> Table:
+    """The tables' rows in order. Some may lack the `optional` columns."""
+    named = list(map(_by_name, tables))
+    every = {key: column for columns in named[::-1] for key, column in columns.items()}
+    keys = list(dict.fromkeys(key for columns in named for key in columns))
+    for table, columns, path in zip(tables, named, paths, strict=True):
+        missing = [every[key] for key in keys if key not in columns]
+        if needed := [
+            c.title for c in missing if not c.aside and c.name not in optional
+        ]:
+            raise ValueError(
+                f"The files' columns don't match: {path} lacks {listing(needed)}. Give "
+                "all files the same names, or leave those columns out with --without."
+            )
+        if (table.genes, table.cofactor) != (tables[0].genes, tables[0].cofactor):
+            cause = "other genes" if table.genes else "another scale or instrument"
+            raise ValueError(f"{path} has {cause} than {paths[0]}. Map them apart.")
+        gaps = Column(
+            "", pa.nulls(len(table)), kind="numbers", values=np.full(len(table), np.nan)
+        )
+        columns |= {
+            key: replace(gaps, name=every[key].name)
+            for key in keys
+            if key not in columns
+        }
+    whole = [_stacked([columns[key] for columns in named], paths) for key in keys]
+    files = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables)))
+    cells = pa.DictionaryArray.from_arrays(files, file_names(paths))
+    whole.append(Column(unused_name("file", every), cells, aside=FILE))
+    notes = [f"{len(paths)} files", *dict.fromkeys(n for t in tables for n in t.notes)]
+    return replace(tables[0], columns=whole, notes=notes, metadata=None, anndata=None)

@@ -1,0 +1,105 @@
+"""Writing the table as Parquet or .h5ad, with its types."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, parquet
+
+from .cells import is_list_of_numbers, texts_of
+from .formats.h5ad import opened
+from .source import Field, Source, unused_name
+from .table import Column
+from .vectors import from_lists
+
+
+def _typed(field: Field) -> Any:
+    if isinstance(field.cells, np.ndarray):
+        return pa.array(field.cells.astype(field.cells.dtype.newbyteorder("=")))
+    if field.numbers is None:
+        return field.cells
+    numbers = pa.array(field.numbers, from_pandas=True)
+    has_fraction = compute.match_substring_regex(field.cells, "[0-9][.,eE]|[.,][0-9]")
+    return numbers if compute.any(has_fraction).as_py() else numbers.cast(pa.int64())
+
+
+def _named(fields: list[Field]) -> dict[str, Any]:
+    """Both formats need names that differ."""
+    columns: dict[str, Any] = {}
+    for field in fields:
+        columns[unused_name(field.name, columns)] = _typed(field)
+    return columns
+
+
+def write_parquet(path: Path, fields: list[Field], source: Source) -> None:
+    parquet.write_table(pa.table(_named(fields), metadata=source.metadata), path)
+
+
+def _annotation(cells: Any) -> Any:
+    """The cells for `obs`, which has no type for dates, decimals or lists."""
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        if cells.null_count:
+            name = (
+                str(kind)
+                .replace("bool", "boolean")
+                .replace("uint", "UInt")
+                .replace("int", "Int")
+            )
+            return pd.array(cells.to_pylist(), name)
+        return cells.to_numpy(zero_copy_only=False)
+    if pa.types.is_floating(kind):
+        return cells.to_numpy(zero_copy_only=False)
+    if pa.types.is_dictionary(kind) and not pa.types.is_temporal(kind.value_type):
+        column = cells.to_pandas().array
+        plain = np.array(
+            column.categories.tolist(),
+            None if column.categories.dtype.kind in "iufb" else object,
+        )
+        return pd.Categorical.from_codes(
+            column.codes, pd.Index(plain, dtype=plain.dtype), column.ordered
+        )
+    return pd.Series(texts_of(cells), dtype=object).to_numpy()
+
+
+def write_anndata(path: Path, source: Source, Y: Any) -> None:
+    """A copy of the input if that is one .h5ad file, and else the table as `obs`."""
+    import anndata
+    import h5py
+
+    if source.anndata:
+        with opened(source.anndata) as original, h5py.File(path, "w") as file:
+            file.attrs.update(original.attrs)
+            for name in original:
+                original.copy(name, file)
+            if "obsm" not in file:
+                anndata.io.write_elem(file, "obsm", {})
+            if "X_tsne" in file["obsm"]:
+                file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
+            anndata.io.write_elem(file["obsm"], "X_tsne", Y)
+        return
+    obs: dict[str, Any] = {}
+    obsm, taken = {"X_tsne": Y}, {"X_tsne", "_index", "."}
+    for name, cells in _named(source.written).items():
+        # HDF5 takes a slash for a folder, and has no empty name.
+        name = unused_name(name.replace("/", "|") or "index", taken)
+        taken.add(name)
+        rows = (
+            from_lists(Column(name, cells), cells).values
+            if is_list_of_numbers(cells)
+            else None
+        )
+        if rows is None:
+            obs[name] = _annotation(cells)
+        else:
+            obsm[name] = rows
+    index = pd.Index(list(map(str, range(len(Y)))), dtype=object)
+    frame = pd.DataFrame(
+        {name: pd.Series(cells, index, cells.dtype) for name, cells in obs.items()},
+        index,
+    )
+    anndata.AnnData(source.X, frame, obsm=obsm).write_h5ad(
+        path, convert_strings_to_categoricals=False
+    )

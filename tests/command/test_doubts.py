@@ -1,0 +1,105 @@
+"""What would ruin a map in silence is mended, or stops the command by name."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import zscore
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(RNG.normal(50, 5, (60, 3)).round(2), columns=["a", "b", "c"])
+
+
+def text_of(table=TABLE, **columns):
+    return table.assign(**columns).to_csv(index=False)
+
+
+@pytest.mark.parametrize(("one", "other"), [("", "k"), (" g", " kg"), ("", "%")])
+def test_a_unit_counts_only_if_every_cell_has_it(read, one, other):
+    cells = [f"{x}{other if i % 9 else one}" for i, x in enumerate(TABLE["a"])]
+    with pytest.raises(ValueError, match=f"'a' has .* units, .*[0-9]{other}'"):
+        read(text_of(a=cells))
+    source = read(text_of(a=[f"{x}{other}" for x in TABLE["a"]]))
+    np.testing.assert_allclose(source.X, zscore(TABLE))
+
+
+def test_house_numbers_stop_nothing(read):
+    houses = [f"{i}{' abcde'[i % 6]}" for i in range(60)]
+    with pytest.warns(UserWarning, match="Left out as text.*'house'"):
+        assert read(text_of(house=houses)).X.shape == (60, 3)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda v: str([np.float32(x) for x in v]),
+        lambda v: f"array({v.tolist()}, dtype=float32)",
+        lambda v: f"tensor({v.tolist()}, device='cuda:0')",
+        lambda v: str(tuple(v.tolist())),
+        lambda v: "{" + ",".join(map(str, v)) + "}",
+        str,
+    ],
+)
+def test_vectors_are_read_however_python_printed_them(read, form):
+    vectors = RNG.normal(size=(60, 20)).round(3)
+    source = read(text_of(v=list(map(form, vectors))))
+    np.testing.assert_allclose(source.X, vectors, atol=1e-6)
+
+
+def test_vectors_that_were_cut_short_stop_the_command(read):
+    content = text_of(v=list(map(str, RNG.normal(size=(60, 1536)))))
+    with pytest.raises(ValueError, match=r"column 'v' were cut short by \"...\""):
+        read(content)
+    assert read(content, "--without v").X.shape == (60, 3)
+
+
+@pytest.mark.parametrize("code", [-999, -200, -1, 9999, -99.9, 1e20])
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_far_value_that_repeats_stops_the_command(read, code, count):
+    table = TABLE.assign(b=TABLE["b"].mask(TABLE.index < count, code))
+    table.astype("f4").to_parquet("t.parquet")
+    for content in text_of(table), Path("t.parquet"):
+        with pytest.raises(ValueError, match=f"'b' has .* {count} times.*--gaps="):
+            read(content)
+        filled = read(content, f"--gaps={code} --unscaled").X[0, 1]
+        assert filled == pytest.approx(TABLE["b"][count:].median())
+    assert read(text_of(table), "--keep-far --unscaled").X[0, 1] == code
+
+
+def test_a_mistyped_value_does_not_flatten_its_column(read):
+    content = text_of(b=TABLE["b"].mask(TABLE.index == 7, 5120))
+    with pytest.warns(UserWarning, match="'5120.0' in row 8 of the column 'b'"):
+        X = read(content).X
+    assert np.delete(X[:, 1], 7).std() > 0.9
+    assert np.delete(read(content, "--keep-far").X[:, 1], 7).std() < 0.01
+
+
+def test_ordinary_skewed_columns_raise_no_doubt(read):
+    years = np.where(RNG.random(60) < 0.7, 0, RNG.integers(1950, 2020, 60))
+    content = text_of(
+        renovated=years, trend=RNG.integers(-1, 2, 60), size=RNG.lognormal(size=60)
+    )
+    with warnings.catch_warnings(action="error"):
+        assert read(content).X.shape == (60, 6)
+
+
+@pytest.mark.parametrize(
+    ("label", "statistic"),
+    [("Total", "max"), ("Median", "median"), ("All", "sum"), ("Ø", "mean")],
+)
+def test_rows_that_sum_the_table_up_stop_the_command(read, label, statistic):
+    table = TABLE.rename(index="tube {}".format)
+    table.loc[label], table.loc["SD"] = table.agg(statistic), table.std()
+    table = table.reset_index().round(2)
+    table.to_parquet("t.parquet")
+    for content in text_of(table), Path("t.parquet"):
+        with pytest.raises(ValueError, match=f"'{label}'.*--skip-footer 2"):
+            read(content)
+        np.testing.assert_allclose(read(content, "--skip-footer 2").X, zscore(TABLE))
+    assert len(read(text_of(table), "--skip-footer 0 --keep-far").X) == 62
+
+
+def test_a_category_called_total_is_data(read):
+    assert len(read(text_of(kind=["Part", "Total"] * 30)).X) == 60
