@@ -15,7 +15,7 @@ from jitsne.__main__ import _main
 
 from .support import LOOPBACK, ROOT, assert_separates, clusters, run_python, run_script
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 CLUSTER_PAGE = ROOT / "docs" / "cluster.md"
 
 

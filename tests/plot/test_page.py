@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from jitsne import plot
+from jitsne._command import csv_output
 from jitsne.plot import _page_data
 
 expect.set_options(timeout=30_000)
@@ -190,6 +191,14 @@ def test_words_set_texts_apart(show):
     page = show(plot.explore(np.r_[Y, Y], {"note": notes}).html)
     lasso(page, 0, 30)
     expect(page.locator("#apart li")).to_have_text("note “oak” in 100%, against 0%")
+
+
+def test_the_download_guards_against_formulas_as_the_commands_table_does(show):
+    cells = ["a;=1", "+0.6", "-5 kg", "-A1", "x\n@y", "\t=1", "-", "-1+1"]
+    page = show(plot.explore(Y, TABLE).html)
+    fields = page.evaluate("cells => cells.map(csvField)", cells)
+    assert fields == list(map(csv_output._field, cells))
+    assert fields[:3] == ['"a;\'=1"', "+0.6", "-5 kg"]
 
 
 def test_users_text_stays_text_in_the_page_and_the_download(show):

@@ -132,12 +132,10 @@ def _flaw(column: Column) -> str:
 
 def _reason(column: Column, columns: list[Column], groupings: _Groupings) -> str:
     """Why a column that no flag names stays out of the map, or "" if it measures."""
-    if column.kind == "text":
-        return "text"
     if reason := column.aside or _flaw(column):
         return reason
-    if column.kind == "dates":
-        return "dates"
+    if column.kind in ("text", "dates"):
+        return column.kind
     if _MAP_NAME.fullmatch(_words(column.name)):
         return "an earlier map"
     if column.kind == "numbers" and (column.is_code or not (column.present % 1).any()):
