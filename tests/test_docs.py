@@ -3,6 +3,7 @@
 import doctest
 import re
 import runpy
+import shlex
 import sys
 
 import dask.array
@@ -36,7 +37,7 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     exec(compile(code_of(page), page.name, "exec"), {})
     pyplot.close("all")
     for line in re.findall(r"^jitsne .*", page.read_text("utf-8"), re.MULTILINE):
-        monkeypatch.setattr(sys, "argv", line.split())
+        monkeypatch.setattr(sys, "argv", shlex.split(line))
         _main()
     for picture in tmp_path.glob("*-*.png"):
         assert f"(pictures/{picture.name})" in page.read_text("utf-8")

@@ -1,5 +1,8 @@
 import csv
 
+import anndata
+import pandas as pd
+
 
 def written(source):
     """The texts that the CSV gets, by column."""
@@ -9,3 +12,19 @@ def written(source):
 def rows_of(path, separator=","):
     with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file, delimiter=separator))
+
+
+def write_cells(path, X, obs=None, genes=None, raw=False, **parts):
+    """An .h5ad file. With `raw`, the last gene is only there."""
+    with pd.option_context("future.infer_string", False):
+        if obs is not None:
+            obs = obs.astype(
+                dict.fromkeys(obs.select_dtypes(["string", object]), object)
+            )
+            obs.index = pd.Index(list(map(str, obs.index)), name=obs.index.name)
+        var = None if genes is None else pd.DataFrame(index=genes)
+        cells = anndata.AnnData(X, obs, var, **parts)
+        if raw:
+            cells.raw = cells
+            cells = cells[:, :-1].copy()
+        cells.write_h5ad(path)

@@ -7,7 +7,6 @@ import string
 from decimal import Decimal
 from pathlib import Path
 
-import anndata
 import h5py
 import numpy as np
 import pandas as pd
@@ -19,10 +18,10 @@ from pyarrow import parquet
 from scipy import sparse
 from scipy.stats import zscore
 
-from jitsne._command.formats import limits
+from jitsne._command.formats import h5ad, limits
 
 from .fcs_files import spillover, write_fcs
-from .support import written
+from .support import write_cells, written
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal(size=(40, 2)).round(4), columns=["a", "b"])
@@ -37,11 +36,6 @@ def save_json(table, path):
     path.write_text("\n".join(map(json.dumps, table.to_dict("records"))))
 
 
-def save_cells(table, path):
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        anndata.AnnData(obs=table.rename(index=str)).write_h5ad(path)
-
-
 SAVERS = {
     "t.csv": save_text(),
     "t.data": save_text(quoting=1, lineterminator="\r\n"),
@@ -52,7 +46,7 @@ SAVERS = {
     "t.jsonl": save_json,
     "t.parquet": pd.DataFrame.to_parquet,
     "t.xlsx": lambda table, path: table.to_excel(path, index=False),
-    "t.h5ad": save_cells,
+    "t.h5ad": lambda table, path: write_cells(path, None, table),
 }
 
 
@@ -138,7 +132,10 @@ def test_limits_count_unpacked_bytes(read, monkeypatch):
     Path("t.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 10**6))
     table = pa.table({"text": ["x" * 10**5] * 40})
     parquet.write_table(table, "t.parquet")
-    anndata.AnnData(np.zeros((1000, 500))).write_h5ad("t.h5ad", compression="gzip")
+    write_cells("t.h5ad", np.zeros((40, 1)), TABLE)
+    with h5py.File("t.h5ad", "a") as file:
+        del file["X"]
+        file.create_dataset("X", data=np.zeros((40, 10**4)), compression="gzip")
     for name in "t.csv.gz", "t.parquet", "t.h5ad":
         assert Path(name).stat().st_size < 10**6
         with pytest.raises(ValueError, match="MB when unpacked"):
@@ -175,13 +172,10 @@ def test_fcs_files_give_the_cytometrists_usual_matrix(read):
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.csc_matrix])
-def test_genes_colour_the_page_or_stay_out_of_the_map(read, form):
+def test_genes_colour_the_page_or_stay_out_of_the_map(read, form, monkeypatch):
+    monkeypatch.setattr(h5ad, "_VALUES_AT_ONCE", 7)
     X = RNG.random((40, 4))
-    cells = anndata.AnnData(form(X))
-    cells.var_names = ["CD3E", "MT-CO1", "MT-ND1", "LYZ"]
-    cells.raw = cells
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        cells[:, :3].copy().write_h5ad("t.h5ad")
+    write_cells("t.h5ad", form(X), genes=["CD3E", "MT-CO1", "MT-ND1", "LYZ"], raw=True)
     source = read(Path("t.h5ad"), "--labels lyz --genes CD3E --without 'MT-*'")
     np.testing.assert_array_equal(source.labels, X[:, 3])
     np.testing.assert_array_equal(source.shown["CD3E"].values, X[:, 0])

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import anndata
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -15,7 +14,7 @@ from scipy.stats import zscore
 from jitsne._command.formats import limits
 from jitsne._command.numbers import read_number
 
-from .support import written
+from .support import write_cells, written
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -186,10 +185,9 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(read):
 
 def test_anndata_is_mapped_by_its_components_or_by_what_is_named(read):
     X = sparse.random(40, 7, 0.5, "csr", random_state=0)
-    cells = anndata.AnnData(X, TABLE.set_index(TABLE["code"].rename("cell")))
-    cells.write_h5ad("genes.h5ad")
-    cells.obsm["X_pca"] = WANTED
-    cells.write_h5ad("cells.h5ad")
+    obs = TABLE.set_index(TABLE["code"].rename("cell"))
+    write_cells("genes.h5ad", X, obs)
+    write_cells("cells.h5ad", X, obs, obsm={"X_pca": WANTED})
     assert_is_the_table(read(Path("cells.h5ad"), "--labels town"))
     assert (read(Path("genes.h5ad")).X != X).nnz == 0
     assert (read(Path("cells.h5ad"), "--columns X").X != X).nnz == 0

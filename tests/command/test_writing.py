@@ -12,7 +12,7 @@ from matplotlib import image
 
 from jitsne._command import writing
 
-from .support import rows_of
+from .support import rows_of, write_cells
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
 
@@ -132,9 +132,8 @@ def test_anndata_comes_out_with_its_types_and_all_its_parts(run):
     run("t.parquet --output out.h5ad")
     cells = anndata.read_h5ad("out.h5ad")
     pd.testing.assert_frame_equal(cells.obs.reset_index(drop=True)[[*TYPED]], TYPED)
-    cells.uns["note"], cells.layers["twice"] = "kept", 2 * cells.X
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        cells.write_h5ad("in.h5ad")
+    parts = {"uns": {"note": "kept"}, "layers": {"twice": 2 * cells.X}}
+    write_cells("in.h5ad", cells.X, obsm=dict(cells.obsm), **parts)
     run("in.h5ad --output again.h5ad --random-state 1")
     again = anndata.read_h5ad("again.h5ad")
     assert again.uns["note"] == "kept"

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from .cells import is_list_of_numbers, texts_of
-from .formats.h5ad import opened
+from .formats.h5ad import object_strings, opened
 from .source import Field, Source, unused_name
 from .table import Column
 from .vectors import from_lists
@@ -64,22 +64,24 @@ def _annotation(cells: Any) -> Any:
     return pd.Series(texts_of(cells), dtype=object).to_numpy()
 
 
-def write_anndata(path: Path, source: Source, Y: Any) -> None:
-    """A copy of the input if that is one .h5ad file, and else the table as `obs`."""
+def _copy_with_map(path: Path, original_path: Path, Y: Any) -> None:
     import anndata
     import h5py
 
-    if source.anndata:
-        with opened(source.anndata) as original, h5py.File(path, "w") as file:
-            file.attrs.update(original.attrs)
-            for name in original:
-                original.copy(name, file)
-            if "obsm" not in file:
-                anndata.io.write_elem(file, "obsm", {})
-            if "X_tsne" in file["obsm"]:
-                file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
-            anndata.io.write_elem(file["obsm"], "X_tsne", Y)
-        return
+    with opened(original_path) as original, h5py.File(path, "w") as file:
+        file.attrs.update(original.attrs)
+        for name in original:
+            original.copy(name, file)
+        if "obsm" not in file:
+            anndata.io.write_elem(file, "obsm", {})
+        if "X_tsne" in file["obsm"]:
+            file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
+        anndata.io.write_elem(file["obsm"], "X_tsne", Y)
+
+
+def _write_as_obs(path: Path, source: Source, Y: Any) -> None:
+    import anndata
+
     obs: dict[str, Any] = {}
     obsm, taken = {"X_tsne": Y}, {"X_tsne", "_index", "."}
     for name, cells in _named(source.written).items():
@@ -103,3 +105,11 @@ def write_anndata(path: Path, source: Source, Y: Any) -> None:
     anndata.AnnData(source.X, frame, obsm=obsm).write_h5ad(
         path, convert_strings_to_categoricals=False
     )
+
+
+def write_anndata(path: Path, source: Source, Y: Any) -> None:
+    with object_strings():
+        if source.anndata:
+            _copy_with_map(path, source.anndata, Y)
+        else:
+            _write_as_obs(path, source, Y)

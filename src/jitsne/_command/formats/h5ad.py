@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from ..names import matches, not_found
 from ..source import unused_name
@@ -32,6 +32,11 @@ def _refuse_if_large(elements: list[Any], path: Path) -> None:
     limits.refuse_past(limits.MOST_BINARY, megabytes, "MB when unpacked", path)
 
 
+def object_strings() -> Any:
+    """A context in which pandas 3 makes text that every anndata can write."""
+    return pd.option_context("future.infer_string", False)
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """The HDF5 file in today's layout. An older one is converted in memory."""
@@ -46,7 +51,7 @@ def opened(path: Path) -> Iterator[Any]:
     with h5py.File(io.BytesIO(), "w") as file:
         with (
             warnings.catch_warnings(action="ignore"),
-            anndata.settings.override(allow_write_nullable_strings=True),
+            object_strings(),
         ):
             anndata.io.write_elem(file, "/", anndata.read_h5ad(path))
         yield file
@@ -61,24 +66,43 @@ def _gene_names(group: Any) -> list[str]:
     return list(map(str, [*var.index, *symbols]))
 
 
-def _genes(group: Any, names: list[str], found: list[int], path: Path) -> list[Column]:
-    from anndata.io import sparse_dataset
+def _has_matrix(group: Any) -> bool:
+    # anndata may write a missing X, or a missing `raw`, as an empty dataset.
+    is_there = hasattr(group, "keys") and "X" in group
+    return is_there and group["X"].attrs.get("encoding-type") != "null"
 
-    stored = group["X"]
-    matrix = stored if hasattr(stored, "shape") else sparse_dataset(stored)
-    rows, width = matrix.shape
+
+def _sparse_columns(stored: Any, chosen: Any) -> Any:
+    """Some columns of a CSR or CSC matrix, in one pass over its stored values."""
+    rows, width = stored.attrs["shape"]
+    offsets, by_rows = (
+        stored["indptr"][:],
+        stored.attrs["encoding-type"] == "csr_matrix",
+    )
+    distinct, inverse = np.unique(chosen, return_inverse=True)
+    place = np.full(width, -1)
+    place[distinct] = np.arange(len(distinct))
+    values = np.zeros((rows, len(distinct)), stored["data"].dtype)
+    for start in range(0, offsets[-1], _VALUES_AT_ONCE):
+        block = slice(start, min(start + _VALUES_AT_ONCE, offsets[-1]))
+        lengths = np.diff(offsets.clip(block.start, block.stop))
+        major, minor = np.arange(len(lengths)).repeat(lengths), stored["indices"][block]
+        row, column = (major, place[minor]) if by_rows else (minor, place[major])
+        is_chosen = column >= 0
+        values[row[is_chosen], column[is_chosen]] = stored["data"][block][is_chosen]
+    return values[:, inverse]
+
+
+def _genes(stored: Any, names: list[str], found: list[int], path: Path) -> list[Column]:
+    rows, width = stored.attrs.get("shape", getattr(stored, "shape", None))
     limits.refuse_past(limits.MOST_CELLS, rows * len(found), "cells", path)
-    chosen = np.array(found) % width
-    if getattr(matrix, "format", "") == "csc":
-        values = sparse.hstack(
-            [matrix[:, i : i + 1] for i in chosen.tolist()]
-        ).toarray()
+    chosen, step = np.array(found) % width, max(_VALUES_AT_ONCE // width, 1)
+    if hasattr(stored, "keys"):
+        values = _sparse_columns(stored, chosen)
     else:
-        step = max(_VALUES_AT_ONCE // width, 1)
-        blocks = (
-            matrix[start : start + step][:, chosen] for start in range(0, rows, step)
+        values = np.vstack(
+            [stored[i : i + step][:, chosen] for i in range(0, rows, step)]
         )
-        values = np.vstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
     return [
         Column(names[i], pa.array(column), aside="genes")
         for i, column in zip(found, values.T, strict=True)
@@ -91,14 +115,14 @@ def _named_genes(
     """The genes from X, or else from `raw`, where scanpy keeps all of them."""
     columns = []
     for group in file, file.get("raw"):
-        if wanted and hasattr(group, "keys") and "X" in group:
+        if wanted and _has_matrix(group):
             names = _gene_names(group)
             found = {name: matches(name, names) for name in wanted}
             wanted, known = [name for name in wanted if not found[name]], known + names
             if chosen := list(
                 dict.fromkeys(i for some in found.values() for i in some)
             ):
-                columns += _genes(group, names, chosen, path)
+                columns += _genes(group["X"], names, chosen, path)
     if wanted:
         raise limits.Refusal(not_found(wanted[0], known))
     return columns
@@ -121,7 +145,7 @@ def _read(file: Any, path: Path, options: Namespace) -> Table:
     from anndata.io import read_elem
 
     stored = {name: file["obsm"][name] for name in file.get("obsm", ())}
-    stored |= {"X": file["X"]} if "X" in file else {}
+    stored |= {"X": file["X"]} if _has_matrix(file) else {}
     is_alone = len(options.data) == 1
     if options.columns or options.text:
         wanted = [name for name in stored if name in (options.columns or ())]
