@@ -1,5 +1,6 @@
 """Holds the fast schedule against the classic one, on data that aren't images."""
 
+import ast
 import itertools
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,15 @@ import numpy as np
 from matplotlib import pyplot
 
 from jitsne import TSNE, plot
+from jitsne._optimize.schedule import Tuning
+from jitsne._pipeline import Run, fit_map
+from jitsne._runtime.threads import start_threads
 
 from . import data
 from .quality import Quality, cluster_shapes
 from .report import command_line, print_header, print_row, save
 from .shapes import SHAPES
+from .stages import prepared
 
 # (rows, perplexity, dimensions)
 SETTINGS = (
@@ -72,6 +77,21 @@ def report_rare_clusters(name: str, X, labels, repeats: int = 3) -> None:
         print(f"{sizes[i]} rows: largest piece and purity", fast[:, i], classic[:, i])
 
 
+def sweep(kinds: dict, n: int, name: str, values: list[str]) -> None:
+    """The quality of the fast schedule at several values of one tuned number."""
+    print_header("data", name, "iterations", "KL", "recall", "global")
+    for (title, make), value in itertools.product(kinds.items(), values):
+        X, _ = make(n, np.random.default_rng(0))
+        rows, request, settings = prepared(X)
+        tuning = Tuning(**{name: ast.literal_eval(value)})
+        settings = settings._replace(schedule=settings.schedule._replace(tuning=tuning))
+        with start_threads(None) as threads:
+            result = fit_map(rows, request, settings, Run(threads)).embedding
+        print_row(
+            title, value, result.iterations, *Quality.of(X, result.points).cells()
+        )
+
+
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
@@ -79,10 +99,17 @@ def main() -> None:
     parser.add_argument(
         "--data", nargs="+", default=[], help="more .npz files with X, y"
     )
+    parser.add_argument(
+        "--sweep", nargs="+", metavar="WORD", help="a field of Tuning, and its values"
+    )
     arguments = parser.parse_args()
     real = {Path(source).stem: data.load(source) for source in arguments.data}
     kinds = {name: SHAPES[name] for name in arguments.shapes}
     kinds |= {name: partial(some_rows, *both) for name, both in real.items()}
+    if arguments.sweep:
+        return sweep(
+            kinds, arguments.most_rows, arguments.sweep[0], arguments.sweep[1:]
+        )
     print_header(
         *("data", "rows", "perplexity", "dimensions"),
         *("KL, fast / classic", "recall", "global", "fast is worse in"),

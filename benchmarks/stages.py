@@ -1,46 +1,48 @@
-"""The stages of a default fit, as functions that can be timed one by one."""
+"""The stages of a fit, as functions that can be timed one by one."""
 
 from collections.abc import Callable
 
-import numpy as np
-
 from jitsne import TSNE
-from jitsne._affinities import conditional_affinities, symmetrize
-from jitsne._estimator.parameters import resolve
+from jitsne._estimator.parameters import Parameters
 from jitsne._input import checked_input
-from jitsne._neighbors import find_neighbors
-from jitsne._pipeline import embed, initial_map
-from jitsne._reporting import Reporter
+from jitsne._pipeline import (
+    Run,
+    draft_map,
+    drain_to_affinities,
+    optimise,
+    search,
+    start,
+    weigh,
+)
 from jitsne._runtime.threads import Threads
-from jitsne._shaping.guidance import Guidance
 
 STAGES = ("initial map", "neighbours", "affinities", "optimiser")
 
 
+def prepared(X, **parameters) -> tuple:
+    """The first three arguments of `fit_map`, for these parameters of `TSNE`."""
+    chosen = Parameters.checked(TSNE(**parameters).get_params())
+    data = checked_input(X, chosen.metric, chosen.metric_params)
+    return data, chosen.request(data), chosen.settings(data)
+
+
 def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]:
     """Each stage uses the results of those before it, so call them in order."""
-    tsne, results = TSNE(**parameters), {}
-    data = checked_input(X, tsne.metric, tsne.metric_params)
-    settings = resolve(tsne, data)
-    perplexities, k, search, _ = settings.affinities
-    method = "hasty" if search == "auto" else search
+    (data, request, settings), run, made = prepared(X, **parameters), Run(threads), {}
 
-    def start():
-        results["start"] = initial_map(
-            data, settings, np.random.RandomState(0), threads
-        )
+    def draft():
+        made["draft"] = draft_map(data, request, run.rng, threads)
 
     def neighbors():
-        results["neighbors"] = find_neighbors(data, k, method, 0, threads)
-        return results["neighbors"]
+        made["neighbors"] = search(data, settings.affinities, 0, run)
+        return made["neighbors"]
 
     def affinities():
-        rows = conditional_affinities(results["neighbors"], perplexities, threads)
-        results["P"] = symmetrize(rows, threads)
+        weights = weigh(made["neighbors"], settings.affinities, run)
+        made["P"] = drain_to_affinities(weights, settings.affinities, run)
 
     def optimiser():
-        reporter = Reporter(X.shape[0])
-        start = Guidance(results["start"][results["P"].order])
-        return embed(results["P"], start, settings, threads, reporter)
+        first = start(data, request, made["draft"], made["P"], settings, run)
+        return optimise(first, made["P"], settings, run)
 
-    return dict(zip(STAGES, (start, neighbors, affinities, optimiser), strict=True))
+    return dict(zip(STAGES, (draft, neighbors, affinities, optimiser), strict=True))

@@ -12,8 +12,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from jitsne._input import Metric
 from jitsne._neighbors.geometry import Geometry
+from jitsne._neighbors.inverted_file.index import InvertedFile
 from jitsne._neighbors.scanning import ScanSearch
+from jitsne._neighbors.stores.layout import choose_layout
 from jitsne._runtime.threads import SERIAL
 
 ROOT = Path(__file__).parents[1]
@@ -30,9 +33,14 @@ def clusters(n, n_features=8, seed=0, count=3):
 
 
 def scan_search(X, metric, k, method, threads=SERIAL):
-    """Our own scan of X as it is stored, even where another search would be chosen."""
-    geometry = Geometry(X, metric, sparse.issparse(X))
-    return ScanSearch(X, geometry, k, method, threads)
+    """Our own scan of X as it is stored, even where another search would be chosen.
+
+    `method` is "exact", "auto" to scan all rows, or "cells" for an inverted file.
+    """
+    geometry = Geometry(X, Metric(metric, {}), sparse.issparse(X))
+    layout = choose_layout(X, geometry, k, method == "exact", threads)
+    cells = InvertedFile(layout, X.shape[0], k, threads) if method == "cells" else None
+    return ScanSearch(X, geometry, layout, cells, method == "exact", threads)
 
 
 def assert_separates(Y, labels, whole=True, k=5):

@@ -18,8 +18,7 @@ from ._input.memory import (
     remedy_for_fit,
 )
 from ._neighbors import find_neighbors
-from ._pipeline import find_affinities, search_seed
-from ._reporting import Reporter
+from ._pipeline import Run, find_affinities, search_seed
 from ._runtime.threads import start_threads
 
 _SHARED = ("metric", "metric_params", "neighbors", "random_state", "n_jobs")
@@ -100,6 +99,6 @@ def affinity_matrix(
     settings = AffinitySettings.of(data, perplexity, neighbors)
     seed, remedy = search_seed(check_random_state(random_state)), remedy_for_fit(False)
     with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
-        found = find_affinities(data, settings, seed, threads, Reporter(data.n_rows))
+        found = find_affinities(data, settings, seed, Run(threads))
     assert isinstance(found, Affinities)
     return found.to_csr()

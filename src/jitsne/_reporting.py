@@ -13,8 +13,8 @@ from ._runtime.threads import Report
 class Reporter:
     """Hears of each stage of one fit. Its lines are worded as scikit-learn's are."""
 
-    def __init__(self, n: int, verbose: int = 0, progress: bool | str = False):
-        self._n, self._verbose = n, verbose
+    def __init__(self, verbose: int = 0, progress: bool | str = False):
+        self._verbose = verbose
         self._clock = time.perf_counter()
         self._iterations = 1
         self._last_early: list[Phase] = []
@@ -37,12 +37,11 @@ class Reporter:
         self._say(f"Computing {k} nearest neighbors...")
         return self._progress.begin("neighbours")
 
-    def begin_affinities(self) -> Report:
-        self._say(f"Computed neighbors for {self._n} samples in {self._lap():.3f}s...")
+    def begin_affinities(self, n: int) -> Report:
+        self._say(f"Computed neighbors for {n} samples in {self._lap():.3f}s...")
         return self._progress.begin("affinities")
 
-    def end_affinities(self, mean_sigma: float) -> None:
-        n = self._n
+    def end_affinities(self, n: int, mean_sigma: float) -> None:
         self._say(f"Computed conditional probabilities for sample {n} / {n}")
         self._say(f"Mean sigma: {mean_sigma:f}")
 

@@ -8,9 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
-from ._estimator import TSNE
-from ._input import checked_rows, holds_distances
+from ._estimator import TSNE, fitted_map_of
+from ._estimator.parameters import Parameters
+from ._fitted import FittedMap
+from ._input import Rows, checked_rows, holds_distances
 from ._runtime.extras import needing_extra
+from ._runtime.threads import start_threads
 from ._runtime.types import Floats, Integers, Matrix
 
 with needing_extra("dask", "jitsne.distributed"):
@@ -50,9 +53,9 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
     """
     check_scalar(sample_size, "sample_size", Integral, min_val=2)
     tsne = TSNE(**tsne_parameters)
-    tsne._validate_params()
     if holds_distances(tsne.metric):
         raise ValueError("embed samples rows of features. Choose another metric.")
+    Parameters.checked(tsne.get_params())  # Reading the sample may take long.
     X = _in_row_blocks(X)
     bounds = np.cumsum((0, *X.chunks[0]), dtype=np.int64)
     seed = check_random_state(tsne.random_state).randint(2**31 - 1)
@@ -63,7 +66,7 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
         _place,
         X,
         dask.array.from_array(bounds[:-1, None], chunks=1),
-        _shared(tsne.set_params(n_jobs=1)),
+        _shared(fitted_map_of(tsne)),
         chunks=(X.chunks[0], (tsne.n_components,)),
         meta=np.empty((0, 0), np.float32),
     )
@@ -101,15 +104,15 @@ def _read_rows(X: Any, bounds: Integers, rows: Integers) -> Matrix:
     return sparse.vstack(parts) if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
-def _shared(tsne: TSNE) -> Any:
-    """The model as the result of one Dask task, which each worker fetches once.
+def _shared(fitted: FittedMap) -> Any:
+    """The map as the result of one Dask task, which each worker fetches once.
 
     Data sent with `Client.scatter` is lost if the workers that hold it die. The
     scheduler keeps a task, and can run it again.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return dask.delayed(tsne, traverse=False).persist()
+        return dask.delayed(fitted, traverse=False).persist()
 
 
 def _checked_block(block: Any, start: int) -> Matrix:
@@ -133,7 +136,9 @@ def _take(block: Any, start: int, rows: Integers) -> Matrix:
     return _checked_block(block, start)[rows]
 
 
-def _place(block: Any, start: Integers, tsne: TSNE) -> Floats:
+def _place(block: Any, start: Integers, fitted: FittedMap) -> Floats:
     if block.shape[0] == 0:
-        return np.empty((0, tsne.n_components), np.float32)
-    return np.asarray(tsne.transform(_checked_block(block, start.item())))
+        return fitted.points[:0]
+    rows = Rows(_checked_block(block, start.item()), fitted.index.metric)
+    with start_threads(1) as threads:
+        return fitted.place(rows, threads)

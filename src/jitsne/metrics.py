@@ -25,10 +25,9 @@ from ._input import (
 from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._input.rescaling import dense
 from ._neighbors import build_search, distance_rows, find_neighbors
-from ._neighbors.graph import without_self
+from ._neighbors.result import among_all
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
-from ._pipeline import find_affinities, kl_of
-from ._reporting import Reporter
+from ._pipeline import Run, find_affinities, kl_of
 from ._runtime.threads import Threads, start_threads, thread_count
 from ._runtime.types import Doubles, Integers
 
@@ -215,7 +214,7 @@ def kl_divergence(
     float, not negative
     """
     data, Y = _checked(X, Y, metric, metric_params)
-    n, dimensions = Y.shape
+    dimensions = Y.shape[1]
     settings = AffinitySettings.of(data, perplexity, _search_for(data))
     dof = default_dof(dimensions) if dof is None else dof
     dof = float(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
@@ -224,7 +223,7 @@ def kl_divergence(
     points = checked_init(Y, Y.shape, "Y")
     remedy = "Lower the perplexity, or pass fewer rows"
     with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
-        affinities = find_affinities(data, settings, 0, threads, Reporter(n))
+        affinities = find_affinities(data, settings, 0, Run(threads))
         return kl_of(points, affinities, objective, threads)
 
 
@@ -263,8 +262,7 @@ def _exact_neighbors(data: Input, rows: Integers, k: int, threads: Threads) -> I
     search = build_search(data, k, "exact", threads)
     if len(rows) == data.n_rows:
         return search.nearest(None, k, threads).indices
-    found = search.nearest(data.values[rows], k + 1, threads)
-    return without_self(rows, found.indices, found.distances)[0]
+    return among_all(search, data.values, rows, k, threads).indices
 
 
 def _search_for(data: Input) -> str:

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from jitsne._affinities import (
     Affinities,
-    conditional_affinities,
-    symmetrize,
+    drain_to_joint,
+    gaussian_weights,
     symmetrizing,
 )
 from jitsne._input import checked_input
@@ -23,9 +23,7 @@ from ..support import clusters, seeds
 
 def affinities_of(X, perplexity, k, threads=SERIAL):
     neighbors = find_neighbors(checked_input(X), k, "exact", 0, threads)
-    return symmetrize(
-        conditional_affinities(neighbors, (perplexity,), threads), threads
-    )
+    return drain_to_joint(gaussian_weights(neighbors, (perplexity,), threads), threads)
 
 
 @pytest.mark.parametrize("few_edges", [0, 10**6], ids=["kernels", "scipy"])

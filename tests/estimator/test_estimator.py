@@ -126,7 +126,7 @@ def test_a_pipeline_gives_a_frame_with_the_rows_index():
 
 
 @pytest.mark.parametrize("warm_start", [False, True])
-@pytest.mark.parametrize("stage", ["initial_map", "symmetrize", "embed"])
+@pytest.mark.parametrize("stage", ["draft_map", "drain_to_affinities", "optimise"])
 def test_a_fit_that_fails_after_any_stage_leaves_the_last_one_whole(
     stage, warm_start, monkeypatch
 ):

@@ -115,8 +115,17 @@ def test_estimators_stored_together_open_whole():
 def test_the_split_edges_of_format_1_become_the_same_affinities():
     stored = pickle.loads((DATA / "format-1" / "warm-start.pickle").read_bytes())
     wanted = naive.joint(stored["arguments"]["X"], 8, 25)
-    found = stored["tsne"]._affinities.to_csr().toarray()
+    found = stored["tsne"]._kept.affinities.to_csr().toarray()
     np.testing.assert_allclose(found, wanted, atol=1e-6)
+
+
+@pytest.mark.parametrize(("n_iter", "wanted"), [(300, 300), ("deprecated", 250)])
+def test_a_stored_n_iter_becomes_max_iter(n_iter, wanted):
+    tsne = TSNE.__new__(TSNE)
+    tsne.__setstate__(
+        fitted().__getstate__() | {"_format_version": 2, "n_iter": n_iter}
+    )
+    assert (tsne.max_iter, hasattr(tsne, "n_iter")) == (wanted, False)
 
 
 def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():

@@ -9,16 +9,16 @@ from sklearn.datasets import load_digits
 
 from jitsne import TSNE, _pipeline, neighbor_graph
 
-from ..support import clusters, radius
+from ..support import clusters, moved, radius
 
 X = clusters(300)[0]
 
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, find = [], _pipeline.find_affinities
+    calls, find = [], _pipeline.search
     monkeypatch.setattr(
-        _pipeline, "find_affinities", lambda *given: calls.append(1) or find(*given)
+        _pipeline, "search", lambda *given: calls.append(1) or find(*given)
     )
     return calls
 
@@ -103,3 +103,12 @@ def test_a_warm_start_grows_again_once_the_exaggeration_is_taken_off():
     tsne = started(exaggeration=4)
     tight = radius(tsne.embedding_)
     assert radius(tsne.set_params(exaggeration=1).fit(X).embedding_) > 1.5 * tight
+
+
+def test_a_warm_start_keeps_the_units_of_an_anchored_map(digits):
+    X = digits[0][:600]
+    small = TSNE(random_state=0).fit_transform(X) / 64
+    tsne = TSNE(warm_start=True, random_state=0).fit(X, anchors=small)
+    before, loss = tsne.embedding_, tsne.kl_divergence_
+    assert moved(before, tsne.fit_transform(X)) < 0.2
+    assert tsne.kl_divergence_ < 1.02 * loss

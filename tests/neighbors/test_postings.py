@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 from jitsne import TSNE, metrics
 from jitsne._input import checked_input
-from jitsne._neighbors import build_search, postings
+from jitsne._neighbors import build_search
+from jitsne._neighbors.stores import postings
 from jitsne._runtime.threads import SERIAL
 
 from ..support import assert_separates, scan_search, seeds

@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._neighbors import layouts, probing
+from jitsne._input import Metric
 from jitsne._neighbors.distances import BYTE_BOUND, BYTE_SQUARES
 from jitsne._neighbors.geometry import Geometry
-from jitsne._neighbors.heaps import Heaps, push_lists
-from jitsne._neighbors.points import Points
-from jitsne._neighbors.reranking import Reranked
-from jitsne._neighbors.tiles import pack_tiles
+from jitsne._neighbors.inverted_file import index
+from jitsne._neighbors.stores import layout
+from jitsne._neighbors.stores.heaps import Heaps, push_lists
+from jitsne._neighbors.stores.points import Points
+from jitsne._neighbors.stores.reranking import Reranked
+from jitsne._neighbors.stores.tiles import pack_tiles
 from jitsne._runtime.threads import SERIAL
 
 from ..support import scan_search, seeds
@@ -24,7 +26,7 @@ N, WIDTH, K = 4000, 130, 15
 
 @pytest.fixture(autouse=True)
 def _bytes_for_few_rows(monkeypatch):
-    monkeypatch.setattr(layouts, "_FLOAT_WORK", 0)
+    monkeypatch.setattr(layout, "_FLOAT_WORK", 0)
 
 
 def made(kind):
@@ -76,7 +78,7 @@ def test_no_kind_of_row_costs_recall(kind, metric, method):
 def test_a_query_lengthens_its_own_list_where_bytes_are_too_coarse(distance):
     X = made("plain")
     X[:300] = X[0] + 1e-3 * X[:300]
-    points = Points.of(X, Geometry(X, "euclidean"), SERIAL)
+    points = Points.of(X, Geometry(X, Metric("euclidean", {})), SERIAL)
     tiles = pack_tiles(distance, points.read, np.arange(N), np.r_[N], SERIAL)
     store, queries = Reranked(tiles, points, 1.2), points.read(np.arange(280, 320))
     found, wanted = store.scan(queries, K)[0], cdist(X[280:320], X).argsort()[:, :K]
@@ -115,7 +117,7 @@ def test_points_are_read_as_the_geometry_makes_them(hold, is_shared, metric):
     X = np.random.default_rng(0).integers(9, size=(50, 37)) * 1.0
     X[3] = 0
     X, rows = hold(X), np.arange(50)[::-1]
-    geometry = Geometry(X, metric)
+    geometry = Geometry(X, Metric(metric, {}))
     points, wanted = Points.of(X, geometry, SERIAL), geometry.points(X)
     np.testing.assert_allclose(points.read(rows), wanted[rows], atol=1e-6)
     squared = points.squared_distances(wanted, np.tile(rows, (50, 1)))
@@ -127,8 +129,8 @@ def test_points_are_read_as_the_geometry_makes_them(hold, is_shared, metric):
 
 @pytest.mark.parametrize("kind", ["plain", "ties", "hubs"])
 def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads):
-    monkeypatch.setattr(probing, "_MUTUAL_WORK", 0)
-    monkeypatch.setattr(probing, "_MOST_MUTUAL_SHARE", 0.9)
+    monkeypatch.setattr(index, "_SYMMETRIC_WORK", 0)
+    monkeypatch.setattr(index, "_MOST_SYMMETRIC_SHARE", 0.9)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(N, 20)) @ rng.normal(size=(20, WIDTH))
     X /= np.linalg.norm(X, axis=1, keepdims=True)
@@ -138,7 +140,7 @@ def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads
         X[:8] = 0
     X = X.astype(np.float32)
     search = scan_search(X, "euclidean", K, "cells")
-    assert search.cells.mutual_probes < (search.cells.probes or search.cells.count)
+    assert search.cells.symmetric_probes < (search.cells.probes or search.cells.count)
     found = search.nearest(None, K, threads)
     assert recall(X, found) >= 0.95
     assert (found.indices != np.arange(N)[:, None]).all()

@@ -113,7 +113,7 @@ def test_bce_separates_on_the_fast_paths(method):
 @pytest.mark.heavy
 def test_the_loss_at_a_check_of_many_rows_is_near_the_precise_one():
     tsne = TSNE(max_iter=250, random_state=0, warm_start=True).fit(clusters(40_000)[0])
-    P = tsne._affinities
+    P = tsne._kept.affinities
     objective = fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL)
     rough = objective.evaluate(tsne.embedding_[P.order], PLAIN).loss()
     assert 0 < abs(rough - tsne.kl_divergence_) < 0.02

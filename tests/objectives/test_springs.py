@@ -13,10 +13,9 @@ from jitsne._objectives import (
     RepulsionSettings,
     fitting_objective,
 )
-from jitsne._objectives.springs import OutlineSprings, Springs
+from jitsne._objectives.springs import ProcrustesSprings, Springs
 from jitsne._optimize.phase import Phase
-from jitsne._pipeline import find_affinities
-from jitsne._reporting import Reporter
+from jitsne._pipeline import Run, find_affinities
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
@@ -42,22 +41,22 @@ def test_springs_follow_their_formula_and_its_finite_differences(seed, n, dimens
 
 
 @given(seeds, st.integers(1, 5), st.sampled_from([0.5, 5.0, 100.0]))
-def test_the_pull_to_an_outline_is_the_slope_of_its_loss(seed, dimensions, scale):
-    outline, noise = np.random.default_rng(seed).normal(size=(2, 20, dimensions))
+def test_the_pull_to_an_layout_is_the_slope_of_its_loss(seed, dimensions, scale):
+    layout, noise = np.random.default_rng(seed).normal(size=(2, 20, dimensions))
     Y, springs = (
-        np.float32(scale * (outline + 0.5 * noise + 3)),
-        OutlineSprings(outline, 2),
+        np.float32(scale * (layout + 0.5 * noise + 3)),
+        ProcrustesSprings(layout, 2),
     )
     slopes = naive.finite_differences(springs.loss, Y, step=1e-3 * scale)
     assert naive.relative_error(gradient_of(springs, Y), slopes) < 0.01
 
 
 @given(seeds)
-def test_an_outline_ignores_the_place_size_and_turn_of_a_large_map(seed):
-    outline, noise = np.random.default_rng(seed).normal(size=(2, 50, 3))
-    Y = (outline + noise) @ ortho_group.rvs(3, random_state=seed) * 1000 + 500
-    correlation = np.sqrt(1 - procrustes(outline, Y)[2])
-    found = OutlineSprings(outline, 1).loss(np.float32(Y))
+def test_an_layout_ignores_the_place_size_and_turn_of_a_large_map(seed):
+    layout, noise = np.random.default_rng(seed).normal(size=(2, 50, 3))
+    Y = (layout + noise) @ ortho_group.rvs(3, random_state=seed) * 1000 + 500
+    correlation = np.sqrt(1 - procrustes(layout, Y)[2])
+    found = ProcrustesSprings(layout, 1).loss(np.float32(Y))
     assert found == pytest.approx(1 - correlation, abs=1e-4)
 
 
@@ -69,9 +68,9 @@ def test_an_outline_ignores_the_place_size_and_turn_of_a_large_map(seed):
 def test_both_kinds_join_every_objective_and_repulsion(name, method):
     data, rng = checked_input(clusters(30)[0]), np.random.default_rng(0)
     settings = AffinitySettings.of(data, 5, "exact", method == "exact")
-    P = find_affinities(data, settings, 0, SERIAL, Reporter(30))
+    P = find_affinities(data, settings, 0, Run(SERIAL))
     Y, targets = rng.standard_normal((2, 30, 2), np.float32)
-    terms = [OutlineSprings(targets, 5)], [Springs(targets, np.full(30, 0.02, "f"))]
+    terms = [ProcrustesSprings(targets, 5)], [Springs(targets, np.full(30, 0.02, "f"))]
     chosen = ObjectiveSettings(name, 1.0, 1000.0, RepulsionSettings(method, 0.0))
     objective = fitting_objective(P, chosen, SERIAL, *terms)
     slopes = naive.finite_differences(lambda y: objective.loss(np.float32(y)), Y, 0.01)

@@ -6,8 +6,7 @@ from jitsne._input import checked_input
 from jitsne._objectives import ObjectiveSettings, fitting_objective
 from jitsne._objectives.terms import Objective, Term
 from jitsne._optimize.phase import Phase
-from jitsne._pipeline import find_affinities
-from jitsne._reporting import Reporter
+from jitsne._pipeline import Run, find_affinities
 from jitsne._runtime.threads import SERIAL, Backlog
 
 from ..support import clusters
@@ -44,7 +43,7 @@ def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
 def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
     data = checked_input(clusters(60)[0])
     settings = AffinitySettings.of(data, 5, "exact", is_exact)
-    P = find_affinities(data, settings, 0, SERIAL, Reporter(60))
+    P = find_affinities(data, settings, 0, Run(SERIAL))
     Y = np.float32(data.values[:, :2])
     plain, summed = (
         fitting_objective(P, ObjectiveSettings("kl", 1), SERIAL, added).evaluate(

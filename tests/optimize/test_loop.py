@@ -15,17 +15,17 @@ def bowl(points, phase, backlog):
     return Evaluation(gap, lambda: float((gap**2).sum() / 2))
 
 
-@pytest.mark.parametrize("lead", [0, 0.5])
-def test_steps_follow_the_rule_of_momentum_and_gains(lead):
+@pytest.mark.parametrize("lookahead", [0, 0.5])
+def test_steps_follow_the_rule_of_momentum_and_gains(lookahead):
     points = np.zeros_like(TARGET)
-    optimize(bowl, points, [Phase(12, 0.3, 0.5, lead=lead)], SERIAL)
+    optimize(bowl, points, [Phase(12, 0.3, 0.5, lookahead=lookahead)], SERIAL)
     wanted, velocity, gains = np.zeros((30, 2)), np.zeros((30, 2)), np.ones((30, 2))
     for _ in range(12):
         gradient = wanted - TARGET
         gains = np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8)
         change = -0.5 * velocity - 0.3 * gains * gradient
         velocity += change
-        wanted += velocity + lead * change
+        wanted += velocity + lookahead * change
     np.testing.assert_allclose(points, wanted, atol=1e-5)
 
 

@@ -27,9 +27,10 @@ def test_an_upgrade_of_a_step_in_another_file_is_noticed(tmp_path):
     def output_with(value):
         source = "from ._runtime.jit import inline\n@inline\ndef step(): return "
         (package / "steps.py").write_text(f"{source}{value}")
-        return run_script(script, cwd=tmp_path).strip()
+        return run_script(script, cwd=tmp_path, NUMBA_CACHE_DIR="cache").strip()
 
     assert [output_with(value) for value in (1, 1, 22)] == ["1 0", "1 1", "22 0"]
+    assert sorted(path.suffix for path in tmp_path.rglob("*.nb?")) == [".nbc", ".nbi"]
 
 
 def first(values):

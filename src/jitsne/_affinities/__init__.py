@@ -2,12 +2,13 @@
 
 from typing import TypeAlias
 
-from .conditional import Conditionals, conditional_affinities
+from .conditional import Conditionals, drain_to_conditionals, gaussian_weights
 from .edges import Edges
 from .joint import Affinities
+from .ordering import in_input_order
 from .sample import Sample, draw_sample
 from .settings import AffinitySettings, neighbors_for
-from .symmetrizing import symmetrize
+from .symmetrizing import drain_to_joint
 
 __all__ = [
     "Affinities",
@@ -16,10 +17,12 @@ __all__ = [
     "Conditionals",
     "Edges",
     "Sample",
-    "conditional_affinities",
+    "drain_to_conditionals",
+    "drain_to_joint",
     "draw_sample",
+    "gaussian_weights",
+    "in_input_order",
     "neighbors_for",
-    "symmetrize",
 ]
 
 # The exact path keeps its affinities as conditionals, since SNE needs them so.

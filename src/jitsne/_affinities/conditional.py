@@ -1,6 +1,7 @@
 """From neighbours to conditional probabilities: a Gaussian around each row."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
-from .._neighbors.hubs import warn_of_hubs
 from .._runtime.arrays import passing_array
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK, Edges
+from .hubs import warn_of_hubs
 from .ordering import local_order
 from .perplexity import conditional_probabilities
 
@@ -26,11 +27,10 @@ class Conditionals(NamedTuple):
     columns: Integers
     weights: Floats
     order: Integers
-    mean_sigma: float
 
     @property
     def edges(self) -> Edges:
-        """The symmetric P, by SciPy. `symmetrize` is for large input."""
+        """The symmetric P, by SciPy. `drain_to_joint` is for large input."""
         n, k = self.columns.shape
         parts = self.weights.ravel(), self.columns.ravel(), np.arange(n + 1) * k
         half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
@@ -45,8 +45,22 @@ class Conditionals(NamedTuple):
         return matrix
 
 
-def _mingle_duplicates(neighbors: Neighbors) -> None:
-    """Where a row's neighbours are all its copies, draw them from all its copies.
+@dataclass
+class RowWeights:
+    """p_j|i, before the rows are renumbered.
+
+    Row r of `weights` belongs to row `order[r]` of `indices`, which is in the input's
+    order. The functions named `drain_` take the two arrays out, to free them early.
+    """
+
+    indices: Integers
+    weights: Floats
+    order: Integers
+    mean_sigma: float
+
+
+def _with_copies_mingled(neighbors: Neighbors) -> Integers:
+    """The indices. Where all are copies of the row, they are drawn from all its copies.
 
     A search gives every copy the same few neighbours. Those would be pulled by all
     the others at once, so hard that the map would shake apart.
@@ -54,8 +68,9 @@ def _mingle_duplicates(neighbors: Neighbors) -> None:
     n, k = neighbors.indices.shape
     rows = np.flatnonzero(neighbors.distances[:, -1] == 0)
     if len(rows) <= k + 1:
-        return
-    links = neighbors.indices[rows, :3]
+        return neighbors.indices
+    indices = neighbors.indices.copy()
+    links = indices[rows, :3]
     pairs = np.repeat(rows, links.shape[1]), links.ravel()
     graph = sparse.coo_array((np.ones(links.size), pairs), shape=(n, n))
     groups = connected_components(graph, directed=False)[1][rows]
@@ -65,24 +80,26 @@ def _mingle_duplicates(neighbors: Neighbors) -> None:
         if len(members) > k + 1:
             shifts = rng.permutation(len(members) - 1)[:k] + 1
             for column, shift in enumerate(shifts):
-                neighbors.indices[members, column] = np.roll(members, shift)
+                indices[members, column] = np.roll(members, shift)
+    return indices
 
 
-def conditional_affinities(
+def _chunk(n: int, k: int, threads: Threads) -> int:
+    return min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n))
+
+
+def gaussian_weights(
     neighbors: Neighbors,
     perplexities: tuple[float, ...],
     threads: Threads,
     report: Report | None = None,
-) -> Conditionals:
-    """Each row's Gaussian over its neighbours. May reassign tied `neighbors`."""
-    _mingle_duplicates(neighbors)
-    indices, distances, unit, order = neighbors
-    del neighbors
+) -> RowWeights:
+    """Each row's Gaussian over its neighbours."""
+    indices, (_, distances, unit, order) = _with_copies_mingled(neighbors), neighbors
     # Hubs take nearly all of a row's weight once they are as many as the perplexity.
     warn_of_hubs(indices[:, : math.ceil(max(perplexities))], threads)
     n, k = indices.shape
     order = local_order(indices) if order is None else order.astype(np.int32)
-    chunk = min(2 * EDGES_PER_BLOCK // k, threads.even_chunk(n))
     weights = passing_array((n, k), np.float32)
 
     def search(start: int, stop: int) -> float:
@@ -90,21 +107,28 @@ def conditional_affinities(
         weights[start:stop], sigmas = conditional_probabilities(near, perplexities)
         return sigmas
 
-    mean_sigma = sum(threads.map(search, n, chunk, report)) / n * unit
-    distances = None  # This makes room for the columns.
+    mean_sigma = sum(threads.map(search, n, _chunk(n, k, threads), report)) / n * unit
+    return RowWeights(indices, weights, order, mean_sigma)
+
+
+def drain_to_conditionals(rows: RowWeights, threads: Threads) -> Conditionals:
+    """Renumber the rows, and sort each by column."""
+    indices, weights, order = rows.indices, rows.weights, rows.order
+    del rows.indices, rows.weights
+    n, k = indices.shape
     new_number, columns = np.empty(n, np.uint32), passing_array((n, k), np.uint32)
     new_number[order] = np.arange(n)
 
     def renumber(start: int, stop: int) -> None:
-        p, rows = weights[start:stop], order[start:stop]
+        p, some = weights[start:stop], order[start:stop]
         # An entry without weight may repeat a neighbour, so it points to its own row.
         own = np.arange(start, stop, dtype=np.uint32)[:, None]
-        others = np.where(p > 0, new_number.take(indices[rows]), own)
+        others = np.where(p > 0, new_number.take(indices[some]), own)
         # A key holds the column above the weight's bits, so one sort moves both.
         keys = others.astype(np.int64) << 32 | p.view(np.uint32)
         keys.sort(axis=1)
         columns[start:stop] = keys >> 32
         weights[start:stop] = keys.astype(np.uint32).view(np.float32)
 
-    threads.map(renumber, n, chunk)
-    return Conditionals(columns, weights, order, mean_sigma)
+    threads.map(renumber, n, _chunk(n, k, threads))
+    return Conditionals(columns, weights, order)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._runtime.jit import kernel
-from .._runtime.types import Integers
+from .._runtime.types import Floats, Integers
 
 # Up to this many rows keep their order, since their map fits in the fastest cache. A
 # smaller limit renumbers rows for no gain. A larger one leaves the attraction reading
@@ -61,3 +61,10 @@ def local_order(neighbors: Integers) -> Integers:
             np.array(links, np.int32, order="C"), np.zeros(n, np.uint8), order
         )
     return order
+
+
+def in_input_order(values: Floats, order: Integers) -> Floats:
+    """Undo the renumbering, which is `values[order]`."""
+    restored = np.empty_like(values)
+    restored[order] = values
+    return restored

@@ -15,7 +15,7 @@ from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import chunk_count
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers
-from .conditional import Conditionals
+from .conditional import Conditionals, RowWeights, drain_to_conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
@@ -159,17 +159,17 @@ def _moved(
     return out
 
 
-def symmetrize(conditionals: Conditionals, threads: Threads) -> Affinities:
-    """p_ij = (p_j|i + p_i|j) / 2n. It uses the conditionals up: keep no name for them.
+def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
+    """p_ij = (p_j|i + p_i|j) / 2n.
 
     A row lists its own neighbours, then the other rows that chose it, in order.
     So the result doesn't depend on how the rows are shared among the threads.
     """
-    columns, weights, order, _ = conditionals
+    columns, weights, order = drain_to_conditionals(rows, threads)
     n, k = columns.shape
     if n * k <= _FEW_EDGES:
-        return Affinities.from_edges(conditionals.edges, order, threads)
-    del conditionals
+        edges = Conditionals(columns, weights, order).edges
+        return Affinities.from_edges(edges, order, threads)
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)

@@ -19,24 +19,21 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._adding import add_rows, joined
-from .._familiarity import familiarity
+from .._affinities import AnyAffinities
+from .._fitted import FittedMap
 from .._input import Input, checked_input, checked_queries, holds_distances
 from .._input.memory import explaining_memory_errors, remedy_for_fit
-from .._pipeline import Embedding, Settings, fit_map
-from .._placement import FittedMap, Placer
+from .._input.rescaling import private_copy
+from .._neighbors import Neighbors
+from .._pipeline import Embedding, Run, Settings, fit_map
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
-from .affinities import given_affinities, kept_affinities
-from .callbacks import CallbackSupport, FitTask
-from .parameters import (
-    CONSTRAINTS,
-    check_adding,
-    check_combinations,
-    resolve,
-    resolve_adding,
-)
+from .affinities import KeptAffinities, given_affinities
+from .callbacks import CallbackSupport
+from .parameters import CONSTRAINTS, Parameters
 from .storage import from_state, to_state
+
+_AttributesOf = Callable[[Embedding], dict[str, Any]]
 
 
 class TSNE(
@@ -118,8 +115,6 @@ class TSNE(
     progress : bool or "auto", default="auto"
         Show a progress bar. "auto" does so in a terminal or notebook, once a fit
         has run for three seconds, unless `verbose` is set.
-    n_iter : int, optional
-        The name of `max_iter` before scikit-learn 1.5. It gives a FutureWarning.
 
     Attributes
     ----------
@@ -149,6 +144,8 @@ class TSNE(
 
     _parameter_constraints = CONSTRAINTS
     embedding_: NDArray[np.float32]
+    _map: FittedMap
+    _kept: KeptAffinities | None = None
 
     def __init__(
         self,
@@ -178,7 +175,6 @@ class TSNE(
         anchoring: float = 0.5,
         warm_start: bool = False,
         progress: bool | str = "auto",
-        n_iter: int | str = "deprecated",
     ):
         self.n_components = n_components
         self.perplexity = perplexity
@@ -205,7 +201,6 @@ class TSNE(
         self.anchoring = anchoring
         self.warm_start = warm_start
         self.progress = progress
-        self.n_iter = n_iter
 
     def fit(
         self,
@@ -305,7 +300,7 @@ class TSNE(
         float32 ndarray of shape (n_new, n_components)
         """
         with self._querying(X) as (new, threads):
-            return self._placer.place(new, threads)
+            return self._map.place(new, threads)
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """How like the training rows each new row is, in the data and not in the map.
@@ -324,11 +319,11 @@ class TSNE(
             From 0 for a row like no other to 1 for a very usual one.
         """
         with self._querying(X) as (new, threads):
-            return familiarity(self._placer, new, threads)
+            return self._map.score(new, threads)
 
     def _checked_queries(self, X: Any) -> Input:
         check = partial(validate_data, self, reset=False)
-        return checked_queries(X, self._placer.metric, check)
+        return checked_queries(X, self._map.index.metric, check)
 
     @contextmanager
     def _querying(self, X: Any) -> Iterator[tuple[Input, Threads]]:
@@ -348,9 +343,28 @@ class TSNE(
             self.__dict__ = before
             raise
 
+    @contextmanager
+    def _running(self, data: Input, attributes_of: _AttributesOf) -> Iterator[Run]:
+        rng = check_random_state(self.random_state)
+        reporter = Reporter(self.verbose, self.progress)
+        with closing(reporter), start_threads(self.n_jobs) as threads:
+            task = self._begin_task(data.values)
+            yield Run(threads, rng, reporter, task.watcher(attributes_of))
+        task.end()
+
+    def _reusable(self, key: str, data: Input) -> AnyAffinities | None:
+        """The last fit's affinities, if this fit would compute the same."""
+        if self._kept is None or self._kept.key != key:
+            return None
+        metric = data.searched.metric.name
+        is_other_callable = (
+            callable(metric) and metric is not self._map.index.metric.name
+        )
+        return None if is_other_callable else self._kept.affinities
+
     @_fit_context(prefer_skip_nested_validation=False)
     def _fit(self, X: Any, graph: Any, affinities: Any, anchors: Any) -> None:
-        check_combinations(self)
+        parameters = Parameters.checked(vars(self))
         data = checked_input(
             X,
             self.metric,
@@ -359,53 +373,38 @@ class TSNE(
             may_estimate=self.method == "exact",
             check=partial(validate_data, self),
         )
-        given = given_affinities(self, data, affinities)
-        settings = resolve(self, data, anchors, given)
-        rng = check_random_state(self.random_state)
-        reporter = Reporter(data.n_rows, self.verbose, self.progress)
-        with closing(reporter), start_threads(self.n_jobs) as threads:
-            task = FitTask(self, data.values)
-            watch = task.watcher(partial(_fitted, data, settings))
-            key, P = (
-                (None, given)
-                if given
-                else kept_affinities(self, data, settings, threads)
-            )
-            neighbors = self._placer.fitted.neighbors if key and P else None
-            result, P = fit_map(data, settings, rng, threads, reporter, watch, P)
-        result = result._replace(neighbors=result.neighbors or neighbors)
-        kept = {"_affinities_key": key, "_affinities": P if key else None}
-        del P, given  # This makes room for the copy of X.
-        self._set_or_remove(_fitted(data, settings, result, copy_rows=True) | kept)
-        task.end()
+        given = (
+            None
+            if affinities is None
+            else given_affinities(data, affinities, self.method)
+        )
+        has_given_edges = bool(data.graph or given)
+        settings, previous = parameters.settings(data, given), None
+        if self.warm_start and hasattr(self, "embedding_"):
+            previous = parameters.previous(self.embedding_, self._map, data)
+        request = parameters.request(data, has_given_edges, anchors, previous)
+        attributes_of = partial(_attributes, data, settings, has_given_edges)
+        with self._running(data, attributes_of) as run:
+            key = reused = None
+            if self.warm_start and not given:
+                key = settings.affinities.key(data, run.threads)
+                reused = self._reusable(key, data)
+            embedding, P, lists = fit_map(data, request, settings, run, given or reused)
+            lists = self._map.index.kept_lists if reused else lists
+            self._kept = KeptAffinities(key, P) if key else None
+            del P, given  # This makes room for the copy of X.
+            self.__dict__.update(attributes_of(embedding, lists, copies_rows=True))
 
     @_fit_context(prefer_skip_nested_validation=False)
     def _add(self, X: Any) -> None:
-        placer, pins = self._placer, self.anchoring == 1
-        check_adding(self, placer.fitted)
-        check_combinations(self)
-        data = joined(placer.fitted.rows, self._checked_queries(X))
-        settings, rng = (
-            resolve_adding(self, data),
-            check_random_state(self.random_state),
-        )
-        reporter = Reporter(data.n_rows, self.verbose, self.progress)
-        with closing(reporter), start_threads(self.n_jobs) as threads:
-            task = FitTask(self, data.values)
-            watch = task.watcher(partial(_fitted, data, settings))
-            result = add_rows(
-                placer, data, settings, pins, rng, threads, reporter, watch
-            )
-        outdated = dict.fromkeys(["_affinities_key", "_affinities"])
-        self._set_or_remove(_fitted(data, settings, result) | outdated)
-        task.end()
-
-    def _set_or_remove(self, attributes: dict[str, Any]) -> None:
-        for name, value in attributes.items():
-            if value is None:
-                self.__dict__.pop(name, None)
-            else:
-                setattr(self, name, value)
+        parameters, fitted = Parameters.checked(vars(self)), self._map
+        parameters.check_adding(fitted)
+        data = fitted.joined_with(self._checked_queries(X))
+        settings = parameters.settings(data)
+        attributes_of = partial(_attributes, data, settings, fitted.has_given_edges)
+        with self._running(data, attributes_of) as run:
+            grown = fitted.add(data, settings, self.anchoring == 1, run)
+            self.__dict__.update(attributes_of(*grown), _kept=None)
 
     @property
     def _n_features_out(self) -> int:
@@ -426,20 +425,32 @@ class TSNE(
         self._adopt_stored_callbacks()
 
 
-def _fitted(
+def fitted_map_of(tsne: TSNE) -> FittedMap:
+    """For the package's own functions. Users have the estimator's methods."""
+    return tsne._map
+
+
+def _attributes(
     data: Input,
     settings: Settings,
-    result: Embedding,
-    copy_rows: bool = False,
+    has_given_edges: bool,
+    embedding: Embedding,
+    short_lists: Neighbors | None = None,
+    copies_rows: bool = False,
 ) -> dict[str, Any]:
     """The attributes of an estimator whose fit ends at this map."""
-    fitted = FittedMap.of(result, data, settings)
+    rows = data.features
+    if copies_rows and rows is not None:  # The caller may change X later.
+        rows = private_copy(rows)
+    fitted = FittedMap.of_fit(
+        embedding, rows, data.metric, settings, short_lists, has_given_edges
+    )
     return {
-        "embedding_": result.points,
-        "n_iter_": result.iterations - 1,
-        "kl_divergence_": result.kl_divergence,
-        "loss_": result.loss,
-        "loss_curve_": np.reshape(result.loss_curve, (-1, 2)),
+        "embedding_": embedding.points,
+        "n_iter_": embedding.iterations - 1,
+        "kl_divergence_": embedding.kl_divergence,
+        "loss_": embedding.loss,
+        "loss_curve_": np.reshape(embedding.loss_curve, (-1, 2)),
         "learning_rate_": settings.schedule.learning_rate,
-        "_placer": Placer(fitted.with_own_rows() if copy_rows else fitted),
+        "_map": fitted,
     }

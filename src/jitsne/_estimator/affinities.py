@@ -1,27 +1,30 @@
 """Affinities that a fit needn't compute: the caller's, or those of the last fit."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._affinities import Affinities, AnyAffinities
 from .._input import Input, checked_affinities
-from .._pipeline import Settings
-from .._runtime.threads import SERIAL, Threads
+from .._runtime.threads import SERIAL
 from .._runtime.warn import warn
 
-# Among this few rows, a usual perplexity ties each row to most others. With a lower
-# limit our own affinities get a warning, and with a higher one more mistakes pass.
+# Among this few rows, a usual perplexity rightly ties each row to most others.
 _FEW_ROWS = 64
 
 
-def given_affinities(tsne: Any, data: Input, weights: Any) -> Affinities | None:
-    if weights is None:
-        return None
+class KeptAffinities(NamedTuple):
+    """Those of the last fit, for a warm start, and a digest of what they came from."""
+
+    key: str
+    affinities: AnyAffinities
+
+
+def given_affinities(data: Input, weights: Any, method: str) -> Affinities:
     if data.graph:
         raise ValueError(
             "graph and affinities both replace the search. Pass distances as graph, or "
             "similarities as affinities, but not both."
         )
-    if tsne.method == "exact":
+    if method == "exact":
         raise ValueError(
             'method="exact" computes its own affinities. Drop affinities, or use '
             'method="auto".'
@@ -34,16 +37,3 @@ def given_affinities(tsne: Any, data: Input, weights: Any) -> Affinities | None:
             "may show little. Pass distances as X, with metric='precomputed'."
         )
     return given
-
-
-def kept_affinities(
-    tsne: Any, data: Input, settings: Settings, threads: Threads
-) -> tuple[str | None, AnyAffinities | None]:
-    """With `warm_start`, this fit's key, and the kept affinities if they match."""
-    if not tsne.warm_start:
-        return None, None
-    key, metric = settings.affinities.key(data, threads), data.searched.metric.name
-    if key != vars(tsne).get("_affinities_key"):
-        return key, None
-    is_other_callable = callable(metric) and metric is not tsne._placer.metric.name
-    return key, None if is_other_callable else tsne._affinities

@@ -5,7 +5,7 @@ The protocol came with scikit-learn 1.9. Since 1.10 a callback must inherit from
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import sklearn
 
@@ -72,19 +72,24 @@ class CallbackSupport(CallbackSupportMixin):
         if hasattr(self, "_init_callback_context"):
             self.set_callbacks(*vars(self).get("_skl_callbacks", ()))
 
-
-class FitTask:
-    """One fit, as its callbacks see it. Making it tells them that the fit begins."""
-
-    def __init__(self, estimator: Any, X: Matrix):
-        self._arguments = {"estimator": estimator, "X": X}
-        self._has_callbacks = bool(getattr(estimator, "_skl_callbacks", None))
-        self._context: Any = None
-        if hasattr(estimator, "_init_callback_context"):
-            self._context = estimator._init_callback_context(max_subtasks=None)
-            self._context.call_on_fit_task_begin(**self._arguments)
-        elif self._has_callbacks:
+    def _begin_task(self, X: Matrix) -> "FitTask":
+        """Tell the callbacks that a fit begins."""
+        has_callbacks = bool(vars(self).get("_skl_callbacks"))
+        task = FitTask(None, {"estimator": self, "X": X}, has_callbacks)
+        if hasattr(self, "_init_callback_context"):
+            task = task._replace(context=self._init_callback_context(max_subtasks=None))
+            task.context.call_on_fit_task_begin(**task.arguments)
+        elif has_callbacks:
             raise ImportError(f"{_TOO_OLD} set_callbacks() removes the stored ones.")
+        return task
+
+
+class FitTask(NamedTuple):
+    """One fit, as its callbacks see it."""
+
+    context: Any  # scikit-learn's, or None before its version 1.9.
+    arguments: dict[str, Any]
+    has_callbacks: bool
 
     def watcher(
         self, attributes_of: Callable[[Embedding], dict[str, Any]]
@@ -95,17 +100,17 @@ class FitTask:
         """
 
         def watch(so_far: Callable[[], Embedding]) -> bool:
-            step = self._context.subcontext(task_name="iteration")
-            step.call_on_fit_task_begin(**self._arguments)
+            step = self.context.subcontext(task_name="iteration")
+            step.call_on_fit_task_begin(**self.arguments)
             return step.call_on_fit_task_end(
-                **self._arguments,
+                **self.arguments,
                 reconstruction_attributes=lambda: attributes_of(so_far()),
             )
 
-        return watch if self._has_callbacks else None
+        return watch if self.has_callbacks else None
 
     def end(self) -> None:
-        if self._context is not None:
-            self._context.call_on_fit_task_end(
-                **self._arguments, reconstruction_attributes={}
+        if self.context is not None:
+            self.context.call_on_fit_task_end(
+                **self.arguments, reconstruction_attributes={}
             )

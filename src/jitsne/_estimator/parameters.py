@@ -1,13 +1,20 @@
-"""The ranges of the estimator's parameters, and their meaning for a given input."""
+"""The estimator's parameters: their ranges, and their meaning for a given input."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import _VALID_METRICS
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import (
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+)
 
 from .._affinities import Affinities, AffinitySettings
+from .._fitted import FittedMap
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
@@ -18,30 +25,19 @@ from .._objectives import (
     default_dof,
     fixed_normalizer,
 )
-from .._optimize.given_maps import with_spread
-from .._optimize.schedules import (
-    SNE_LEARNING_RATE,
-    ScheduleSettings,
-    automatic_learning_rate,
-)
-from .._pipeline import Settings
-from .._placement import FittedMap
+from .._optimize.schedule import LARGEST_EXAGGERATION, Schedule
+from .._pipeline import Request, Settings
 from .._runtime.types import Floats
-from .._runtime.warn import warn
-from .._shaping.anchors import Anchors
+from .._start import Anchors, Previous
+from .._start.given import with_spread
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _ITERATIONS = Interval(Integral, 250, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="both")
+_AUTO = StrOptions({"auto"})
 _DEFAULT_ITERATIONS = 1000
 # The most dimensions on the fast path. Beyond, a point no longer fits the registers.
 _MOST_DIMENSIONS = 10
-_AUTO = StrOptions({"auto"})
-# From this compactness, the sampled repulsion of "bce" is so weak that it may be
-# reused.
-_SOFT_COMPACTNESS = 0.5
-# It is far beyond any use, and low enough that no force overflows float32.
-_LARGEST_EXAGGERATION = 1e6
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [Interval(Integral, 1, None, closed="left")],
@@ -49,7 +45,6 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "early_exaggeration": [Interval(Real, 1, None, closed="left")],
     "learning_rate": [_AUTO, _POSITIVE],
     "max_iter": [_ITERATIONS, None],  # None was scikit-learn 1.5's default.
-    "n_iter": [_ITERATIONS, StrOptions({"deprecated"}), None],
     "n_iter_without_progress": [Interval(Integral, -1, None, closed="left")],
     "min_grad_norm": [Interval(Real, 0, None, closed="left")],
     "metric": [StrOptions({*_VALID_METRICS, "precomputed"}), callable],
@@ -64,7 +59,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "neighbors": [StrOptions({"auto", "exact", "pynndescent"})],
     "objective": [StrOptions({"kl", "bce", "sne"})],
     "compactness": [_SHARE],
-    "exaggeration": [Interval(Real, 0.1, _LARGEST_EXAGGERATION, closed="both")],
+    "exaggeration": [Interval(Real, 0.1, LARGEST_EXAGGERATION, closed="both")],
     "dof": [None, Interval(Real, 0.01, 1e6, closed="both")],
     "global_structure": [_SHARE],
     "anchoring": [_SHARE],
@@ -73,167 +68,149 @@ CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def check_combinations(tsne: Any) -> None:
-    """Refuse parameters that can't work together, whatever the input is."""
-    method, dimensions, init = tsne.method, tsne.n_components, tsne.init
-    if method != "exact" and dimensions > _MOST_DIMENSIONS:
-        raise ValueError(
-            f"'n_components' should be at most {_MOST_DIMENSIONS} for method={method!r}"
-            f', but is {dimensions}. Use method="exact" for more.'
-        )
-    if _method(tsne) == "barnes_hut" and dimensions > 3:
-        raise ValueError(
-            f"'n_components' should be at most 3 for the tree, but is {dimensions}. "
-            'Use method="auto" with the default angle, or method="exact".'
-        )
-    if method == "fft" and dimensions != 2:
-        raise ValueError('method="fft" makes 2-D maps only. Use method="auto".')
-    if tsne.objective == "sne" and method != "exact":
-        raise ValueError('objective="sne" has no fast form. Pass method="exact".')
-    if holds_distances(tsne.metric) and isinstance(init, str) and init == "pca":
-        raise ValueError(
-            'The parameter init="pca" cannot be used with metric="precomputed". '
-            'Pass init="spectral", "random" or an array.'
-        )
+@dataclass(frozen=True)
+class Parameters:
+    """Those of `TSNE` that shape the map, checked. Its docstring explains them."""
 
+    n_components: int
+    perplexity: Any
+    early_exaggeration: float
+    learning_rate: float | str
+    max_iter: int | None
+    n_iter_without_progress: int
+    min_grad_norm: float
+    metric: str | Callable[..., float]
+    metric_params: dict[str, Any] | None
+    init: Any
+    method: str
+    angle: float
+    schedule: str
+    neighbors: str
+    objective: str
+    compactness: float
+    exaggeration: float
+    dof: float | None
+    global_structure: float
+    anchoring: float
 
-def _method(tsne: Any) -> str:
-    has_angle = tsne.method == "auto" and tsne.angle != DEFAULT_ANGLE
-    return "barnes_hut" if has_angle else str(tsne.method)
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> "Parameters":
+        """From an estimator's attributes, or from its `get_params()`."""
+        validate_parameter_constraints(CONSTRAINTS, values, "TSNE")
+        parameters = cls(*(values[field.name] for field in fields(cls)))
+        parameters._check_combinations()
+        return parameters
 
-
-def _dof(tsne: Any) -> float:
-    if tsne.dof is not None:
-        return float(tsne.dof)
-    # These maps are made for clustering, and heavy tails part their clusters best.
-    if tsne.objective == "bce" and tsne.n_components > 3 and tsne.method != "exact":
-        return 0.5
-    return default_dof(tsne.n_components)
-
-
-def _objective(tsne: Any, n: int) -> ObjectiveSettings:
-    return ObjectiveSettings(
-        tsne.objective,
-        _dof(tsne),
-        fixed_normalizer(n, float(tsne.compactness)),
-        RepulsionSettings(_method(tsne), float(tsne.angle)),
-    )
-
-
-def _max_iter(tsne: Any) -> int:
-    max_iter = int(tsne.max_iter or _DEFAULT_ITERATIONS)
-    if tsne.n_iter in (None, "deprecated"):
-        return max_iter
-    if max_iter not in (_DEFAULT_ITERATIONS, tsne.n_iter):
-        raise ValueError(
-            "Both 'n_iter' and 'max_iter' attributes were set. Pass only max_iter."
-        )
-    warn("'n_iter' was renamed to 'max_iter'. Pass that instead.", FutureWarning)
-    return int(tsne.n_iter)
-
-
-def _has_soft_repulsion(tsne: Any) -> bool:
-    if tsne.objective == "bce":
-        return bool(tsne.n_components > 3 and tsne.compactness >= _SOFT_COMPACTNESS)
-    return bool(tsne.n_components < 3 and tsne.objective == "kl")
-
-
-def _schedule(
-    tsne: Any, n: int, perplexity: float, repulsion: RepulsionSettings
-) -> ScheduleSettings:
-    rate = tsne.learning_rate
-    is_automatic = isinstance(rate, str)
-    fast = tsne.schedule == "fast" or (tsne.schedule == "auto" and is_automatic)
-    early = min(float(tsne.early_exaggeration), _LARGEST_EXAGGERATION)
-    late = float(tsne.exaggeration)
-    if is_automatic and tsne.objective == "sne":
-        rate = SNE_LEARNING_RATE / (late if fast else early)
-    elif is_automatic:
-        rate = automatic_learning_rate(n, fast, early, late)
-    return ScheduleSettings(
-        fast,
-        float(rate),
-        early,
-        late,
-        _max_iter(tsne),
-        int(tsne.n_iter_without_progress),
-        float(tsne.min_grad_norm),
-        has_soft_repulsion=_has_soft_repulsion(tsne),
-        perplexity=perplexity,
-        # In 3-D the tree is so slow that all pairs never outlast it.
-        sums_all_pairs=tsne.n_components < 3
-        and repulsion.sums_all_pairs(n, tsne.n_components),
-        is_noisy=repulsion.samples(n, tsne.n_components),
-    )
-
-
-def resolve(
-    tsne: Any, data: Input, anchors: Any = None, given: Affinities | None = None
-) -> Settings:
-    """What the estimator's parameters mean for this input, or why they can't serve.
-
-    `given` are affinities that replace the search.
-    """
-    shape, init = (data.n_rows, int(tsne.n_components)), tsne.init
-    settings = _shared_settings(tsne, data, given)
-    if tsne.warm_start and hasattr(tsne, "embedding_"):
-        settings = settings._replace(
-            resume=_map_to_resume(tsne.embedding_, shape),
-            has_resumed_rows=seem_equal(tsne._placer.fitted.rows, data.features),
-        )
-    shows_nothing = not (data.graph or given) and warn_of_equal_rows(data.values)
-    if not isinstance(init, str):
-        points = checked_init(init, shape)
-        init = points if shows_nothing else with_spread(np.asarray(init, np.float64))
-    places = None if anchors is None else checked_anchors(anchors, shape)
-    return settings._replace(
-        init=init,
-        has_given_edges=bool(data.graph or given),
-        global_structure=float(tsne.global_structure),
-        anchors=None if places is None else Anchors(places, float(tsne.anchoring)),
-    )
-
-
-def _shared_settings(tsne: Any, data: Input, given: Affinities | None) -> Settings:
-    n, is_exact = data.n_rows, tsne.method == "exact"
-    if given:
-        affinities = AffinitySettings((given.perplexity,), 0, tsne.neighbors, False)
-    else:
-        affinities = AffinitySettings.of(
-            data, tsne.perplexity, tsne.neighbors, is_exact
-        )
-    objective = _objective(tsne, n)
-    schedule = _schedule(tsne, n, max(affinities.perplexities), objective.repulsion)
-    return Settings(int(tsne.n_components), "pca", affinities, objective, schedule)
-
-
-def check_adding(tsne: Any, fitted: FittedMap) -> None:
-    """Refuse to add rows to a map that these parameters can't continue."""
-    if fitted.rows is None:
-        raise ValueError(
-            "partial_fit needs the rows themselves, which metric='precomputed' doesn't "
-            "give. Fit the distances among all rows, with the old map as anchors."
-        )
-    metric = Metric.named(tsne.metric, tsne.metric_params).name
-    had = {"n_components": fitted.points.shape[1], "metric": fitted.metric}
-    for (name, old), new in zip(had.items(), (tsne.n_components, metric), strict=True):
-        if old != new and not (callable(old) and callable(new)):
+    def _check_combinations(self) -> None:
+        """Refuse parameters that can't work together, whatever the input is."""
+        method, dimensions, init = self.method, self.n_components, self.init
+        if method != "exact" and dimensions > _MOST_DIMENSIONS:
             raise ValueError(
-                f"partial_fit can't continue a map of {name}={old!r} with {name}="
-                f"{new!r}. Set it back, or call fit for a new map."
+                f"'n_components' should be at most {_MOST_DIMENSIONS} for method="
+                f'{method!r}, but is {dimensions}. Use method="exact" for more.'
+            )
+        if self._repulsion.method == "barnes_hut" and dimensions > 3:
+            raise ValueError(
+                f"'n_components' should be at most 3 for the tree, but is {dimensions}."
+                ' Use method="auto" with the default angle, or method="exact".'
+            )
+        if method == "fft" and dimensions != 2:
+            raise ValueError('method="fft" makes 2-D maps only. Use method="auto".')
+        if self.objective == "sne" and method != "exact":
+            raise ValueError('objective="sne" has no fast form. Use method="exact".')
+        if holds_distances(self.metric) and isinstance(init, str) and init == "pca":
+            raise ValueError(
+                'The parameter init="pca" cannot be used with metric="precomputed". '
+                'Pass init="spectral", "random" or an array.'
             )
 
+    @property
+    def _repulsion(self) -> RepulsionSettings:
+        has_angle = self.method == "auto" and self.angle != DEFAULT_ANGLE
+        method = "barnes_hut" if has_angle else self.method
+        return RepulsionSettings(method, float(self.angle))
 
-def resolve_adding(tsne: Any, data: Input) -> Settings:
-    """The settings for adding rows, where `data` has the old rows and the new."""
-    has_given_edges = tsne._placer.fitted.has_given_edges
-    return _shared_settings(tsne, data, None)._replace(has_given_edges=has_given_edges)
+    @property
+    def _dof(self) -> float:
+        if self.dof is not None:
+            return float(self.dof)
+        # These maps are made for clustering, and heavy tails part their clusters best.
+        if self.objective == "bce" and self.n_components > 3 and self.method != "exact":
+            return 0.5
+        return default_dof(self.n_components)
 
+    def objective_for(self, n: int) -> ObjectiveSettings:
+        z_bar = fixed_normalizer(n, float(self.compactness))
+        return ObjectiveSettings(self.objective, self._dof, z_bar, self._repulsion)
 
-def _map_to_resume(points: Floats, shape: tuple[int, int]) -> Floats:
-    if points.shape != shape:
-        raise ValueError(
-            f"warm_start can't continue a map of shape {points.shape} as one of "
-            f"{shape}. Set warm_start=False, or add rows with partial_fit."
+    def settings(self, data: Input, given: Affinities | None = None) -> Settings:
+        """For this input, or an error. `given` affinities replace the search."""
+        n, is_exact, rate = data.n_rows, self.method == "exact", self.learning_rate
+        if given:
+            affinities = AffinitySettings((given.perplexity,), 0, self.neighbors, False)
+        else:
+            affinities = AffinitySettings.of(
+                data, self.perplexity, self.neighbors, is_exact
+            )
+        objective = self.objective_for(n)
+        schedule = Schedule.of(
+            n,
+            kind=self.schedule,
+            learning_rate=None if isinstance(rate, str) else float(rate),
+            early_exaggeration=float(self.early_exaggeration),
+            exaggeration=float(self.exaggeration),
+            max_iter=int(self.max_iter or _DEFAULT_ITERATIONS),
+            patience=int(self.n_iter_without_progress),
+            min_gradient_norm=float(self.min_grad_norm),
+            perplexity=max(affinities.perplexities),
+            forces=objective.forces(n, self.n_components, self.compactness),
         )
-    return checked_init(points, shape)
+        return Settings(affinities, objective, schedule)
+
+    def request(
+        self,
+        data: Input,
+        has_given_edges: bool = False,
+        anchors: Any = None,
+        previous: Previous | None = None,
+    ) -> Request:
+        shape, init = (data.n_rows, int(self.n_components)), self.init
+        shows_nothing = not has_given_edges and warn_of_equal_rows(data.values)
+        if not isinstance(init, str):
+            points = checked_init(init, shape)
+            init = (
+                points if shows_nothing else with_spread(np.asarray(init, np.float64))
+            )
+        places = None if anchors is None else checked_anchors(anchors, shape)
+        anchors = None if places is None else Anchors(places, float(self.anchoring))
+        return Request(shape[1], init, previous, anchors, float(self.global_structure))
+
+    def previous(self, points: Floats, fitted: FittedMap, data: Input) -> Previous:
+        """For a warm start from `points`, which the user may have changed since."""
+        shape = data.n_rows, int(self.n_components)
+        if points.shape != shape:
+            raise ValueError(
+                f"warm_start can't continue a map of shape {points.shape} as one of "
+                f"{shape}. Set warm_start=False, or add rows with partial_fit."
+            )
+        has_same_rows = seem_equal(fitted.index.rows, data.features)
+        return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
+
+    def check_adding(self, fitted: FittedMap) -> None:
+        """Refuse to add rows to a map that these parameters can't continue."""
+        if fitted.index.rows is None:
+            raise ValueError(
+                "partial_fit needs the rows themselves, which metric='precomputed' "
+                "doesn't give. Fit the distances among all rows, with the old map as "
+                "anchors."
+            )
+        metric = Metric.named(self.metric, self.metric_params).name
+        for name, old, new in (
+            ("n_components", fitted.points.shape[1], self.n_components),
+            ("metric", fitted.index.metric.name, metric),
+        ):
+            if old != new and not (callable(old) and callable(new)):
+                raise ValueError(
+                    f"partial_fit can't continue a map of {name}={old!r} with {name}="
+                    f"{new!r}. Set it back, or call fit for a new map."
+                )

@@ -6,19 +6,22 @@ import functools
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+from sklearn.utils._param_validation import validate_parameter_constraints
+
 from . import TSNE
+from .parameters import CONSTRAINTS
 
 
 def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     """A `TSNE` whose constructor overrules the caller on these parameters."""
-    TSNE().set_params(**forced)._validate_params()
+    validate_parameter_constraints(
+        CONSTRAINTS, vars(TSNE().set_params(**forced)), "TSNE"
+    )
 
     @functools.wraps(TSNE.__init__)
     def construct(self: TSNE, *arguments: Any, **parameters: Any) -> None:
         TSNE.__init__(self, *arguments, **parameters)
         self.__dict__.update(forced)
-        if "max_iter" in forced:  # It overrules its older name too.
-            self.n_iter = "deprecated"
 
     def reduce_to_plain(self: TSNE, protocol: int) -> Any:
         # A pickle must open where nothing is patched.

@@ -5,41 +5,61 @@ from typing import Any
 from scipy import sparse
 
 from .._affinities import Affinities, Conditionals, Edges
-from .._neighbors import Neighbors
-from .._placement import FittedMap, Placer
+from .._fitted import FittedMap
+from .affinities import KeptAffinities
 from .callbacks import as_given
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # scikit-learn sets these attributes while a fit runs, and they are not stored.
 _TRANSIENT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
 
+State = dict[str, Any]
 
-def to_state(attributes: dict[str, Any]) -> dict[str, Any]:
+
+def to_state(attributes: State) -> State:
     state = {key: value for key, value in attributes.items() if key not in _TRANSIENT}
     state["_format_version"] = FORMAT_VERSION
     if "_skl_callbacks" in state:
         state["_skl_callbacks"] = as_given(state["_skl_callbacks"])
-    if "_placer" in state:
-        fitted = state["_fitted_map"] = state.pop("_placer").fitted._asdict()
-        fitted["neighbors"] = fitted["neighbors"] and tuple(fitted["neighbors"][:3])
-    if "_affinities" in state:
-        fields = state["_affinities"] = state["_affinities"]._asdict()
+    if "_map" in state:
+        state["_fitted_map"] = state.pop("_map").to_plain()
+    if kept := state.pop("_kept", None):
+        state["_affinities_key"] = kept.key
+        fields = state["_affinities"] = kept.affinities._asdict()
         if "edges" in fields:
             fields["edges"] = fields["edges"]._asdict()
     return state
 
 
-def _with_joined_edges(fields: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had each row's strong edges in one row, and its weak ones n rows on."""
-    edges, n = Edges(**fields["edges"]), len(fields["order"])
-    used = slice(edges.offsets[-1])
-    parts = edges.weights[used], edges.columns[used], edges.offsets
-    both = sparse.csr_array(parts, shape=(2 * n, n))
-    joined = Edges.of(both[:n] + both[n:])._asdict()
-    return {"edges": joined, "order": fields["order"], "entropy": fields["entropy"]}
+def _from_format_1(state: State) -> State:
+    state = dict(state)
+    if "_fitted_map" in state:
+        added = {"scale": 1.0, "neighbors": None, "has_given_edges": False}
+        state["_fitted_map"] = added | state["_fitted_map"]
+    if "edges" in (fields := state.get("_affinities") or {}):
+        # Each row's strong edges were in one row, and its weak ones n rows on.
+        edges, n = Edges(**fields["edges"]), len(fields["order"])
+        used = slice(edges.offsets[-1])
+        parts = edges.weights[used], edges.columns[used], edges.offsets
+        both = sparse.csr_array(parts, shape=(2 * n, n))
+        state["_affinities"] = fields | {
+            "edges": Edges.of(both[:n] + both[n:])._asdict()
+        }
+    return state
 
 
-def from_state(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+def _from_format_2(state: State) -> State:
+    state = dict(state)
+    if (n_iter := state.pop("n_iter", None)) not in (None, "deprecated"):
+        state["max_iter"] = n_iter
+    return state
+
+
+# Item i turns format i + 1 into the next.
+_MIGRATIONS = (_from_format_1, _from_format_2)
+
+
+def from_state(state: State, defaults: State) -> State:
     """The attributes. A parameter that is newer than the state gets its default."""
     attributes = defaults | state
     version = attributes.pop("_format_version", None)
@@ -48,16 +68,19 @@ def from_state(state: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any
             f"This TSNE was stored in format version {version}, and this jitsne reads "
             f"versions up to {FORMAT_VERSION}. Upgrade jitsne to load it."
         )
+    for migrate in _MIGRATIONS[version - 1 :]:
+        attributes = migrate(attributes)
     if "_fitted_map" in attributes:
-        fitted = FittedMap(**attributes.pop("_fitted_map"))
-        neighbors = fitted.neighbors and Neighbors(*fitted.neighbors)
-        attributes["_placer"] = Placer(fitted._replace(neighbors=neighbors))
-    if fields := attributes.get("_affinities"):
-        if version == 1 and "edges" in fields:
-            fields = _with_joined_edges(fields)
-        attributes["_affinities"] = (
-            Affinities(**{**fields, "edges": Edges(**fields["edges"])})
-            if "edges" in fields
-            else Conditionals(**fields)
+        attributes["_map"] = FittedMap.from_plain(attributes.pop("_fitted_map"))
+    key, fields = (
+        attributes.pop(name, None) for name in ("_affinities_key", "_affinities")
+    )
+    if fields and "edges" in fields:
+        edges = Edges(**fields["edges"])
+        attributes["_kept"] = KeptAffinities(
+            key, Affinities(edges, fields["order"], fields["entropy"])
         )
+    elif fields:
+        conditionals = Conditionals(*(fields[name] for name in Conditionals._fields))
+        attributes["_kept"] = KeptAffinities(key, conditionals)
     return attributes

@@ -1,4 +1,4 @@
-"""A metric and its arguments, in one spelling."""
+"""A metric and its arguments in one spelling, and the table of all metrics."""
 
 import copy
 from collections.abc import Callable
@@ -10,19 +10,64 @@ from .._runtime.algebra import inverse_covariance, product
 from .._runtime.types import Matrix
 from .rescaling import dense
 
-BOOLEAN_METRICS = frozenset(
-    [
-        "dice",
-        "jaccard",
-        "matching",
-        "rogerstanimoto",
-        "russellrao",
-        "sokalsneath",
-        "yule",
-    ]
-)
-# Shifting and scaling the rows only scales these distances, so it changes no map.
-NORM_METRICS = frozenset({"chebyshev", "manhattan", "minkowski"})
+
+class Facts(NamedTuple):
+    """What the searches need to know of a metric."""
+
+    # The keys of `metric_params` that it takes.
+    arguments: tuple[str, ...] = ()
+    # The distance in `_neighbors/distances.py` by which our own scans rank it, if any.
+    scan: str | None = None
+    # For a scan of squares: whether the rows first become unit vectors, and whether
+    # each first loses its mean.
+    normalises: bool = False
+    centres: bool = False
+    # For a scan of squares: the metric is this share of them, or their root if None.
+    share_of_squares: float | None = None
+    # It tells only zeros from other values.
+    is_boolean: bool = False
+    # Shifting and scaling the rows only scales it, which changes no map.
+    is_norm: bool = False
+    # Its formula gives 0 / 0 for two rows of zeros.
+    divides_by_size: bool = False
+    # Whether scikit-learn, and whether pynndescent, takes sparse rows under it.
+    is_sparse_in_sklearn: bool = False
+    is_sparse_in_descent: bool = False
+
+
+_WEIGHTED = Facts(("w",))
+_BOOLEAN = Facts(("w",), is_boolean=True)
+_SQUARES = Facts(scan="squares", is_sparse_in_descent=True)
+_COSINE = _SQUARES._replace(normalises=True, share_of_squares=0.5)
+# A metric of scikit-learn that isn't listed, or a callable, has the default facts.
+_FACTS = {
+    "euclidean": _SQUARES,
+    "sqeuclidean": _SQUARES._replace(arguments=("w",), share_of_squares=1.0),
+    "cosine": _COSINE._replace(is_sparse_in_sklearn=True),
+    "correlation": _COSINE._replace(
+        arguments=("w",), centres=True, is_sparse_in_descent=False
+    ),
+    "manhattan": Facts(
+        scan="magnitudes",
+        is_norm=True,
+        is_sparse_in_sklearn=True,
+        is_sparse_in_descent=True,
+    ),
+    "chebyshev": Facts(scan="largest gap", is_norm=True),
+    "minkowski": Facts(("p", "w"), is_norm=True),
+    "seuclidean": Facts(("V",)),
+    "mahalanobis": Facts(("V", "VI")),
+    "braycurtis": _WEIGHTED._replace(divides_by_size=True),
+    "canberra": _WEIGHTED,
+    "hamming": _WEIGHTED._replace(scan="differing bits"),
+    "matching": _BOOLEAN._replace(scan="differing bits"),
+    "jaccard": _BOOLEAN._replace(scan="jaccard"),
+    "dice": _BOOLEAN._replace(divides_by_size=True),
+    "sokalsneath": _BOOLEAN._replace(divides_by_size=True),
+    "rogerstanimoto": _BOOLEAN,
+    "russellrao": _BOOLEAN,
+    "yule": _BOOLEAN,
+}
 _SYNONYMS = {
     "l2": "euclidean",
     "nan_euclidean": "euclidean",  # NaN is refused, as in scikit-learn's TSNE.
@@ -32,19 +77,19 @@ _SYNONYMS = {
     "wminkowski": "minkowski",
 }
 _MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-_WEIGHTED = {"braycurtis", "canberra", "correlation", "hamming", "sqeuclidean"}
-# The keys of `metric_params` that each metric takes.
-_ARGUMENTS = {
-    **{name: {"w"} for name in _WEIGHTED | BOOLEAN_METRICS},
-    "minkowski": {"p", "w"},
-    "seuclidean": {"V"},
-    "mahalanobis": {"V", "VI"},
-}
 
 
 class Metric(NamedTuple):
     name: Any  # A string or a callable.
     arguments: dict[str, Any]
+
+    @property
+    def facts(self) -> Facts:
+        if callable(self.name):
+            return Facts(is_sparse_in_sklearn=True)
+        facts = _FACTS.get(self.name, Facts())
+        # Our scans know no weights.
+        return facts._replace(scan=None) if self.arguments else facts
 
     @classmethod
     def named(
@@ -64,7 +109,7 @@ class Metric(NamedTuple):
                 return cls(_MINKOWSKI_NAMES[power], {})
         if name == "mahalanobis" and "V" in arguments:
             arguments.setdefault("VI", inverse_covariance(arguments.pop("V")).T)
-        known = _ARGUMENTS.get(name, set())
+        known = set(_FACTS.get(name, Facts()).arguments)
         if name in ("euclidean", "manhattan", "chebyshev"):
             arguments.pop("p", None)  # scikit-learn's search takes and ignores it.
         if unknown := sorted(set(arguments) - known):

@@ -60,6 +60,10 @@ class Input:
         if is_exact and self.graph:
             raise ValueError('method="exact" needs every distance. Drop it, or graph.')
 
+    def take(self, rows: Integers) -> "Input":
+        """Some of these new rows."""
+        return replace(self, values=self.values[rows])
+
     def sample(self, rows: Integers) -> "Input":
         """These rows alone, as an input of the same kind."""
         return replace(self, values=self.values[np.ix_(rows, rows)], graph=None)
@@ -141,7 +145,9 @@ def checked_input(
     return replace(_distances(values, "X", ignores_diagonal=True), graph=given)
 
 
-def checked_queries(X: Any, metric: Metric, check: Callable[..., Any]) -> Input:
+def checked_queries(
+    X: Any, metric: Metric, check: Callable[..., Any] | None = None
+) -> Input:
     """The record for new rows, in the terms of a fit that had this metric."""
     values = checked_rows(X, check=check)
     if not holds_distances(metric.name):

@@ -35,6 +35,10 @@ def dense(rows: Matrix) -> Any:
     return rows.toarray() if sparse.issparse(rows) else rows
 
 
+def private_copy(rows: Matrix) -> Matrix:
+    return rows.copy() if sparse.issparse(rows) else np.array(rows, order="C")
+
+
 def compact_copy(rows: Matrix, dtype: type) -> Matrix:
     """A CSR copy with 32-bit indices if they fit, as some other libraries require."""
     parts = rows.data.astype(dtype), rows.indices.copy(), rows.indptr.copy()

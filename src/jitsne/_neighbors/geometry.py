@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
+from .._input import Metric
 from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
 from .._runtime.types import Doubles, Integers, Matrix
@@ -20,19 +21,15 @@ from .distances import (
     jaccard,
 )
 
-# The metrics that `Geometry` can express as Euclidean distance.
-EUCLIDEAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
-# The other norms that it has: the distance of each, and its name in SciPy.
-OTHER_NORMS = {
-    "manhattan": (MAGNITUDES, "cityblock"),
-    "chebyshev": (LARGEST_GAP, "chebyshev"),
+# For each scan of the table of metrics: its distance, and SciPy's name for that.
+_SCANS = {
+    "squares": (SQUARES, "sqeuclidean"),
+    "magnitudes": (MAGNITUDES, "cityblock"),
+    "largest gap": (LARGEST_GAP, "chebyshev"),
+    "differing bits": (DIFFERING_BITS, "sqeuclidean"),
+    "jaccard": (JACCARD, "sqeuclidean"),
 }
-# The metrics that it has for points of zeros and ones.
-BINARY_METRICS = {
-    "hamming": DIFFERING_BITS,
-    "matching": DIFFERING_BITS,
-    "jaccard": JACCARD,
-}
+BINARY_SCANS = ("differing bits", "jaccard")
 # A neighbour is blurred if it lies within this share of the row's distance from the
 # middle, which is about 100 steps of float32. At a lower share rounding would reorder
 # neighbours unnoticed, and a higher one would search sound rows again.
@@ -59,20 +56,18 @@ class Geometry:
     what `distance` gives for the points.
     """
 
-    def __init__(self, X: Matrix, metric: str, is_sparse: bool = False):
-        self._metric, self.is_sparse = metric, is_sparse
-        self.is_binary = metric in BINARY_METRICS
+    def __init__(self, X: Matrix, metric: Metric, is_sparse: bool = False):
+        self._facts = facts = metric.facts
+        assert facts.scan
+        self.is_sparse, self.is_binary = is_sparse, facts.scan in BINARY_SCANS
         self._columns = UsedColumns.of(X) if is_sparse else UsedColumns(None)
-        self.distance, self._scipy_name = OTHER_NORMS.get(
-            metric, (BINARY_METRICS.get(metric, SQUARES), "sqeuclidean")
-        )
+        self.distance, self._scipy_name = _SCANS[facts.scan]
         if self.is_binary:
-            self.unit = 1.0 if metric == "jaccard" else 1 / X.shape[1]
+            self.unit = 1.0 if self.distance is JACCARD else 1 / X.shape[1]
             return
         self.frame = Frame.around(X, self._convert)
-        length = 1 / self.frame.scale
-        squared = length * length / (1 if metric == "sqeuclidean" else 2)
-        self.unit = length if metric in ("euclidean", *OTHER_NORMS) else squared
+        length, share = 1 / self.frame.scale, facts.share_of_squares
+        self.unit = length if share is None else length * length * share
 
     def points(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
         if self.is_binary:
@@ -81,9 +76,9 @@ class Geometry:
 
     def row_factors(self, rows: Any) -> Doubles:
         """Each dense row's factor before the frame, or NaN where a factor won't do."""
-        if self._metric not in ("cosine", "correlation"):
+        if not self._facts.normalises:
             return np.ones(len(rows))
-        if self._metric == "correlation":
+        if self._facts.centres:
             return np.full(len(rows), np.nan)
         with np.errstate(over="ignore", under="ignore"):
             lengths = np.sqrt(squared_norms(rows))
@@ -94,7 +89,8 @@ class Geometry:
 
     def distances(self, measured: Any) -> Any:
         """Convert the points' distances to the metric's, divided by `unit`."""
-        return np.sqrt(measured) if self._metric == "euclidean" else measured
+        is_root = self.distance is SQUARES and self._facts.share_of_squares is None
+        return np.sqrt(measured) if is_root else measured
 
     def resolution(self, points: Matrix) -> Doubles:
         """For each point, the least measured distance that float32 ranks soundly."""
@@ -132,8 +128,8 @@ class Geometry:
     def _convert(self, rows: Matrix) -> Matrix:
         rows = sparse.csr_array(rows) if self.is_sparse else dense(rows)
         rows = self._columns.select(rows)
-        if self._metric in ("cosine", "correlation"):
-            return _directions(rows, centred=self._metric == "correlation")
+        if self._facts.normalises:
+            return _directions(rows, centred=self._facts.centres)
         return rows
 
 

@@ -11,7 +11,7 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
 from .geometry import Geometry
-from .graph import Neighbors, smallest, without_self
+from .result import Neighbors, smallest, without_self
 
 # The most values that a fit compares again, which take about half a minute. With more,
 # a fit would seem to hang. With fewer, more fits get the warning in place of a mend.

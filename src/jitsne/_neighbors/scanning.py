@@ -5,37 +5,36 @@ import numpy as np
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Integers, Matrix
 from .geometry import Geometry
-from .graph import Block, Neighbors, collect
-from .layouts import choose_layout, shuffled
-from .mutual import MutualCandidates
+from .inverted_file.index import InvertedFile
+from .inverted_file.symmetric import SymmetricCandidates
 from .precision import refine
-from .probing import Cells
-from .stores import Store, queries_per_chunk
+from .result import Block, Neighbors, collect
+from .stores.base import Store, queries_per_chunk
+from .stores.layout import Layout, shuffled
 
 
 class ScanSearch:
-    """A search for about k neighbours. The same rows always give the same search.
-
-    `method` is "exact", "auto", "hasty" to try cells wherever they may save time, or
-    "cells" to try them however few the rows are.
-    """
+    """A search for about k neighbours. The same rows always give the same search."""
 
     def __init__(
-        self, X: Matrix, geometry: Geometry, k: int, method: str, threads: Threads
+        self,
+        X: Matrix,
+        geometry: Geometry,
+        layout: Layout,
+        cells: InvertedFile | None,
+        is_exact: bool,
+        threads: Threads,
     ):
-        self._X, self._geometry, n = X, geometry, X.shape[0]
-        layout = choose_layout(X, geometry, k, method, threads)
-        self._read, self._is_exact = layout.read, method == "exact"
-        self.cells: Cells | None = None
-        if method == "exact" or (method != "cells" and layout.is_quick):
-            self._order = order = shuffled(n)
-            self.store = layout.whole or layout.pack(
-                layout.read, order, np.r_[n], threads
-            )
+        """Without `cells`, each query scans all rows."""
+        self._X, self._geometry, self._read = X, geometry, layout.read
+        self.cells, self._is_exact, n = cells, is_exact, X.shape[0]
+        if cells:
+            self._order, self.store = cells.order, cells.store
         else:
-            layout = layout._replace(whole=None)  # This frees its memory.
-            self.cells = Cells(layout, n, k, threads)
-            self._order, self.store = self.cells.order, self.cells.store
+            self._order = shuffled(n)
+            self.store = layout.whole or layout.pack(
+                layout.read, self._order, np.r_[n], threads
+            )
 
     def nearest(
         self,
@@ -46,9 +45,9 @@ class ScanSearch:
     ) -> Neighbors:
         order = self._order if queries is None else np.arange(queries.shape[0])
         blurred, geometry = np.zeros(len(order), np.int32), self._geometry
-        cells, mutual, work = self.cells, None, self.store.work
-        if cells and cells.mutual_probes and queries is None:
-            mutual = MutualCandidates(cells, k + 1, threads, report)
+        cells, symmetric, work = self.cells, None, self.store.work
+        if cells and cells.symmetric_probes and queries is None:
+            symmetric = SymmetricCandidates(cells, k + 1, threads, report)
             work, report = 1, None
         elif cells and cells.probes:
             work *= cells.probes / cells.count
@@ -57,8 +56,8 @@ class ScanSearch:
             points = (
                 self._read(rows) if queries is None else geometry.points(queries[rows])
             )
-            if mutual:
-                indices, measured = mutual.rank(rows, points, self._scan)
+            if symmetric:
+                indices, measured = symmetric.rank(rows, points, self._scan)
             else:
                 indices, measured = self._scan(self.store, points, count)
             is_blurred = measured < geometry.resolution(points)[:, None]

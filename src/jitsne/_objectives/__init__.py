@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._affinities import AnyAffinities, Conditionals, Edges
+from .._optimize.schedule import Forces
 from .._runtime.threads import Threads
 from .._runtime.types import Floats
 from .attraction import AttractionToFitted, RemainingAttraction, SampledAttraction
@@ -34,6 +35,9 @@ __all__ = [
     "placing_objective",
 ]
 
+# From this compactness, the sampled repulsion of "bce" is weak enough to be reused.
+_SOFT_COMPACTNESS = 0.5
+
 
 class ObjectiveSettings(NamedTuple):
     name: str
@@ -44,6 +48,18 @@ class ObjectiveSettings(NamedTuple):
     def row_weight(self, n: int) -> float:
         """What one of n rows weighs in the loss. SNE's is a sum, the others' a mean."""
         return 1.0 if self.name == "sne" else 1 / n
+
+    def forces(self, n: int, dimensions: int, compactness: float) -> Forces:
+        is_soft = dimensions < 3 and self.name == "kl"
+        if self.name == "bce":
+            is_soft = dimensions > 3 and compactness >= _SOFT_COMPACTNESS
+        return Forces(
+            is_soft,
+            # In 3-D the tree is so slow that all pairs never outlast it.
+            dimensions < 3 and self.repulsion.sums_all_pairs(n, dimensions),
+            self.repulsion.samples(n, dimensions),
+            is_summed=self.name == "sne",
+        )
 
 
 def default_dof(dimensions: int) -> float:

@@ -14,7 +14,7 @@ from .._runtime.threads import Backlog
 from .._runtime.types import Floats
 from .terms import RunningSum, Term
 
-# The pull toward an outline is as stiff as on a map of this mean squared radius,
+# The pull toward a layout is as stiff as on a map of this mean squared radius,
 # however much smaller the map is. Under a lower number it would crush a map that is
 # still sorting itself, and under a higher one it would come too late to move whole
 # clusters.
@@ -76,20 +76,20 @@ class Springs(Term):
         return float((self._late[is_soft] * stretch[is_soft]).sum() / 2)
 
 
-class OutlineSprings(Springs):
-    """Springs to an outline that is shifted, turned and scaled to lie on the map.
+class ProcrustesSprings(Springs):
+    """Springs to a layout that is shifted, turned and scaled to lie on the map.
 
     The loss is strength (1 - c), where c is the correlation of the map with the turned
-    outline. It ignores the map's size, so it doesn't fight the growth. The idea is that
+    layout. It ignores the map's size, so it doesn't fight the growth. The idea is that
     of DREAMS (Kury, Kobak and Damrich, 2025).
     """
 
-    def __init__(self, outline: Floats, strength: float):
-        super().__init__(outline, np.empty(0, np.float32))
-        axes = np.array(outline.T, np.float64, order="C")
+    def __init__(self, layout: Floats, strength: float):
+        super().__init__(layout, np.empty(0, np.float32))
+        axes = np.array(layout.T, np.float64, order="C")
         axes -= axes.mean(axis=1, keepdims=True)
         axes /= math.sqrt(np.square(axes).sum()) or 1
-        self._outline, self._strength = axes.astype(np.float32), strength
+        self._layout, self._strength = axes.astype(np.float32), strength
 
     def period(self, phase: Phase) -> int:
         return phase.reuse.all_edges
@@ -99,17 +99,17 @@ class OutlineSprings(Springs):
         axes = np.array(points.T, order="C")
         centre = axes.mean(axis=1, keepdims=True)
         axes -= centre
-        left, overlaps, right = np.linalg.svd(product(axes, self._outline.T))
+        left, overlaps, right = np.linalg.svd(product(axes, self._layout.T))
         size = float(np.square(axes).sum(dtype=np.float64)) + _SOFTENING * len(points)
         overlap = max(float(overlaps.sum()), 1e-6 * math.sqrt(size))
         turn = (product(left, right) * (size / overlap)).astype(np.float32)
-        self._targets[:] = (np.einsum("ij,jn->in", turn, self._outline) + centre).T
+        self._targets[:] = (np.einsum("ij,jn->in", turn, self._layout) + centre).T
         return self._strength * overlap / size**1.5, overlap / math.sqrt(size)
 
     def follow(
         self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        # A pull from the very start would tear the clusters that the outline overlaps.
+        # A pull from the very start would tear the clusters that the layout overlaps.
         if phase.is_forming:
             return RunningSum(base)
         stiffness, out = np.empty_like(base), np.empty_like(base)

@@ -68,7 +68,7 @@ def _step(
     dimensions: int,
     learning_rate: np.float32,
     momentum: np.float32,
-    lead: np.float32,
+    lookahead: np.float32,
     gradient: Floats,
     gains: Floats,
     velocity: Floats,
@@ -79,7 +79,7 @@ def _step(
 
     velocity = momentum velocity - learning_rate gain gradient, and a gain rises
     while its coordinate keeps moving downhill. The points move by the velocity, and by
-    `lead` times its change.
+    `lookahead` times its change.
     """
     start, stop = span_of(chunk)
     first, last = np.uint64(start * dimensions), np.uint64(stop * dimensions)
@@ -93,7 +93,7 @@ def _step(
         fallen = fall * gain if fall * gain > least else least
         gain = gain + rise if keeps_on else fallen
         speed = within(momentum * speed - learning_rate * gain * pull, huge)
-        points[at] += lead * within(speed - velocity[at], safe)
+        points[at] += lookahead * within(speed - velocity[at], safe)
         gains[at], velocity[at] = gain, speed
         may_be_long |= bool(abs(speed) > safe)
     for row in range(start, stop if may_be_long else start):
@@ -123,7 +123,7 @@ def _iteration(
     """The stages that move the points once along `gradient`."""
     n, dimensions = points.shape
     rate = np.float32(min(float(phase.learning_rate), 1e30))
-    rule = dimensions, rate, np.float32(phase.momentum), np.float32(phase.lead)
+    rule = dimensions, rate, np.float32(phase.momentum), np.float32(phase.lookahead)
     arrays = gradient.reshape(-1), gains, velocity, points.reshape(-1)
     step = Stage(_step, n, light_chunk(points.size) // dimensions + 1, *rule, *arrays)
     if phase.growth is None:

@@ -31,7 +31,7 @@ class Phase(NamedTuple):
     is_fine: bool = False  # True sums the repulsion on a finer mesh.
     # The points run ahead of their path by this share of their velocity, so that the
     # gradient is taken nearer to where they will be (after Nesterov, 1983).
-    lead: float = 0.0
+    lookahead: float = 0.0
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
     # False skips the checks, for an objective whose loss nobody needs.

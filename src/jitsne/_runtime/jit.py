@@ -7,45 +7,16 @@ compiler split a loop, and NaN and infinity keep their meaning.
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
-from .cache import KernelCache
+from .numba_internals import compile_flags, enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-class _Library(JITCodeLibrary):
-    """Machine code that is optimised once, as a whole.
-
-    numba would first optimise each function on its own, which takes a tenth of the
-    compile time and makes no kernel faster.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-
-class _Compiler(Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _Library(codegen, function.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(function)
-
-
-# Kernels allocate nothing, so they do without numba's reference counts, whose
-# atomic updates of shared arrays would make the threads wait for each other.
-_FLAGS = {
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": _Compiler,
-}
+_FLAGS = {"error_model": "numpy", "no_cfunc_wrapper": True, **compile_flags()}
 # The flags for a step of a kernel, which is inlined and never called from Python.
 INLINE_FLAGS = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
 
@@ -78,8 +49,7 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
     dispatcher.compile = _collector_paused()(dispatcher.compile)
-    with suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher._cache = KernelCache(function)
+    enable_cache(dispatcher)
     return dispatcher
 
 

@@ -8,8 +8,12 @@ import numpy as np
 
 from .._affinities.perplexity import conditional_probabilities
 from .._estimator import TSNE
-from .._placement import batches_of
+from .._estimator.parameters import Parameters
+from .._fitted import FittedMap, RowIndex, batches_of, familiarity
+from .._input import Input, checked_init, checked_input, checked_queries
+from .._pipeline import SHORT_LIST
 from .._runtime.extras import needing_extra
+from .._runtime.threads import Threads, start_threads
 from ._representations import chosen, matched, missing_key, representation
 
 with needing_extra("explore", "jitsne.anndata"):
@@ -103,8 +107,6 @@ def tsne(
     use_rep, n_pcs = chosen(adata, use_rep, n_pcs)
     X = representation(adata, use_rep, n_pcs)
     Y = model.fit_transform(X)
-    if used.pop("n_iter") != "deprecated":
-        used["max_iter"] = model.n_iter
     used |= {"use_rep": use_rep, "n_pcs": None if use_rep == "X" else X.shape[1]}
     map_key, record_key = _keys(key_added)
     adata.obsm[map_key] = Y
@@ -115,25 +117,48 @@ def tsne(
     return adata if copy else None
 
 
-def _votes(model: TSNE, X: Any, labels: Any) -> tuple[Any, Any]:
+def _votes(
+    index: RowIndex, new: Input, labels: Any, threads: Threads
+) -> tuple[Any, Any]:
     """The label with most weight among each cell's neighbours, and its share."""
     known = pd.Categorical(labels)
     winners, shares = [], []
-    with model._querying(X) as (new, threads):
-        for batch in batches_of(new):
-            near = model._placer.nearest(batch, min(_VOTERS, len(known) - 1), threads)
-            weights, _ = conditional_probabilities(
-                near.distances, (_VOTING_PERPLEXITY,)
-            )
-            codes = known.codes[near.indices]
-            support = np.column_stack(
-                [(weights * (codes == code[:, None])).sum(axis=1) for code in codes.T]
-            )
-            support[codes < 0] = 0  # A cell without a label has no vote.
-            winners.append(codes[np.arange(len(codes)), support.argmax(axis=1)])
-            shares.append(support.max(axis=1).clip(max=1))
+    for batch in batches_of(new):
+        near = index.nearest(batch, min(_VOTERS, len(known) - 1), threads)
+        weights, _ = conditional_probabilities(near.distances, (_VOTING_PERPLEXITY,))
+        codes = known.codes[near.indices]
+        support = np.column_stack(
+            [(weights * (codes == code[:, None])).sum(axis=1) for code in codes.T]
+        )
+        support[codes < 0] = 0  # A cell without a label has no vote.
+        winners.append(codes[np.arange(len(codes)), support.argmax(axis=1)])
+        shares.append(support.max(axis=1).clip(max=1))
     predicted = pd.Categorical.from_codes(np.concatenate(winners), dtype=known.dtype)
     return predicted, np.concatenate(shares)
+
+
+def _reference_map(
+    X: Any, Y: Any, used: Mapping[str, Any], threads: Threads
+) -> FittedMap:
+    """The map Y of the rows X. `used` has the parameters that made it."""
+    is_exact = used.get("method") == "exact"
+    model = TSNE(
+        Y.shape[1],
+        init="random",
+        method="exact" if is_exact else "auto",
+        **{name: used[name] for name in _PLACING if name in used},
+    )
+    chosen = Parameters.checked(model.get_params())
+    data = checked_input(X, chosen.metric, chosen.metric_params, may_estimate=is_exact)
+    points = checked_init(Y, Y.shape, "The reference's map")
+    kernel = chosen.objective_for(len(Y)), float(chosen.exaggeration)
+    return FittedMap.of_coordinates(points, data, chosen.neighbors, *kernel, threads)
+
+
+def _familiarity_of_genes(known: Any, new: Any, threads: Threads) -> Any:
+    data = checked_input(known)
+    index = RowIndex(data.values, data.metric, "auto", min(SHORT_LIST, data.n_rows))
+    return familiarity(index, checked_queries(new, data.metric), threads)
 
 
 def place(
@@ -198,31 +223,18 @@ def place(
         )
     known, new, genes = matched(query, reference, use_rep, n_pcs)
     Y = np.asarray(reference.obsm[map_key])
-    model = TSNE(
-        Y.shape[1],
-        perplexity="auto",
-        init="random",
-        anchoring=1,
-        max_iter=250,
-        method="exact" if used.get("method") == "exact" else "auto",
-        random_state=0,
-        n_jobs=n_jobs,
-        **{name: used[name] for name in _PLACING if name in used},
-    ).fit(known, anchors=Y)
-    places, columns = model.transform(new), {}
-    if labels is not None:
-        votes = _votes(model, new, reference.obs[labels])
-        columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
-    if genes is not None:
-        model.set_params(
-            metric="euclidean",
-            metric_params=None,
-            method="auto",
-            objective="kl",
-            compactness=0,
-        )
-        model.fit(genes[0], anchors=Y)
-    columns["novelty"] = 1 - model.score_samples(new if genes is None else genes[1])
+    columns = {}
+    with start_threads(n_jobs) as threads:
+        fitted = _reference_map(known, Y, used, threads)
+        cells = checked_queries(new, fitted.index.metric)
+        places = fitted.place(cells, threads)
+        if labels is not None:
+            votes = _votes(fitted.index, cells, reference.obs[labels], threads)
+            columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
+        if genes is None:
+            columns["novelty"] = 1 - fitted.score(cells, threads)
+        else:
+            columns["novelty"] = 1 - _familiarity_of_genes(*genes, threads)
     if len(places) >= _VOTERS and np.median(columns["novelty"]) > 0.99:
         warnings.warn(
             "Most of the query's cells are unlike any in the reference. Check that "

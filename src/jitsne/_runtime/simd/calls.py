@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from .. import numba_internals as internals
 from .vector import INT, LONG, Emitter, lowering
 
 # (start, stop, number, worker, record): the rows of one chunk, its number among the
@@ -26,7 +25,6 @@ HEADER_WORDS = 3
 RECORD_WORDS = 160
 # It takes a record's address, a chunk's number and a worker's, and returns a status.
 _RUNNER = ir.FunctionType(INT, [LONG, LONG, LONG])
-_RETURNED = callconv.RETCODE_OK, callconv.RETCODE_NONE
 
 
 def _arguments_in(builder: Any, record: Any, layout: Any) -> Any:
@@ -46,7 +44,7 @@ def _runner_of(kernel: Any, layout: Any) -> Any:
     end = builder.add(start, length)
     stop = builder.select(builder.icmp_signed("<", end, size), end, size)
     saved = builder.load(_arguments_in(builder, record, layout))
-    arguments = cgutils.unpack_tuple(builder, saved, len(layout.elements))
+    arguments = internals.unpack_tuple(builder, saved, len(layout.elements))
     # numba passes the places for a result and for an exception first.
     outputs = [builder.alloca(LONG, 2) for _ in range(2)]
     kinds = kernel.function_type.args[:2]
@@ -70,17 +68,21 @@ def span_of(typer: Any, chunk: Any) -> Any:
 
     def emit(code: Emitter) -> Any:
         builder = code.ir
-        start, stop, _, _, record = cgutils.unpack_tuple(builder, code.values[0])
-        arguments = builder.function.args[2 : -len(_CHUNK)]
+        start, stop, _, _, record = internals.unpack_tuple(builder, code.values[0])
+        arguments = internals.arguments_of(code.context, builder.function)[
+            : -len(_CHUNK)
+        ]
         layout = ir.LiteralStructType([argument.type for argument in arguments])
         if code.context.get_abi_sizeof(layout) > 8 * (RECORD_WORDS - HEADER_WORDS):
-            raise TypingError("This kernel has too many arguments for a record.")
+            raise internals.TypingError(
+                "This kernel has too many arguments for a record."
+            )
         with builder.if_then(builder.icmp_signed("!=", record, LONG(0)), likely=False):
             runner = builder.ptrtoint(_runner_of(builder.function, layout), LONG)
             builder.store(runner, builder.inttoptr(record, LONG.as_pointer()))
-            saved = cgutils.make_anonymous_struct(builder, arguments)
+            saved = internals.make_anonymous_struct(builder, arguments)
             builder.store(saved, _arguments_in(builder, record, layout))
-            code.context.call_conv.return_native_none(builder)
+            internals.return_nothing(code.context, builder)
         return [start, stop]
 
     return types.UniTuple(types.int64, 2)(chunk), lowering(emit)
@@ -94,7 +96,9 @@ def run_chunk(typer: Any, record: Any, number: Any, worker: Any) -> Any:
         arguments = [code.integer(position) for position in range(3)]
         word = code.ir.load(code.ir.inttoptr(arguments[0], LONG.as_pointer()))
         status = code.ir.call(code.ir.inttoptr(word, _RUNNER.as_pointer()), arguments)
-        is_good = (code.ir.icmp_signed("==", status, good) for good in _RETURNED)
+        is_good = (
+            code.ir.icmp_signed("==", status, good) for good in internals.SUCCESS_CODES
+        )
         return code.ir.or_(*is_good)
 
     return types.boolean(record, number, worker), lowering(emit)

@@ -8,9 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from ..numba_internals import TypingError
 from .vector import FLOAT, INT, INT_ROW, LANES, LONG, ROW, Emitter, VectorType, lowering
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..numba_internals import unpack_tuple
 from .vector import FLOAT, INT, INT_ROW, LANES, LONG, ROW, Emitter, VectorType, lowering
 
 _LANE_NUMBERS = INT_ROW(list(range(LANES)))
@@ -89,7 +89,7 @@ def bits_below(typer: Any, vector: Any, limit: Any) -> Any:
 @intrinsic
 def lowest_bit(typer: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
-    emit = lowering(lambda code: code.ir.cttz(code.integer(0), cgutils.true_bit))
+    emit = lowering(lambda code: code.ir.cttz(code.integer(0), ir.IntType(1)(1)))
     return types.int64(bits), emit
 
 
@@ -114,7 +114,7 @@ def stacked(typer: Any, rows: Any) -> Any:
     """One vector from a tuple of single rows."""
 
     def emit(code: Emitter) -> Any:
-        parts = cgutils.unpack_tuple(code.ir, code.values[0])
+        parts = unpack_tuple(code.ir, code.values[0])
         return [code.ir.extract_value(part, 0) for part in parts]
 
     return VectorType(len(rows))(rows), lowering(emit)

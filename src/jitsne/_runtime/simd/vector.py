@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -16,13 +14,14 @@ from numba.extending import (
     type_callable,
 )
 
+from .. import numba_internals as internals
+
 Vector: TypeAlias = Any
 
-_features = config.CPU_FEATURES
-if _features is None:
-    _features = get_host_cpu_features()
 # The features of the CPU that numba compiles for.
-FEATURES = {name[1:] for name in _features.split(",") if name.startswith("+")}
+FEATURES = {
+    name[1:] for name in internals.cpu_features().split(",") if name.startswith("+")
+}
 # The values in one row of a vector, which fill one register. With fewer, part of
 # each register would idle. With more, the kernels' sums would spill out of them.
 LANES = 16 if "avx512f" in FEATURES else 8
@@ -58,7 +57,7 @@ class Emitter:
         """The rows of an argument, repeated to `count` if it has only one."""
         value, kind = self.values[position], self.types[position]
         if isinstance(kind, VectorType):
-            rows = cgutils.unpack_tuple(self.ir, value, kind.rows)
+            rows = internals.unpack_tuple(self.ir, value, kind.rows)
         else:
             rows = [self.splat(self.context.cast(self.ir, value, kind, types.float32))]
         return rows * count if len(rows) == 1 else rows
@@ -71,7 +70,7 @@ class Emitter:
     def _address(self, array: Any, offset: Any, kind: Any, items: int) -> Any:
         if config.BOUNDSCHECK:
             for end in (offset, self.ir.add(offset, LONG(items - 1))):
-                cgutils.do_boundscheck(self.context, self.ir, end, array.nitems)
+                internals.do_boundscheck(self.context, self.ir, end, array.nitems)
         return self.ir.bitcast(self.ir.gep(array.data, [offset]), kind.as_pointer())
 
     def read(self, array: Any, offset: Any, kind: Any, items: int = 1) -> Any:
@@ -104,16 +103,16 @@ class Emitter:
         return self.pick(single, single, [0] * lanes)
 
     def pack(self, rows: list[Any]) -> Any:
-        return cgutils.pack_array(self.ir, rows)
+        return internals.pack_array(self.ir, rows)
 
     def spill(self, value: Any, kind: Any) -> Any:
         """The address of a copy of `value` on the stack, as items of this kind."""
-        copy = cgutils.alloca_once_value(self.ir, value)
+        copy = internals.alloca_once_value(self.ir, value)
         return self.ir.bitcast(copy, kind.as_pointer())
 
     def call(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.ir.module, kind, name)
+        function = internals.get_or_insert_function(self.ir.module, kind, name)
         return self.ir.call(function, arguments, **options)
 
 
@@ -123,7 +122,7 @@ def lowering(emit: Callable[[Emitter], Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = emit(Emitter(context, builder, signature, values))
         if isinstance(result, list):
-            return cgutils.pack_array(builder, result)
+            return internals.pack_array(builder, result)
         return context.get_dummy_value() if result is None else result
 
     return lower

@@ -1,0 +1,120 @@
+"""Adds rows to a fitted map, for `partial_fit`.
+
+Only the new rows are searched, and the old rows' short lists are updated from them. The
+pipeline then runs on those lists, with the old rows as soft anchors.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from .._input import Input, Rows
+from .._neighbors import Neighbors, build_search
+from .._neighbors.result import among_all
+from .._objectives import fitting_objective
+from .._pipeline import (
+    SHORT_LIST,
+    Embedding,
+    Request,
+    Run,
+    Settings,
+    drain_to_affinities,
+    find_affinities,
+    fit_map,
+    kl_of,
+    weigh,
+)
+from .._runtime.types import Floats, Matrix
+from .._start import Anchors
+from .._start.pca import pca_map
+from .estimating import sampled_affinities
+from .index import RowIndex
+from .updating import with_new_rows
+
+# These constants were tuned with benchmarks.shaping.
+# The perplexity over a short list.
+_PERPLEXITY = 13.0
+# A new row's search finds this many short lists' worth of neighbours, since an old row
+# learns only of the new rows that have found it.
+_SEARCH_FACTOR = 4
+# The `anchoring` of the old rows.
+_OLD_ANCHORING = 0.65
+# Below the first share of new rows the old ones are held more firmly, and below the
+# second they are pinned. Otherwise a map that grows in small steps would drift.
+_USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
+
+
+def joined(old: Matrix, new: Input) -> Rows:
+    """All rows, in arrays of their own, and sparse if the old ones are."""
+    rows = new.values
+    if sparse.issparse(old):
+        parts = [old, sparse.csr_array(rows, dtype=np.result_type(rows.dtype, "f"))]
+        return Rows(sparse.csr_array(sparse.vstack(parts, "csr")), new.metric)
+    rows = rows.toarray() if sparse.issparse(rows) else rows
+    return Rows(np.concatenate([old, rows]), new.metric)
+
+
+def _old_anchoring(growth: float, dof: float) -> float:
+    """How firmly the old rows are held, when their number grows by this share.
+
+    Many small additions must not move them more than one large. A kernel of more
+    degrees of freedom pulls harder, so it needs stiffer springs too.
+    """
+    if growth < _LEAST_GROWTH:
+        return 1.0
+    odds = _OLD_ANCHORING / (1 - _OLD_ANCHORING)
+    odds *= max(_USUAL_GROWTH / growth, 1) * max(dof, 1)
+    return odds / (1 + odds)
+
+
+def _request(
+    old: Floats, scale: float, X: Matrix, anchoring: float, run: Run
+) -> Request:
+    (n_old, dimensions), n = old.shape, X.shape[0]
+    places = np.full((n, dimensions), np.nan, np.float32)
+    places[:n_old] = old
+    # Only the new rows need an order, but a few of them alone have no principal axes.
+    last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, run.rng, run.threads)
+    init = np.resize(last[::-1], (n, dimensions))[::-1]
+    anchors = Anchors(places, anchoring, scale)
+    return Request(dimensions, init, anchors=anchors, is_addition=True)
+
+
+def add_rows(
+    old: Floats,
+    scale: float,
+    index: RowIndex,
+    data: Rows,
+    settings: Settings,
+    pins_old_rows: bool,
+    run: Run,
+) -> tuple[Embedding, Neighbors | None]:
+    """The map of `data`, whose first rows lie at `old`, and its short lists."""
+    X, n, threads, wanted = data.values, data.n_rows, run.threads, settings.affinities
+    short_lists = None
+    if wanted.dense:
+        affinities = judged = find_affinities(data, wanted, 0, run)
+    else:
+        k, new = min(_SEARCH_FACTOR * SHORT_LIST, n - 1), np.arange(len(old), n)
+        run.reporter.begin_neighbors(k)
+        search = build_search(data, k, wanted.search, threads)
+        found = among_all(search, X, new, k, threads)
+        short_lists = with_new_rows(index.short_lists(threads), found)
+        judged = sampled_affinities(search, X, wanted.perplexities, threads)
+        del search, found
+        narrow = wanted._replace(
+            perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
+        )
+        affinities = drain_to_affinities(weigh(short_lists, narrow, run), narrow, run)
+    soft = _old_anchoring(n / len(old) - 1, settings.objective.dof)
+    request = _request(old, scale, X, 1.0 if pins_old_rows else soft, run)
+    result = fit_map(data, request, settings, run, affinities).embedding
+
+    # The losses are those under the fit's own perplexity, and without the springs.
+    points = result.points * np.float32(scale)
+    objective = fitting_objective(judged, settings.objective, threads)
+    kl = loss = float(objective.loss(points[judged.order]))
+    if settings.objective.name != "kl":
+        del objective
+        kl = float(kl_of(points, judged, settings.objective, threads))
+    curve = ((result.iterations - 1, loss),)
+    return result._replace(kl_divergence=kl, loss=loss, loss_curve=curve), short_lists

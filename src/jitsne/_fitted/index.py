@@ -1,0 +1,129 @@
+"""The index of a map's rows: it finds the nearest of them, and the equal ones."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .._input import Input, Metric, Rows
+from .._input.fingerprints import row_fingerprints
+from .._neighbors import Neighbors, Search, build_search, find_neighbors
+from .._pipeline import SHORT_LIST
+from .._runtime.threads import Threads
+from .._runtime.types import Integers, Matrix
+
+# The new rows whose neighbours are held at once.
+_ROWS_PER_SEARCH = 1 << 18
+# A precomputed distance below this share of a row's median one is taken for rounding,
+# and the two rows for equal. A guess.
+_SAME_ROW = 1e-4
+# Up to this share of copies, the rows count as distinct, which spares a second search.
+_FEW_COPIES = 0.05
+# Fewer distinct rows than this can't give a score below 0.05, so their copies count.
+_FEWEST_DISTINCT = 20
+
+Value = TypeVar("Value")
+
+
+class Lazy(Generic[Value]):
+    """A value that is made once, at its first use, even if several threads ask."""
+
+    def __init__(self, value: Value | None = None):
+        self._value, self._lock = value, threading.Lock()
+
+    def get(self, make: Callable[[], Value]) -> Value:
+        with self._lock:
+            if self._value is None:
+                self._value = make()
+            return self._value
+
+
+def batches_of(new: Input) -> Iterator[Input]:
+    for start in range(0, new.n_rows, _ROWS_PER_SEARCH):
+        yield replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
+
+
+class RowIndex:
+    """What it derives from the rows is built at first use."""
+
+    def __init__(
+        self,
+        rows: Matrix | None,
+        metric: Metric,
+        method: str,
+        k: int,
+        short_lists: Neighbors | None = None,
+    ):
+        """`rows` is None for precomputed distances. The search is tuned for `k`."""
+        self.rows, self.metric, self._k = rows, metric, k
+        # pynndescent takes no new rows, and would compile for a minute.
+        self.method = "exact" if method == "exact" else "auto"
+        # Each row's nearest few, as the fit found them.
+        self.kept_lists = short_lists
+        self._search: Lazy[Search] = Lazy()
+        self._short_lists: Lazy[Neighbors] = Lazy()
+        self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
+        self._distinct: Lazy[RowIndex] = Lazy()
+
+    def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
+        """The k rows that are nearest to each new one."""
+        if self.rows is None:
+            search = build_search(new, k, "exact", threads)
+        else:
+            rows = Rows(self.rows, self.metric)
+            search = self._search.get(
+                lambda: build_search(rows, self._k, self.method, threads)
+            )
+        return search.nearest(new.values, k, threads)
+
+    def short_lists(self, threads: Threads) -> Neighbors:
+        """Each row's nearest few. They are searched if the fit kept none."""
+        kept = self.kept_lists
+        if self.rows is not None:
+            rows = Rows(self.rows, self.metric)
+            k = min(SHORT_LIST, rows.n_rows - 1)
+            if kept is None or kept.indices.shape[1] < k:
+                return self._short_lists.get(
+                    lambda: find_neighbors(rows, k, self.method, 0, threads).truncated(
+                        k
+                    )
+                )
+        if kept is None:
+            raise ValueError(
+                "This estimator has neither its training rows nor their distances. Fit "
+                "it again, without graph or affinities."
+            )
+        return kept
+
+    def _distinct_fingerprints(self, threads: Threads) -> tuple[Integers, Integers]:
+        """In order, and the first row that has each."""
+        return self._fingerprints.get(
+            lambda: np.unique(row_fingerprints(self.rows, threads), return_index=True)
+        )
+
+    def equal_rows(self, new: Input, threads: Threads) -> Integers:
+        """For each new row, the first of ours that equals it, or -1."""
+        if self.rows is None:
+            indices, distances, *_ = self.nearest(new, self._k, threads)
+            finite = np.where(np.isfinite(distances), distances, 0)
+            is_equal = distances <= _SAME_ROW * np.median(finite, axis=1, keepdims=True)
+            first = np.where(is_equal, indices, np.iinfo(np.int32).max).min(axis=1)
+            return np.where(is_equal.any(axis=1), first, -1)
+        known, first_rows = self._distinct_fingerprints(threads)
+        fingerprints = row_fingerprints(new.values, threads)
+        at = np.searchsorted(known, fingerprints) % len(known)
+        return np.where(known[at] == fingerprints, first_rows[at], -1)
+
+    def without_copies(self, threads: Threads) -> "RowIndex":
+        """An index that has each distinct row once."""
+        if (rows := self.rows) is None:
+            return self
+        first = np.sort(self._distinct_fingerprints(threads)[1])
+        if not _FEWEST_DISTINCT <= len(first) < (1 - _FEW_COPIES) * rows.shape[0]:
+            return self
+        k = min(self._k, len(first))
+        return self._distinct.get(
+            lambda: RowIndex(rows[first], self.metric, self.method, k)
+        )

@@ -1,0 +1,1 @@
+"""Neighbours from scikit-learn, pynndescent or the distances that the user has."""

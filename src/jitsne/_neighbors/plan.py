@@ -1,0 +1,169 @@
+"""Chooses the search: `build_search` shows every case."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from .._input import Distances, Graph, Input, Metric
+from .._runtime.threads import SERIAL, Report, Threads
+from .._runtime.types import Doubles, Integers, Matrix
+from .external.descent import DescentSearch, can_descend
+from .external.pairwise import ONE_CALL_ROWS, PairwiseSearch
+from .external.precomputed import DenseDistances, SparseDistances
+from .geometry import Geometry
+from .hamming import HammingSearch, compares_bits
+from .inverted_file.index import InvertedFile
+from .result import Neighbors, Search
+from .scanning import ScanSearch
+from .stores.layout import choose_layout
+
+# The product of rows and stored values at which the pairwise search takes as long as
+# pynndescent's minute of compiling.
+_PAIRWISE_WORK = 2e11
+# The most values of a sparse matrix that is made dense for a metric: 256 MB.
+_SMALL_DENSE_VALUES = 1 << 25
+# Up to this product of rows and values, cosine distances are scikit-learn's own, so
+# the map equals that of its precomputed matrix, as its tests demand. They come from
+# BLAS, which would share a larger product among threads and round it differently.
+_TINY_COSINE_WORK = 10_000
+# The rows of float32 from which an inverted file was measured to save time.
+_CELLS_SAVE_TIME_FROM = 5000
+
+
+class Purpose(Enum):
+    QUERIES = auto()  # The neighbours of any rows, in many calls.
+    GRAPH = auto()  # Those of the searched rows themselves.
+    AFFINITIES = auto()  # The same, where it is no harm to miss a few.
+
+
+def _is_nearly_dense(X: Matrix) -> bool:
+    """Whether a dense working copy would cost little more than X does."""
+    n, n_features = X.shape
+    if not sparse.issparse(X) or n_features <= 256:
+        return True
+    return bool(n * n_features <= 4 * X.nnz)
+
+
+def _may_be_dense(X: Matrix) -> bool:
+    return X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES or _is_nearly_dense(X)
+
+
+def _scans_sparse_rows(X: Matrix, metric: Metric) -> bool:
+    facts = metric.facts
+    return facts.scan == "squares" and not facts.centres and not _is_nearly_dense(X)
+
+
+def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
+    stays_sparse = metric.facts.is_sparse_in_sklearn or _scans_sparse_rows(X, metric)
+    if not (stays_sparse or _may_be_dense(X)):
+        raise TypeError(
+            f"metric={metric.name!r} needs dense rows here, and X is large and sparse. "
+            "Use 'euclidean', 'cosine' or 'manhattan', or reduce X with TruncatedSVD. "
+            "'jaccard' serves too, with neighbors='auto' or 'exact'."
+        )
+
+
+def _geometry(X: Matrix, metric: Metric, is_exact: bool) -> Geometry | None:
+    """The geometry in which our own scans serve this metric, if there is one."""
+    facts = metric.facts
+    if facts.scan == "squares":
+        _refuse_large_dense_copy(X, metric)
+        return Geometry(X, metric, _scans_sparse_rows(X, metric))
+    # Small input keeps the very distances of scikit-learn under the other metrics.
+    if not facts.scan or (X.shape[0] <= ONE_CALL_ROWS and _may_be_dense(X)):
+        return None
+    if compares_bits(X, metric):
+        return Geometry(X, metric, not _is_nearly_dense(X))
+    # Exact neighbours under these norms must keep every digit that the rows have.
+    needs_doubles = is_exact and X.dtype.itemsize > 4
+    if facts.is_norm and _is_nearly_dense(X) and not needs_doubles:
+        return Geometry(X, metric)
+    return None
+
+
+def _is_slow_pairwise(X: Matrix) -> bool:
+    # The size of a sparse matrix is its stored values. Ranking a row's distances costs
+    # about as much as ten more features would.
+    return bool(X.shape[0] * X.size + 10 * X.shape[0] ** 2 > _PAIRWISE_WORK)
+
+
+def _is_tiny_cosine(X: Matrix, metric: Metric) -> bool:
+    """Whether scikit-learn's own cosine distances are wanted, and are sound."""
+    if metric.name != "cosine" or X.shape[0] ** 2 * X.shape[1] > _TINY_COSINE_WORK:
+        return False
+    # It puts an empty row as far from its copies as from any other row.
+    if not np.all((X != 0).sum(axis=1)):
+        return False
+    # Its 1 - cos rounds away the angles of nearly parallel rows.
+    nearest = PairwiseSearch(X, metric).nearest(None, 1, SERIAL).distances
+    precision = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps
+    return bool(np.median(nearest) > 100 * precision)
+
+
+def build_search(
+    data: Input,
+    k: int,
+    method: str,
+    threads: Threads,
+    purpose: Purpose = Purpose.QUERIES,
+    seed: int = 0,
+) -> Search:
+    """The search for about k neighbours. `method` is the estimator's `neighbors`."""
+    X, metric, n = data.values, data.metric, data.n_rows
+    if isinstance(data, Graph):
+        return SparseDistances(X)
+    if isinstance(data, Distances):
+        return DenseDistances(X)
+    is_exact, is_among_themselves = method == "exact", purpose is not Purpose.QUERIES
+    descends = is_among_themselves and method == "pynndescent"
+    if is_among_themselves and not descends and _is_tiny_cosine(X, metric):
+        return PairwiseSearch(X, metric)
+    geometry = None if descends else _geometry(X, metric, is_exact)
+    if geometry is None:
+        _refuse_large_dense_copy(X, metric)
+        may_descend = is_among_themselves and not is_exact and can_descend(metric)
+        if descends or (may_descend and _is_slow_pairwise(X)):
+            exact = partial(build_search, data, k, "exact", threads)
+            return DescentSearch(X, metric, seed, exact)
+        return PairwiseSearch(X, metric, None if is_exact else k)
+    layout, cells = choose_layout(X, geometry, k, is_exact, threads), None
+    saves_time = layout.holds_floats and n > _CELLS_SAVE_TIME_FROM
+    if not is_exact and (
+        not layout.is_quick or (purpose is Purpose.AFFINITIES and saves_time)
+    ):
+        layout = layout._replace(whole=None)  # This frees its memory.
+        cells = InvertedFile(layout, n, k, threads)
+    search = ScanSearch(X, geometry, layout, cells, is_exact, threads)
+    if geometry.is_binary and not metric.facts.is_boolean:
+        return HammingSearch(X, metric, search, _may_be_dense(X))
+    return search
+
+
+def find_neighbors(
+    data: Input,
+    k: int,
+    method: str,
+    seed: int,
+    threads: Threads,
+    report: Report | None = None,
+    purpose: Purpose = Purpose.GRAPH,
+) -> Neighbors:
+    """The k nearest other rows of each row."""
+    search = build_search(data, k, method, threads, purpose, seed)
+    return search.nearest(None, k, threads, report)
+
+
+def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
+    """A function from row numbers to values ordered as their distances to all rows."""
+    X, metric = data.values, data.metric
+    if isinstance(data, Distances):
+        return lambda rows: X[rows].astype(np.float64)
+    if not _is_nearly_dense(X) and compares_bits(X, metric):
+        return Geometry(X, metric, is_sparse=True).ordered_as_distances(X)
+    _refuse_large_dense_copy(X, metric)
+    if metric.facts.scan != "squares":
+        return PairwiseSearch(X, metric).distances_from
+    return Geometry(X, metric, _scans_sparse_rows(X, metric)).ordered_as_distances(X)

@@ -1,0 +1,78 @@
+"""What a search needs from the rows that it scans, however they are stored."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..._runtime.threads import Threads
+from ..._runtime.types import Integers, Matrix
+from ..result import Block
+
+# The most queries that a thread takes at once. The kernel scans a cell for four queries
+# at a time, and in a smaller chunk too few visit the same cell to fill those four
+# places. The lists of a larger chunk outgrow the cache.
+_QUERIES_PER_CHUNK = 2048
+# The most products that one chunk computes, which take a few tenths of a second. A
+# smaller limit leaves too few queries to share a scan. A larger one delays Ctrl-C,
+# which waits for the running chunks.
+_WORK_PER_CHUNK = 1 << 32
+# The most neighbours (queries times k) in one chunk. A smaller limit leaves too few
+# queries to share a scan when k is large. A larger one lets each thread's lists of
+# candidates outgrow the cache.
+_KEYS_PER_CHUNK = 1 << 18
+
+# Gives the points of the rows that have these numbers.
+Reader = Callable[[Integers], Matrix]
+
+
+class Store(Protocol):
+    """Points that are grouped into cells, and laid out for one kernel."""
+
+    @property
+    def work(self) -> float:
+        """The cost of scanning all rows for one query, in float32 products."""
+
+    def scan(self, queries: Matrix, k: int, cells: Integers | None = None) -> Block:
+        """The k nearest rows of each query and their distances, nearest first.
+
+        `cells` (queries, probes) limits each query to some cells, its nearest first. An
+        infinite distance marks a place for which those cells had no row.
+        """
+
+
+# Lays out the points `read(order)` as consecutive cells of the given sizes.
+Packer = Callable[[Reader, Integers, Integers, Threads], Store]
+
+
+def queries_per_chunk(work: float, k: int) -> int:
+    """For queries that each cost `work`, and find k neighbours."""
+    affordable = int(_WORK_PER_CHUNK / work)
+    return max(min(_QUERIES_PER_CHUNK, affordable, _KEYS_PER_CHUNK // k), 4)
+
+
+class Visits(NamedTuple):
+    """Which queries scan which parts of a store."""
+
+    # (visits, 4): a visit (a, b, c, d) is to the parts a:b, by `visitors[c:d]`.
+    spans: Integers
+    visitors: Integers
+
+    @classmethod
+    def of(cls, bounds: Integers, n_queries: int, cells: Integers | None) -> "Visits":
+        """Cell c has the parts `bounds[c] : bounds[c + 1]`."""
+        if cells is None:
+            span = np.array([[0, bounds[-1], 0, n_queries]], np.int64)
+            return cls(span, np.arange(n_queries, dtype=np.uint32))
+        # Queries that visit the same cell are grouped, to share the reading of it. The
+        # visits run in three rounds: each query's nearest cell, its next three, and the
+        # rest. Near rows are thus found early, and most later ones rejected at once.
+        n_cells = len(bounds) - 1
+        rounds = np.searchsorted([1, 4], np.arange(cells.shape[1]), side="right")
+        keys = (rounds * n_cells + cells).astype(np.int64) << 32
+        keys = np.sort(keys | np.arange(n_queries)[:, None], axis=None)
+        stops = keys >> 32
+        edges = np.r_[0, np.flatnonzero(stops[1:] != stops[:-1]) + 1, len(keys)]
+        visited = stops[edges[:-1]] % n_cells
+        spans = bounds[visited], bounds[visited + 1], edges[:-1], edges[1:]
+        return cls(np.column_stack(spans), keys.astype(np.uint32))

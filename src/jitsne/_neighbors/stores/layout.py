@@ -1,0 +1,112 @@
+"""Chooses how the rows of a search are stored: as floats, bytes, bits or postings."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._input.rescaling import even_sample
+from ..._runtime.threads import Threads
+from ..._runtime.types import Matrix
+from ..codes import MOST_BYTES
+from ..distances import BYTE_BOUND, BYTE_SQUARES, JACCARD, SQUARES
+from ..geometry import Geometry
+from .base import Packer, Reader, Store
+from .points import Points
+from .postings import pack_postings, products_per_row
+from .reranking import calibrated, may_rerank, pack_reranked
+from .tiles import pack_tiles
+
+# Dense rows are searched exhaustively up to this many rows, and up to this product of
+# rows and words, which takes a fraction of a second. Lower limits would give up
+# exactness for little gain, and with higher ones the search would dominate the fit.
+_EXHAUSTIVE_ROWS = 20_000
+_EXHAUSTIVE_WORK = 2e10
+# Sparse rows are searched exhaustively while a query costs at most this many products.
+# A lower limit would try cells on text, where they don't help. With a higher one the
+# search would dominate the fit.
+_SPARSE_WORK_PER_QUERY = 3e5
+# Bytes are scanned from this many columns. On narrower rows, ranking the candidates
+# again costs more than bytes save. A higher limit would leave small embeddings slow.
+_FEWEST_BYTES = 96
+# Bytes are not used up to this product of rows and values, where they would save
+# less time than their kernels take to compile. A higher limit would slow later fits.
+_FLOAT_WORK = 1e10
+
+
+class Layout(NamedTuple):
+    """How to read and store the points of some rows, and the centres of their cells."""
+
+    read: Reader
+    pack: Packer
+    pack_centres: Packer
+    # Whether a scan of all rows for every row takes too little time to need cells.
+    is_quick: bool
+    # n rows are grouped into this many times sqrt(n) cells. With fewer cells, a probe
+    # scans more rows. With more, each query spends longer ranking the cells' centres.
+    cells_per_root: float = 2.0
+    # k-means is trained on a sample of this many rows for each cell. A smaller sample
+    # places the centres badly, so queries need more probes. A larger one trains slowly.
+    training_rows: int = 24
+    # All rows in shuffled order, if choosing the layout has stored them so already.
+    whole: Store | None = None
+    # Whether the store has dense float32 rows.
+    holds_floats: bool = False
+
+
+def shuffled(n: int) -> np.ndarray:
+    """The order in which rows are stored.
+
+    In sorted data, row after row would be nearer than the best so far, and each would
+    have to be kept. Ties would also favour the start of the input.
+    """
+    return np.random.default_rng(0).permutation(n)
+
+
+def _is_quick(n: int, words: float) -> bool:
+    return n <= _EXHAUSTIVE_ROWS and n * n * words <= _EXHAUSTIVE_WORK
+
+
+def choose_layout(
+    X: Matrix, geometry: Geometry, k: int, exact: bool, threads: Threads
+) -> Layout:
+    n, width = X.shape
+
+    def read(rows: np.ndarray) -> Matrix:
+        return geometry.points(X[rows])
+
+    pack: Packer
+    if geometry.is_sparse:
+        work = n * products_per_row(geometry.points(even_sample(X, 2048)))
+        pack = partial(pack_postings, geometry.distance is JACCARD)
+        # A visit to a cell has a cost of its own here, and sparse centres are noisy, so
+        # the cells are larger, and are trained on more rows.
+        is_quick = work <= _SPARSE_WORK_PER_QUERY
+        return Layout(read, pack, partial(pack_postings, False), is_quick, 0.3, 100)
+    pack = partial(pack_tiles, geometry.distance)
+    if geometry.is_binary:
+        centres = partial(pack_tiles, BYTE_SQUARES if width <= MOST_BYTES else SQUARES)
+        # Counting the bits of a word costs about as much as four products.
+        return Layout(read, pack, centres, _is_quick(n, width / 8))
+    is_wide = _FEWEST_BYTES <= width < MOST_BYTES and n * n * width > _FLOAT_WORK
+    if geometry.distance is SQUARES and is_wide and may_rerank(n, k):
+        layout = _in_bytes(Points.of(X, geometry, threads), k, exact, threads)
+        if layout:
+            return layout
+    return Layout(read, pack, pack, _is_quick(n, width), holds_floats=True)
+
+
+def _in_bytes(points: Points, k: int, exact: bool, threads: Threads) -> Layout | None:
+    """The layout in bytes, if those are fine enough for these rows' neighbours."""
+    n, width = points.values.shape
+    pack = partial(pack_reranked, BYTE_BOUND if exact else BYTE_SQUARES, points)
+    whole = calibrated(
+        pack(1.0, points.read, shuffled(n), np.r_[n], threads), k, threads
+    )
+    return whole and Layout(
+        points.read,
+        partial(pack, whole.candidates_per_neighbor),
+        partial(pack_tiles, BYTE_SQUARES),
+        _is_quick(n, width / 4),
+        whole=whole,
+    )

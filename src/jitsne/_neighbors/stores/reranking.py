@@ -1,0 +1,145 @@
+"""Wide rows: a scan of bytes lists candidates, and float32 ranks them again.
+
+How many candidates that needs is measured on each data set. Each query then checks its
+own list, and asks for a longer one if the bytes were too coarse for its neighbours.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._runtime.threads import Threads
+from ..._runtime.types import Floats, Integers
+from ..distances import BYTE_BOUND, Distance
+from ..result import Block
+from .base import Reader
+from .points import Points
+from .tiles import Tiles, pack_tiles
+
+# A list is judged by at least this many of its nearest. With fewer, a list in random
+# order could pass by luck. With more, searches for few neighbours rank too many rows.
+_FEWEST_JUDGED = 32
+# A list is long enough if it goes beyond its last neighbour but one: by these places,
+# and by this share of the candidates before that neighbour which were no neighbours. A
+# shorter margin would miss neighbours just beyond the list. A longer one costs time.
+_SPARE_PLACES = 6
+_SPARE_SHARE = 0.5
+# A query whose list is too short tries one that is this many times as long. A smaller
+# factor needs more scans, and a larger one ranks more rows than it needs.
+_WIDENING = 2.5
+# The rows on which the length of the lists is measured, and the share of them for which
+# it must be enough. Fewer rows or a lower share leave more queries to scan twice. More
+# rows take longer, and a higher share lengthens all lists for the sake of a few.
+_TRIED_ROWS = 128
+_SERVED_SHARE = 0.98
+# Bytes are used if this share of the rows needs at most so many candidates for each
+# neighbour, and at most the last share of all rows. Beyond these limits, ranking the
+# candidates costs as much as a scan in float32. Stricter ones would give up real gains.
+_FITTING_SHARE = 0.9
+_LONGEST_LIST = 8
+_MOST_LISTED_SHARE = 0.05
+# The most candidates that are held at once. More cost memory, and fewer share less of
+# the scan among the queries.
+_MOST_CANDIDATES = 1 << 17
+
+
+class Reranked(NamedTuple):
+    """A `Store` whose distances are float32 sums of squared differences.
+
+    It is exact if the tiles' distance is BYTE_BOUND.
+    """
+
+    tiles: Tiles
+    points: Points
+    candidates_per_neighbor: float
+
+    @property
+    def work(self) -> float:
+        return self.tiles.work
+
+    def list_length(self, k: int) -> int:
+        return math.ceil(self.candidates_per_neighbor * max(k, _FEWEST_JUDGED))
+
+    def widened(self) -> "Reranked":
+        longer = _WIDENING * self.candidates_per_neighbor
+        return self._replace(candidates_per_neighbor=longer)
+
+    def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
+        indices = np.empty((len(queries), k), np.int32)
+        distances, length = np.empty(indices.shape, np.float32), self.list_length(k)
+        step = _MOST_CANDIDATES // length + 1
+        for start in range(0, len(queries), step):
+            some = np.arange(start, min(start + step, len(queries)))
+            points, own_cells = queries[some], None if cells is None else cells[some]
+            candidates = self.tiles.scan(points, length, own_cells)
+            (indices[some], distances[some]), needed = self.rank(points, k, *candidates)
+            if len(short := some[needed > length]):
+                own_cells = None if cells is None else cells[short]
+                found = self.widened().scan(queries[short], k, own_cells)
+                indices[short], distances[short] = found
+        return indices, distances
+
+    def rank(
+        self, queries: Floats, k: int, rows: Integers, rough: Floats
+    ) -> tuple[Block, Integers]:
+        """The best k of the candidate `rows`, and how long each list had to be.
+
+        `rough` holds their distances in bytes, by which they are sorted.
+        """
+        length = rows.shape[1]
+        exact = self.points.squared_distances(queries, np.maximum(rows, 0))
+        exact[np.isinf(rough)] = np.inf
+        # A key holds the distance above the candidate's place in the list.
+        keys = exact.view(np.int32).astype(np.int64) << 32 | np.arange(length)
+        keys.sort(axis=1)
+        places = keys[:, : max(k, _FEWEST_JUDGED)].astype(np.int32)
+        exact = np.take_along_axis(exact, places, axis=1)
+        if self.tiles.distance is BYTE_BOUND:
+            needed = (rough < exact[:, k - 1 : k]).sum(axis=1) + 1
+        else:
+            reach = np.sort(places, axis=1)[:, -2] + 1
+            others = reach - (places.shape[1] - 1)
+            needed = reach + (_SPARE_SHARE * others).astype(int) + _SPARE_PLACES
+            needed[exact[:, k - 1] == 0] = 0
+        # A list that isn't full holds every row that there is.
+        is_partial = np.isinf(rough[:, -1])
+        needed[is_partial] = np.minimum(needed[is_partial], length)
+        return (np.take_along_axis(rows, places[:, :k], axis=1), exact[:, :k]), needed
+
+
+def may_rerank(n: int, k: int) -> bool:
+    """Whether even short lists of candidates would be few beside the rows."""
+    return 1.5 * max(k, _FEWEST_JUDGED) <= _MOST_LISTED_SHARE * n
+
+
+def pack_reranked(
+    distance: Distance,
+    points: Points,
+    candidates_per_neighbor: float,
+    read: Reader,
+    order: Integers,
+    sizes: Integers,
+    threads: Threads,
+) -> Reranked:
+    """The `Packer` of wide rows, once it is given its first three arguments."""
+    tiles = pack_tiles(distance, read, order, sizes, threads)
+    return Reranked(tiles, points, candidates_per_neighbor)
+
+
+def calibrated(store: Reranked, k: int, threads: Threads) -> Reranked | None:
+    """The store with lists that are long enough, or None if bytes are too coarse."""
+    n, judged = len(store.points.values), max(k, _FEWEST_JUDGED)
+    tried = np.random.default_rng(1).permutation(n)[:_TRIED_ROWS]
+    length = max(min(_LONGEST_LIST * judged, int(_MOST_LISTED_SHARE * n)), judged + 1)
+
+    def measure(start: int, stop: int) -> Integers:
+        queries = store.points.read(tried[start:stop])
+        return store.rank(queries, k, *store.tiles.scan(queries, length))[1]
+
+    needed = np.concatenate(threads.map(measure, len(tried), 16))
+    needed = needed[needed <= length]
+    if len(needed) < _FITTING_SHARE * len(tried):
+        return None
+    enough = max(int(np.quantile(needed, _SERVED_SHARE, method="higher")), judged + 1)
+    return store._replace(candidates_per_neighbor=enough / judged)

@@ -1,0 +1,61 @@
+"""The last stage: from the start to the finished map, in the input's order."""
+
+import numpy as np
+
+from .._affinities import AnyAffinities, in_input_order
+from .._objectives import ObjectiveSettings, fitting_objective
+from .._optimize.continuing import phases_for
+from .._optimize.loop import LossCurve, State, optimize
+from .._runtime.threads import Threads
+from .._runtime.types import Floats
+from .._start import Start
+from .context import Embedding, Run, Settings
+
+
+def optimise(
+    start: Start, affinities: AnyAffinities, settings: Settings, run: Run
+) -> Embedding:
+    points, slow, fast = start.points.copy(), start.slow, start.fast
+    threads, reporter, watch = run.threads, run.reporter, run.watch
+    objective = fitting_objective(affinities, settings.objective, threads, slow, fast)
+    phases = phases_for(settings.schedule, start.points, start.kind)
+    reporter.begin_optimization(phases)
+
+    def embedding(loss: float, iterations: int, curve: LossCurve) -> Embedding:
+        springs = sum(term.loss(points) for term in slow + fast)
+        kl = max(loss - springs, 0.0) if settings.objective.name == "kl" else np.nan
+        Y = in_input_order(points, affinities.order) / np.float32(start.scale)
+        return Embedding(Y, start.scale, kl, loss, iterations, curve)
+
+    def observe(state: State) -> bool:
+        reporter.iteration(state)
+        return watch is not None and watch(
+            lambda: embedding(state.loss(), state.iteration + 1, state.loss_curve)
+        )
+
+    iterations, curve = optimize(
+        objective, points, phases, threads, observe, bool(watch)
+    )
+    # The curve ends at the final loss, which is more precise than that of a check.
+    loss, last = objective.loss(points), iterations - 1
+    del objective  # On the exact path it holds a dense matrix, and `kl_of` makes one.
+    curve = (*(check for check in curve if check[0] < last), (last, loss))
+    result = embedding(loss, iterations, curve)
+    if settings.objective.name != "kl":
+        Y = result.points * np.float32(start.scale)
+        result = result._replace(
+            kl_divergence=kl_of(Y, affinities, settings.objective, threads)
+        )
+    reporter.end_optimization(iterations, result.kl_divergence)
+    return result
+
+
+def kl_of(
+    points: Floats,
+    affinities: AnyAffinities,
+    settings: ObjectiveSettings,
+    threads: Threads,
+) -> float:
+    """t-SNE's loss for a map in the input's order, whichever objective made it."""
+    divergence = fitting_objective(affinities, settings._replace(name="kl"), threads)
+    return divergence.loss(points[affinities.order])

@@ -1,0 +1,79 @@
+"""The stages before the optimiser, each with its report to the user."""
+
+import numpy as np
+
+from .._affinities import (
+    AffinitySettings,
+    AnyAffinities,
+    drain_to_conditionals,
+    drain_to_joint,
+    gaussian_weights,
+)
+from .._affinities.conditional import RowWeights
+from .._input import Input
+from .._neighbors import Neighbors, Purpose, find_neighbors
+from .._runtime.types import Floats
+from .._start import Judge, Request, Start, choose_start
+from .context import Run, Settings
+
+# The neighbours of each row that a fitted map keeps, at 8 bytes each. With fewer, a map
+# that grew was seen to break into clumps.
+SHORT_LIST = 16
+# A fit of more rows is short of memory and keeps none. They are searched when needed.
+_MOST_ROWS_WITH_LISTS = 500_000
+
+
+def search_seed(rng: np.random.RandomState) -> int:
+    return int(rng.randint(2**31 - 1))
+
+
+def search(data: Input, settings: AffinitySettings, seed: int, run: Run) -> Neighbors:
+    k, method = settings.n_neighbors, settings.search
+    report = run.reporter.begin_neighbors(k)
+    return find_neighbors(
+        data.searched, k, method, seed, run.threads, report, Purpose.AFFINITIES
+    )
+
+
+def short_lists_of(neighbors: Neighbors, data: Input) -> Neighbors | None:
+    # The distances of a graph beside X needn't be those of the metric.
+    can_be_searched = data.features is not None
+    if can_be_searched and (data.graph or data.n_rows > _MOST_ROWS_WITH_LISTS):
+        return None
+    return neighbors.truncated(SHORT_LIST)
+
+
+def weigh(neighbors: Neighbors, settings: AffinitySettings, run: Run) -> RowWeights:
+    n = len(neighbors.indices)
+    report = run.reporter.begin_affinities(n)
+    weights = gaussian_weights(neighbors, settings.perplexities, run.threads, report)
+    run.reporter.end_affinities(n, weights.mean_sigma)
+    return weights
+
+
+def drain_to_affinities(
+    weights: RowWeights, settings: AffinitySettings, run: Run
+) -> AnyAffinities:
+    drain = drain_to_conditionals if settings.dense else drain_to_joint
+    return drain(weights, run.threads)
+
+
+def find_affinities(
+    data: Input, settings: AffinitySettings, seed: int, run: Run
+) -> AnyAffinities:
+    """The three stages above, for a caller that needs no neighbours."""
+    weights = weigh(search(data, settings, seed, run), settings, run)
+    return drain_to_affinities(weights, settings, run)
+
+
+def start(
+    data: Input,
+    request: Request,
+    draft: Floats | None,
+    affinities: AnyAffinities,
+    settings: Settings,
+    run: Run,
+) -> Start:
+    exaggeration = settings.schedule.exaggeration
+    judge = Judge(affinities, settings.objective, exaggeration, run.threads)
+    return choose_start(data, request, draft, judge, run.rng)

@@ -1,0 +1,220 @@
+"""Every private name of numba that we use, and what happens if numba changes it.
+
+The shortcut in compiling and the cache on disk are optional: without them, the first
+fit of a process is slower. The rest is checked before any code relies on it, and gives
+an error that names the remedy.
+"""
+
+import hashlib
+import os
+import pickle
+import re
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+
+# A hash of all the sources. It keys the compile cache, so any edit recompiles.
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+_CACHE_FILE = re.compile(r".*\.py\d+t?\.([0-9a-f]{12})\.(nbi|[0-9a-f]{8}\.nbc)")
+
+
+def _unsupported(change: object) -> str:
+    return (
+        f"jitsne doesn't work with numba {numba.__version__}, in which {change}. "
+        "Upgrade jitsne, or install an older numba."
+    )
+
+
+try:
+    from numba.core.callconv import RETCODE_NONE, RETCODE_OK
+    from numba.core.cgutils import (
+        alloca_once_value,
+        do_boundscheck,
+        get_or_insert_function,
+        make_anonymous_struct,
+        pack_array,
+        unpack_tuple,
+    )
+    from numba.core.cpu import CPUTargetOptions
+    from numba.core.errors import TypingError
+
+    # Kernels allocate nothing, so they do without numba's reference counts, whose
+    # atomic updates of shared arrays would make the threads wait for each other.
+    _COUNTS_NO_REFERENCES = {"_nrt": False}
+    _ = CPUTargetOptions._nrt
+except (ImportError, AttributeError) as error:
+    raise ImportError(_unsupported(f"a part is gone ({error})")) from error
+
+__all__ = [
+    "SUCCESS_CODES",
+    "TypingError",
+    "alloca_once_value",
+    "arguments_of",
+    "compile_flags",
+    "cpu_features",
+    "do_boundscheck",
+    "enable_cache",
+    "get_or_insert_function",
+    "make_anonymous_struct",
+    "pack_array",
+    "return_nothing",
+    "unpack_tuple",
+]
+
+# The statuses with which a compiled function returns when it hasn't raised.
+SUCCESS_CODES = RETCODE_OK, RETCODE_NONE
+
+
+def arguments_of(context: Any, function: Any) -> list[Any]:
+    """The arguments of a compiled kernel, which `simd/calls.py` records and replays.
+
+    A replay passes two pointers, for the result and an exception, and then these. It
+    gets a 32-bit status back, and holds no reference to an array. Were any of that
+    otherwise, the replay would corrupt memory.
+    """
+    kind, arguments = function.function_type, list(function.args[2:])
+    try:
+        is_as_expected = (
+            kind.return_type == ir.IntType(32)
+            and all(isinstance(output, ir.PointerType) for output in kind.args[:2])
+            and list(context.call_conv.get_arguments(function)) == arguments
+            and callable(context.call_conv.return_native_none)
+            and not context.enable_nrt
+        )
+    except AttributeError:
+        is_as_expected = False
+    if not is_as_expected:
+        raise RuntimeError(_unsupported("compiled functions are called in another way"))
+    return arguments
+
+
+def return_nothing(context: Any, builder: Any) -> None:
+    context.call_conv.return_native_none(builder)
+
+
+def cpu_features() -> str:
+    """Those that numba compiles for, as in "+avx2,-avx512f"."""
+    if numba.config.CPU_FEATURES is not None:
+        return str(numba.config.CPU_FEATURES)
+    with suppress(ImportError):
+        from numba.core.codegen import get_host_cpu_features
+
+        return str(get_host_cpu_features())
+    return str(binding.get_host_cpu_features().flatten())
+
+
+def _one_pass_compiler() -> type:
+    """A compiler that optimises a kernel once, as a whole.
+
+    numba would first optimise each function on its own, which takes a tenth of the
+    compile time and makes no kernel faster.
+    """
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
+
+    class Library(JITCodeLibrary):
+        def _optimize_functions(self, module: Any) -> None:
+            try:
+                module.data_layout = self._codegen._data_layout
+            except AttributeError:
+                super()._optimize_functions(module)
+
+    class OnePassCompiler(Compiler):
+        def compile_extra(self, function: Any) -> Any:
+            with suppress(AttributeError, TypeError):
+                library = Library(self.state.targetctx.codegen(), function.__qualname__)
+                library.enable_object_caching()
+                self.state.library = library
+            return super().compile_extra(function)
+
+    return OnePassCompiler
+
+
+def compile_flags() -> dict[str, Any]:
+    with suppress(ImportError):
+        return {**_COUNTS_NO_REFERENCES, "pipeline_class": _one_pass_compiler()}
+    return _COUNTS_NO_REFERENCES
+
+
+def _random_word() -> str:
+    return uuid.uuid4().hex[:8]
+
+
+@cache
+def _remove_stale_editions(folder: str) -> None:
+    for path in Path(folder).iterdir():
+        if (name := _CACHE_FILE.fullmatch(path.name)) and name[1] != _EDITION:
+            with suppress(OSError):
+                path.unlink()
+
+
+@cache
+def _cache_class() -> type:
+    """numba's cache, made safe against upgrades, races and damage."""
+    from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+    class Files(IndexDataCacheFile):
+        """A kernel's index and machine code. Saving replaces damaged files."""
+
+        def save(self, key: Any, data: Any) -> None:
+            content = self._dump(data)
+            super().save(key, (hashlib.sha256(content).digest(), content))
+
+        def load(self, key: Any) -> Any:
+            # Damaged machine code may unpickle well and then crash the process, so it
+            # is stored with a checksum.
+            checksum, content = super().load(key) or (None, b"")
+            is_intact = hashlib.sha256(content).digest() == checksum
+            return pickle.loads(content) if is_intact else None
+
+        def _load_index(self) -> dict[Any, str]:
+            # Saving reads the index first, so a damaged one must count as empty.
+            with suppress(Exception):
+                return dict(super()._load_index())
+            return {}
+
+        def _data_name(self, number: int) -> str:
+            # numba numbers its cache files in sequence, so two processes compiling for
+            # different types could write the same file. A random part prevents that.
+            return f"{Path(self._index_name).stem}.{_random_word()}.nbc"
+
+        def _open_for_write(self, path: str) -> Any:
+            if os.path.isdir(path):
+                # The folder is moved and not deleted, since nothing in it is ours.
+                os.rename(path, f"{path}.{_random_word()}")
+            return super()._open_for_write(path)
+
+    class KernelCache(FunctionCache):
+        """The cache of one kernel. What it can't load is compiled and saved again."""
+
+        def __init__(self, function: Callable[..., Any]):
+            super().__init__(function)
+            # numba checks only the kernel's own file for changes, so it would run stale
+            # code after a change to an inlined function from another file.
+            name = f"{self._impl.filename_base}.{_EDITION}"
+            self._cache_file = Files(self.cache_path, name, _EDITION)
+
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            with suppress(Exception):  # Unpickling damaged bytes can raise any error.
+                return super().load_overload(signature, context)
+            return None
+
+        def save_overload(self, signature: Any, compiled: Any) -> None:
+            with suppress(Exception):  # A full disk is no reason to fail a fit.
+                super().save_overload(signature, compiled)
+                _remove_stale_editions(self.cache_path)
+
+    return KernelCache
+
+
+def enable_cache(dispatcher: Any) -> None:
+    """Keep a kernel's machine code on disk, if a folder and numba allow."""
+    with suppress(RuntimeError, ImportError, AttributeError, TypeError):
+        dispatcher._cache = _cache_class()(dispatcher.py_func)

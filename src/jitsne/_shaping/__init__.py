@@ -1,1 +1,0 @@
-"""What shapes a map beside its affinities: an outline, anchors, a finished start."""
