@@ -19,7 +19,7 @@ from jitsne._neighbors.stores.tiles import pack_tiles
 from jitsne._runtime.threads import SERIAL
 
 from ..support import scan_search, seeds
-from .test_cells import recall
+from .test_inverted_file import recall
 
 N, WIDTH, K = 4000, 130, 15
 

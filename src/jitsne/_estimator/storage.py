@@ -34,7 +34,7 @@ def to_state(attributes: State) -> State:
 def _from_format_1(state: State) -> State:
     state = dict(state)
     if "_fitted_map" in state:
-        added = {"scale": 1.0, "neighbors": None, "has_given_edges": False}
+        added = {"scale": 1.0, "neighbors": None}
         state["_fitted_map"] = added | state["_fitted_map"]
     if "edges" in (fields := state.get("_affinities") or {}):
         # Each row's strong edges were in one row, and its weak ones n rows on.
@@ -52,6 +52,8 @@ def _from_format_2(state: State) -> State:
     state = dict(state)
     if (n_iter := state.pop("n_iter", None)) not in (None, "deprecated"):
         state["max_iter"] = n_iter
+    if "_fitted_map" in state:
+        state["_fitted_map"] = {"has_given_edges": False} | state["_fitted_map"]
     return state
 
 
