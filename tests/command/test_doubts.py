@@ -103,3 +103,56 @@ def test_rows_that_sum_the_table_up_stop_the_command(read, label, statistic):
 
 def test_a_category_called_total_is_data(read):
     assert len(read(text_of(kind=["Part", "Total"] * 30)).X) == 60
+
+
+@pytest.mark.parametrize(
+    "form", ["({}, {}]", "[{},{})", "(555) {} {}", "[{}] See {}..."]
+)
+def test_bins_and_other_bracketed_text_are_no_vectors(read, form):
+    cells = [form.format(i % 7, i % 7 + 1) for i in range(60)]
+    source = read(text_of(TABLE[["a", "b"]], bin=cells))
+    np.testing.assert_allclose(source.X, zscore(TABLE[["a", "b"]]))
+
+
+@pytest.mark.parametrize("row", [0, 30])
+def test_one_failed_embedding_does_not_hide_the_others(read, row):
+    cells = list(map(str, RNG.normal(size=(60, 20)).round(3).tolist()))
+    cells[row] = "[]"
+    assert read(text_of(v=cells)).X.shape == (60, 20)
+    cells[row] = "rate limit"
+    with pytest.raises(ValueError, match=r"column 'v' .* 'rate limit'"):
+        read(text_of(v=cells))
+
+
+@pytest.mark.parametrize("code", [-2147483648, 3.4028235e38])
+def test_the_flag_that_the_message_gives_makes_a_far_value_a_gap(read, code):
+    content = text_of(b=TABLE["b"].mask(TABLE.index < 5, code))
+    with pytest.raises(ValueError, match="--gaps=") as error:
+        read(content)
+    flag = next(word for word in str(error.value).split() if "--gaps" in word)
+    assert "filled 5 gaps" in "".join(read(content, flag).report)
+
+
+@pytest.mark.parametrize("code", [-200, -999])
+def test_a_negative_code_is_found_among_large_positive_values(read, code):
+    incomes = np.where(TABLE.index < 5, code, np.linspace(0, 9000, 60).round(1))
+    with pytest.raises(ValueError, match=f"'income' has '{code}"):
+        read(text_of(income=incomes))
+
+
+def test_a_mistyped_answer_does_not_flatten_a_scale_of_five(read):
+    answers = np.where(TABLE.index == 7, 55, TABLE.index % 5 + 1)
+    with pytest.warns(UserWarning, match="'55' in row 8 of the column 'answer'"):
+        read(text_of(answer=answers))
+
+
+@pytest.mark.parametrize("longer", ["0,1", "1,2,3"])
+def test_lists_of_many_kinds_change_no_other_column(read, longer):
+    lists = [longer if i % 9 == 0 else f"{i},{i + 1}" for i in range(60)]
+    counts = np.arange(60)[::-1] * 37 + 100
+    table = pd.DataFrame({"price": [f"{n:,}" for n in counts]})
+    if longer == "0,1":
+        table["a"] = TABLE["a"]
+    with pytest.warns(UserWarning, match="'tags' is taken for a list"):
+        source = read(text_of(table, tags=lists), "--unscaled")
+    np.testing.assert_array_equal(source.X[:, -1], counts)

@@ -140,3 +140,45 @@ def test_anndata_comes_out_with_its_types_and_all_its_parts(run):
     np.testing.assert_array_equal(again.layers["twice"], 2 * cells.X)
     np.testing.assert_array_equal(again.obsm["X_tsne_"], cells.obsm["X_tsne"])
     assert again.obsm["X_tsne"].shape == (40, 2)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "h5ad"])
+def test_an_array_gives_typed_outputs(run, ending):
+    np.save("x.npy", TABLE.to_numpy())
+    assert f"Wrote m.{ending}" in run(f"x.npy --output m.{ending}")
+
+
+def test_a_parquet_output_keeps_the_numbers_that_are_not_mapped(run):
+    cells = {
+        "coded": ["-999", "1", "2", "NA"],
+        "infinite": ["inf", "-inf", "1", "2"],
+        "long": ["-9007199254740993", "-" + "9" * 30, "1", "2"],
+    }
+    TABLE.assign(**{k: v * 10 for k, v in cells.items()}).to_csv("t.csv", index=False)
+    run("t.csv --gaps=-999 --columns a b --output m.parquet")
+    back = pd.read_parquet("m.parquet")[:4]
+    np.testing.assert_array_equal(back["coded"], [-999, 1, 2, np.nan])
+    assert list(map(float, back["infinite"])) == [np.inf, -np.inf, 1, 2]
+    assert back["long"].tolist() == cells["long"]
+
+
+def test_a_sheet_of_text_with_an_empty_column_gives_parquet(run):
+    TABLE.astype(str).assign(c=None).to_excel("t.xlsx", index=False)
+    run("t.xlsx --output m.parquet")
+    assert pd.read_parquet("m.parquet")["c"].isna().all()
+
+
+def test_an_earlier_map_keeps_its_type_and_its_place_in_parquet(run):
+    earlier = TABLE.assign(tsne0=pd.array(range(40), "Int8"), tsne1=np.arange(40.0))
+    earlier.set_index("tsne1").to_parquet("t.parquet")
+    run("t.parquet --output m.parquet")
+    back = pd.read_parquet("m.parquet")
+    assert (back["tsne0_"].dtype, back.index.name) == ("Int8", "tsne1_")
+    assert back["tsne0"].dtype.kind == back["tsne1"].dtype.kind == "f"
+
+
+def test_only_the_comma_of_a_signed_number_changes(run):
+    table = TABLE.map("{:+.2f}".format)
+    Path("t.csv").write_text(table.to_csv(sep=";", index=False).replace(".", ","))
+    run("t.csv")
+    assert [row[0] for row in rows_of("t_map.csv")[1:]] == table["a"].tolist()

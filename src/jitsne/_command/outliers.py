@@ -1,6 +1,7 @@
 """Values far from all others in their column: codes for a gap, and typing errors."""
 
 import re
+import shlex
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,8 @@ from .table import Column
 _MOST_FAR = 3
 # The fewest distinct values whose range says what is far.
 _FEWEST_USUAL = 10
+# A value that occurs once needs only that many rows, with this many distinct values.
+_FEWEST_STEPS = 3
 # The gap to the usual values, in units of their range, from which a value is far: one
 # that occurs once, one that repeats, and one that is written like a code.
 _LONE_GAP, _REPEATED_GAP, _CODE_GAP = 4, 10, 2
@@ -38,10 +41,12 @@ def _is_gap_code(
     value: float, share: float, gap: float, usual: Any, counts: Any
 ) -> bool:
     span, is_varied = usual[-1] - usual[0], len(usual) >= _FEWEST_USUAL
-    if _CODE.fullmatch(f"{value:.7g}") and gap > _CODE_GAP * span:
+    is_like_code = _CODE.fullmatch(f"{value:.7g}") is not None
+    if is_like_code and gap > _CODE_GAP * span:
         return True
     if value < 0 <= usual[0]:
-        return is_varied and gap > 3 * _spread(usual, counts)
+        is_far = gap > 3 * _spread(usual, counts)
+        return is_varied and (is_far or (is_like_code and value <= -99))
     # Zeros in most rows mean "none", as in the year of a renovation.
     return is_varied and gap > _REPEATED_GAP * span and (value != 0 or share < 0.5)
 
@@ -70,11 +75,13 @@ def tamed(values: Any, columns: list[Column], may_clip: bool) -> Any:
                 raise ValueError(
                     f"The column {name} has {quoted(text)}, which repeats {count:,} "
                     f"times, far from the others ({usual[0]:g} to {usual[-1]:g}). "
-                    f"Pass --gaps={value:.7g} if it means a gap, or else --keep-far."
+                    f"Pass --gaps={shlex.quote(text.strip())} if it means a gap, or "
+                    "else --keep-far."
                 )
         elif (
             may_clip
-            and len(usual) >= _FEWEST_USUAL
+            and len(usual) >= _FEWEST_STEPS
+            and counts[near].sum() >= _FEWEST_USUAL
             and gap > _LONE_GAP * (usual[-1] - usual[0])
             and not _spread(distinct, counts) <= 2 * _spread(usual, counts[near])
         ):

@@ -26,9 +26,11 @@ _BOOLEANS = [("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y")]
 _BOOLEANS += [("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero")]
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 # Zeros in front, a telephone's plus sign, or more digits than a float holds.
-_CODE = re.compile(r"^(0[0-9]+|\+[0-9 ]{8,}|[0-9]{16,})$", re.MULTILINE)
+_CODE = re.compile(r"^(0[0-9]+|\+[0-9 ]{8,}|[+-]?[0-9]{16,})$", re.MULTILINE)
 # What may be a list of one or two whole numbers, as 3,4 may and 3,05 or -3,4 may not.
 _LIST = re.compile(r"[0-9]+|\(?[1-9][0-9]*,[1-9][0-9]*\)?")
+# Whole numbers joined by commas, of which any may be 0.
+_ANY_LIST = re.compile(r"(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*")
 _THOUSANDS = re.compile(r"[+-]?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")
 
 
@@ -82,7 +84,12 @@ class _Texts:
         return max(".,", key=marks.count) if marks else None
 
     def may_be_lists(self, has_points: bool) -> bool:
-        numbers = (t for t, n in zip(self.texts, self.numbers, strict=True) if n)
+        """`has_points` tells whether another column has decimal points."""
+        numbers = [t for t, n in zip(self.texts, self.numbers, strict=True) if n]
+        if all(map(_ANY_LIST.fullmatch, self.texts)) and (
+            has_points or len(numbers) < len(self.texts)  # 1,2,3 is no number.
+        ):
+            return True
         is_few = has_points or len(self.texts) <= MOST_CODES
         return is_few and all(map(_LIST.fullmatch, numbers))
 
@@ -139,7 +146,11 @@ def _with_points(column: Column) -> Column:
     if not column.has_decimal_comma or column.unit:
         return column
     cells = texts_of(column.cells)
-    points = {t: n.plain.get(",", t) for t in set(cells) if (n := read_number(t))}
+    points = {
+        text: "+" * text.startswith("+") + number.plain[","]
+        for text in set(cells)
+        if (number := read_number(text)) and "," in number.plain
+    }
     return replace(column, cells=array_of([points.get(cell, cell) for cell in cells]))
 
 
@@ -154,7 +165,7 @@ def _read(texts: _Texts, as_numbers: Callable[[_Texts], Column]) -> Column:
         column = texts.column = replace(column, is_code=True)
     if texts.floats is not None:
         return replace(column, kind="numbers", values=texts.by_row(texts.floats))
-    if all(map(vectors.START.match, texts.sample)) and not texts.numbers:
+    if not texts.numbers and vectors.are_most(texts.sample):
         cells = texts.by_row(np.array(texts.texts, object), "")
         return vectors.from_texts(column, cells.tolist())
     if texts.numbers:

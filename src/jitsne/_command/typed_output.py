@@ -1,12 +1,14 @@
 """Writing the table as Parquet or .h5ad, with its types."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute, parquet
+from pyarrow import parquet
 
 from .cells import is_list_of_numbers, texts_of
 from .formats.h5ad import object_strings, opened
@@ -20,9 +22,13 @@ def _typed(field: Field) -> Any:
         return pa.array(field.cells.astype(field.cells.dtype.newbyteorder("=")))
     if field.numbers is None:
         return field.cells
-    numbers = pa.array(field.numbers, from_pandas=True)
-    has_fraction = compute.match_substring_regex(field.cells, "[0-9][.,eE]|[.,][0-9]")
-    return numbers if compute.any(has_fraction).as_py() else numbers.cast(pa.int64())
+    texts, numbers = texts_of(field.cells), field.numbers.copy()
+    # -999 and inf may be gaps in the map, but the table keeps them.
+    gaps = np.flatnonzero(np.isnan(numbers))
+    numbers[gaps] = pd.to_numeric([texts[i] for i in gaps], errors="coerce")
+    has_fraction = re.search("[0-9][.,eE]|[.,][0-9]", " ".join(texts))
+    is_float = has_fraction or (abs(numbers) > 2**53).any()
+    return pa.array(numbers, from_pandas=True).cast("f8" if is_float else "i8")
 
 
 def _named(fields: list[Field]) -> dict[str, Any]:
@@ -33,8 +39,23 @@ def _named(fields: list[Field]) -> dict[str, Any]:
     return columns
 
 
+def _metadata(source: Source, fields: list[Field]) -> dict[bytes, bytes] | None:
+    """The input's metadata, in which pandas finds a renamed column by its new name."""
+    if not source.metadata or b"pandas" not in source.metadata:
+        return source.metadata
+    pairs = zip(source.written, fields, strict=False)
+    renamed = {old.name: new.name for old, new in pairs if old.name != new.name}
+    stored = json.loads(source.metadata[b"pandas"])
+    stored["index_columns"] = [renamed.get(n, n) for n in stored["index_columns"]]
+    for entry in stored["columns"]:
+        if name := renamed.get(entry.get("field_name", entry["name"])):
+            entry["name"] = entry["field_name"] = name
+    return source.metadata | {b"pandas": json.dumps(stored).encode()}
+
+
 def write_parquet(path: Path, fields: list[Field], source: Source) -> None:
-    parquet.write_table(pa.table(_named(fields), metadata=source.metadata), path)
+    table = pa.table(_named(fields), metadata=_metadata(source, fields))
+    parquet.write_table(table, path)
 
 
 def _annotation(cells: Any) -> Any:
@@ -102,7 +123,9 @@ def _write_as_obs(path: Path, source: Source, Y: Any) -> None:
         {name: pd.Series(cells, index, cells.dtype) for name, cells in obs.items()},
         index,
     )
-    anndata.AnnData(source.X, frame, obsm=obsm).write_h5ad(
+    # anndata writes no subclass of an array, such as a file that is mapped to memory.
+    X = np.asarray(source.X) if isinstance(source.X, np.ndarray) else source.X
+    anndata.AnnData(X, frame, obsm=obsm).write_h5ad(
         path, convert_strings_to_categoricals=False
     )
 

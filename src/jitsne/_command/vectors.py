@@ -12,7 +12,11 @@ from .source import quoted
 from .table import Column
 
 # How Python prints a list, a tuple, an array or a tensor, and PostgreSQL an array.
-START = re.compile(r"\s*((np\.)?(array|tensor)\()?[\[({]\s*[\[(]?\s*([-+.\d]|np\.|nan)")
+_START = re.compile(
+    r"\s*((np\.)?(array|tensor)\()?[\[({]\s*[\[(]?\s*([-+.\d]|np\.|nan)"
+)
+# What starts so and is no vector: a bin such as (0, 5], and (555) 123 or [1] Smith.
+_LOOKALIKE = re.compile(r"\([^,]*,[^,]*\]$|\[[^,]*,[^,]*\)$|[(\[]\d+[)\]]\s*\w")
 _WRAPPING = re.compile(
     r"(dtype|device|grad_fn|shape)=(\([^)]*\)|[^,)]*)|[A-Za-z][\w.]*\(|[\[\](){},;]"
 )
@@ -53,19 +57,30 @@ def from_lists(column: Column, lists: Any) -> Column:
     return _from_flat(column, lists.flatten().to_numpy(zero_copy_only=False), lengths)
 
 
+def are_most(texts: list[str]) -> bool:
+    """Whether most of the texts start like vectors."""
+    count = sum(bool(_START.match(t)) and not _LOOKALIKE.match(t) for t in texts)
+    return 2 * count > len(texts)
+
+
+def _parsed(text: str) -> Any:
+    parts = _WRAPPING.sub(" ", text).replace("None", "nan").replace("null", "nan")
+    try:
+        return np.array(parts.split(), float)
+    except ValueError:
+        return None
+
+
 def from_texts(column: Column, texts: list[str]) -> Column:
     """`texts` are the cells, with an empty one for each gap."""
-    rows = []
     for row, text in enumerate(texts):
         if "..." in text or "…" in text:
             return _doubted(column, row, 'were cut short by "..."', True)
-        try:
-            parts = (
-                _WRAPPING.sub(" ", text).replace("None", "nan").replace("null", "nan")
-            )
-            rows.append(np.array(parts.split(), float))
-        except ValueError:
-            is_lone_fault = row > 0 and len(rows[0]) > 2
-            cause = "hold something else than numbers"
-            return _doubted(column, row, cause, True) if is_lone_fault else column
-    return _from_flat(column, np.concatenate(rows), np.array(list(map(len, rows))))
+    rows = list(map(_parsed, texts))
+    lengths = np.array([-1 if row is None else len(row) for row in rows])
+    if lengths.min() >= 0:
+        return _from_flat(column, np.concatenate(rows), lengths)
+    if (lengths > 2).sum() < (lengths < 0).sum():
+        return column
+    cause = "hold something other than numbers"
+    return _doubted(column, int(lengths.argmin()), cause, True)
