@@ -194,3 +194,42 @@ def test_the_older_layout_of_anndata(read):
     source = read(Path("t.h5ad"), "--labels kind")
     np.testing.assert_array_equal(source.X, TABLE)
     assert list(source.labels[:2]) == ["B", "T"]
+
+
+def test_a_gene_whose_symbol_is_its_index_is_one_gene(read):
+    X, genes = np.random.default_rng(0).random((9, 3)), ["CD3E", "CD4", "CD8A"]
+    write_cells("t.h5ad", X, genes=genes)
+    with h5py.File("t.h5ad", "r+") as file:
+        file["var"].copy("_index", "gene_symbols")
+        file["var"].attrs["column-order"] = ["gene_symbols"]
+    source = read(Path("t.h5ad"), "--labels CD4 --genes 'CD*'")
+    assert sorted(source.shown) == [*genes, "index"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_arcsinh_applies_to_a_matrix_too(read, form):
+    X = np.random.default_rng(0).poisson(20, (9, 3))
+    write_cells("t.h5ad", form(X))
+    source = read(Path("t.h5ad"), "--arcsinh 5")
+    np.testing.assert_allclose(sparse.csr_matrix(source.X).toarray(), np.arcsinh(X / 5))
+    assert "arcsinh(x / 5)" in source.report[1]
+
+
+def test_json_of_nothing_but_text_is_read_like_a_csv(read):
+    rows = [json.dumps({"a": f"{i}.5", "name": "x"}) for i in range(9)]
+    Path("t.jsonl").write_text("\n".join(rows))
+    assert read(Path("t.jsonl")).X.shape == (9, 1)
+
+
+def test_a_category_that_looks_like_a_boolean_in_one_file_stops_nothing(read):
+    for name, sex in ("f.csv", "F"), ("m.csv", "M"):
+        Path(name).write_text("a,sex\n" + "".join(f"{i}.5,{sex}\n" for i in range(9)))
+    assert read(Path("f.csv"), "m.csv").X.shape == (18, 1)
+    assert read(Path("f.csv"), "m.csv --columns a sex").X.shape == (18, 3)
+
+
+def test_a_table_beside_an_array_may_have_nested_types(read):
+    np.save("x.npy", np.eye(8))
+    columns = {"tags": [["a"], []] * 4, "span": pd.interval_range(0, 8)}
+    pd.DataFrame(columns).to_parquet("t.parquet")
+    assert read(Path("x.npy"), "t.parquet").X.shape == (8, 8)

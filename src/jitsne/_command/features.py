@@ -128,12 +128,15 @@ def _categories(column: Column) -> _Block:
     return _Block(encoder.fit_transform(texts[:, None]), line)
 
 
-def _vectors(column: Column) -> _Block:
+def _vectors(column: Column, cofactor: float | None) -> _Block:
     values, filling = column.values, ""
     if not sparse.issparse(values):
         values, filling = _filled(np.asarray(values), "mean")
     size = f"{values.shape[1]:,} numbers"
-    return _Block(values, f"Vectors, as they are: {column.title} ({size}){filling}")
+    if not cofactor:
+        return _Block(values, f"Vectors, as they are: {column.title} ({size}){filling}")
+    line = f"Vectors as arcsinh(x / {cofactor:g}): {column.title} ({size}){filling}"
+    return _Block(np.arcsinh(values / cofactor), line)
 
 
 def _words(columns: list[Column]) -> _Block:
@@ -181,7 +184,7 @@ def features_of(
         if column.kind == "text":
             blocks.append(_categories(column))
         elif column.kind == "vectors":
-            blocks.append(_vectors(column))
+            blocks.append(_vectors(column, options.arcsinh))
     if roles.by_words:
         blocks.append(_words(roles.by_words))
     return _joined(blocks), [block.line for block in blocks]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from .cells import array_of, texts_of
+from .cells import array_of, is_text, texts_of
 from .source import file_names, listing, quoted, unused_name
 from .table import Column, Table, folded
 
@@ -53,6 +53,12 @@ def _stacked_values(parts: list[Column], model: Column) -> Any:
 
 
 def _stacked(parts: list[Column], paths: list[Path]) -> Column:
+    if {"text", "booleans"} == {c.kind for c in parts if not _is_empty(c)}:
+        # One file's F is no boolean if another file has M.
+        parts = [
+            replace(c, kind="text", values=None) if is_text(c.cells) else c
+            for c in parts
+        ]
     filled = [
         (c, path) for c, path in zip(parts, paths, strict=True) if not _is_empty(c)
     ]

@@ -162,7 +162,7 @@ def beside_array(array: Source, rows: int, path: Path, options: Namespace) -> So
         few = (
             c
             for c in table.columns
-            if c.kind == "text" and len(c.cells.unique()) <= rows / 2
+            if c.kind == "text" and len(set(texts_of(c.cells))) <= rows / 2
         )
         only = table.columns if len(table.columns) == 1 else []
         roles = roles._replace(

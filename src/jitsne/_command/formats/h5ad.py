@@ -96,6 +96,8 @@ def _sparse_columns(stored: Any, chosen: Any) -> Any:
 def _genes(stored: Any, names: list[str], found: list[int], path: Path) -> list[Column]:
     rows, width = stored.attrs.get("shape", getattr(stored, "shape", None))
     limits.refuse_past(limits.MOST_CELLS, rows * len(found), "cells", path)
+    # A gene may be found twice: by the index of `var`, and by its symbol.
+    found = list({i % width: i for i in found}.values())
     chosen, step = np.array(found) % width, max(_VALUES_AT_ONCE // width, 1)
     if hasattr(stored, "keys"):
         values = _sparse_columns(stored, chosen)

@@ -10,7 +10,7 @@ from ..source import quoted
 from ..table import Table
 from . import limits
 from .decoding import decoded
-from .objects import column_of
+from .objects import column_of, spelled_if_all_text
 
 
 def _records(text: str, path: Path) -> list[Any]:
@@ -36,6 +36,5 @@ def read_json(path: Path, options: Namespace) -> Table:
     names = list({name: None for record in records for name in record})
     limits.refuse_past(limits.MOST_CELLS, len(names) * len(records), "cells", path)
     with limits.reading(path, "JSON"):
-        return Table(
-            [column_of(n, [record.get(n) for record in records]) for n in names]
-        )
+        columns = [column_of(n, [record.get(n) for record in records]) for n in names]
+    return Table(spelled_if_all_text(columns))

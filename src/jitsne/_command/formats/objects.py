@@ -2,13 +2,14 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any
 
 import pyarrow as pa
 
 from ...plot._labels import text_of as _text_of_label
-from ..cells import array_of, is_list_of_numbers
+from ..cells import array_of, is_list_of_numbers, is_text
 from ..table import Column
 
 
@@ -34,3 +35,10 @@ def column_of(name: str, cells: list[Any]) -> Column:
             if kinds != {list} or is_list_of_numbers(array):
                 return Column(name, array)
     return Column(name, array_of(list(map(text_of, cells))), is_spelled=True)
+
+
+def spelled_if_all_text(columns: list[Column]) -> list[Column]:
+    """A table of nothing but text was pasted or exported without types."""
+    if all(is_text(c.cells) or pa.types.is_null(c.cells.type) for c in columns):
+        return [replace(column, is_spelled=True) for column in columns]
+    return columns

@@ -2,18 +2,14 @@
 
 import zipfile
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from ..cells import is_text
 from ..source import listing
 from ..table import Table
 from . import limits
 from .header import named_columns
-from .objects import column_of, text_of
+from .objects import column_of, spelled_if_all_text, text_of
 
 
 def _megabytes(path: Path) -> float:
@@ -64,8 +60,5 @@ def read_workbook(path: Path, options: Namespace) -> Table:
     columns = [
         column_of(n, list(map(_cell, c))) for n, c in zip(names, cells, strict=True)
     ]
-    if all(is_text(c.cells) or pa.types.is_null(c.cells.type) for c in columns):
-        # A sheet of nothing but text was pasted or exported without types.
-        columns = [replace(column, is_spelled=True) for column in columns]
     others = f" of {count}; --sheet picks another" if count > 1 else ""
-    return Table(columns, [f"sheet {sheet!r}{others}", *notes])
+    return Table(spelled_if_all_text(columns), [f"sheet {sheet!r}{others}", *notes])
