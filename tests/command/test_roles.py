@@ -106,3 +106,28 @@ def test_patterns_choose_columns_and_arcsinh_transforms_them(read):
         np.testing.assert_allclose(X, np.arcsinh(table.iloc[:, :2] / 5))
     with pytest.raises(ValueError, match=r"no column 'IL\*'"):
         read(text_of(table), "--columns 'IL*'")
+
+
+def test_booleans_that_are_classes_stay_out(read):
+    survived = GROUPS % 2
+    alive = np.array(["no", "yes"])[survived]
+    assert read(text_of(s=survived, alive=alive), "--labels s").X.shape == (90, 3)
+    assert read(text_of(target=survived == 1)).color == "target"
+
+
+def test_numbers_repeat_the_labels_though_both_have_gaps(read):
+    kinds, numbers = np.array(["", "x", "y"])[GROUPS], np.array(["", "7", "3"])[GROUPS]
+    assert read(text_of(k=kinds, n=numbers), "--labels k").X.shape == (90, 3)
+
+
+def test_a_score_that_starts_like_a_map_is_a_measurement(read):
+    names = ["MDS-UPDRS III", "MDS1", "mds_dim_2"]
+    source = read(text_of(**dict.fromkeys(names, TABLE["a"])))
+    assert "  Left out, an earlier map: MDS1, mds_dim_2" in source.report
+
+
+@pytest.mark.parametrize("first", [39_400, 20_071_101, 1_700_000_000])
+def test_dates_that_are_written_as_numbers_stay_out(read, first):
+    days = np.arange(90) % 25
+    content = text_of(**{"Date Egg": first + days, "days to date": days})
+    assert "  Left out, dates: Date Egg" in read(content).report

@@ -3,7 +3,7 @@
 import re
 import warnings
 from argparse import Namespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,8 +36,12 @@ _CLASS_NAME = re.compile(
 )
 _MAP_NAME = re.compile(
     r"(.* )?(u ?map|(opt ?|fit? ?|bh ?|vi ?)?t? ?sne|phate|pa ?cmap|tri ?map|densmap"
-    r"|draw graph|mds|isomap)( ?[xyz]| .*)?"
+    r"|draw graph|isomap)( ?[xyz]| .*)?|(.* )?mds( ?[xyz]|( dim| axis)? \d+)?"
 )
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)( .*)?")
+# A date as a number is a spreadsheet's count of days, YYYYMMDD, or seconds since 1970.
+# All are at least this, from 1927 on.
+_EARLIEST_DATE = 10_000
 
 
 class Roles(NamedTuple):
@@ -82,10 +86,9 @@ def _is_id(column: Column, is_first: bool) -> bool:
 
 def _grouping(column: Column) -> bytes | None:
     """A key that columns share if they split the rows into the same few groups."""
-    cells: Any = column.values if column.kind == "numbers" else texts_of(column.cells)
-    codes, distinct = pd.factorize(
-        np.asarray(cells, object if column.kind != "numbers" else None)
-    )
+    is_text = column.kind == "text"
+    cells = np.array(texts_of(column.cells), object) if is_text else column.values
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     return (
         codes.tobytes()
         if 1 < len(distinct) <= min(len(codes) / 3, _MOST_CLASSES)
@@ -136,9 +139,16 @@ def _reason(column: Column, columns: list[Column], groupings: _Groupings) -> str
         return reason
     if column.kind in ("text", "dates"):
         return column.kind
-    if _MAP_NAME.fullmatch(_words(column.name)):
+    words = _words(column.name)
+    if _MAP_NAME.fullmatch(words):
         return "an earlier map"
+    if column.kind == "booleans" and (
+        _CLASS_NAME.fullmatch(words) or _grouping(column) in groupings.of_labels
+    ):
+        return CLASSES
     if column.kind == "numbers" and (column.is_code or not (column.present % 1).any()):
+        if _DATE_NAME.fullmatch(words) and (column.present >= _EARLIEST_DATE).all():
+            return "dates"
         if column.is_code or _is_id(column, column is columns[0]):
             return "ids"
         edges = (
