@@ -131,3 +131,11 @@ def test_dates_that_are_written_as_numbers_stay_out(read, first):
     days = np.arange(90) % 25
     content = text_of(**{"Date Egg": first + days, "days to date": days})
     assert "  Left out, dates: Date Egg" in read(content).report
+
+
+def test_short_names_of_measurements_and_of_clusters_are_told_apart(read):
+    counts = {
+        name: RNG.integers(0, 9, 90) for name in ("NO", "%", "clust", "cluster_k9")
+    }
+    report = read(text_of(**counts)).report
+    assert report[2:] == ["  Left out, classes or clusters: clust, cluster_k9"]

@@ -28,11 +28,14 @@ _ID_NAME = re.compile(
     r"|(row|sample|subject|patient|participant|case|serial) (number|num|no|nr)"
     r"|subject|participant|individual"
 )
+# For the name as it is written. Columns named 0, 1, 2 or by years are data, unlike R's
+# "...1". So are nitric oxide and a bare unit.
+_NO_ID_NAME = re.compile(r"\d|(NO|[%$€£°])$")
 _CLASS_NAME = re.compile(
-    r"((.* )?(target|labels?|class|classes|(meta|sub)?clusters?|category|outcome|batch"
-    r"|fold|group|k ?means|h?dbscan|phenograph|flow ?som|snn res|species|cell ?type)"
-    r"( (num|number|no|nr|code|index|idx|true|pred))?|(.* )?(leiden|louvain).*)( \d+)*"
-    r"|y( true| pred)?|pred(icted|iction)?|topic"
+    r"((.* )?(target|labels?|class|classes|(meta|sub)?clust(ers?)?|category|outcome"
+    r"|batch|fold|group|k ?means|h?dbscan|phenograph|flow ?som|snn res|species"
+    r"|cell ?type)( (num|number|no|nr|code|index|idx|true|pred|k|res))?"
+    r"|(.* )?(leiden|louvain).*)( \d+)*|y( true| pred)?|pred(icted|iction)?|topic"
 )
 _MAP_NAME = re.compile(
     r"(.* )?(u ?map|(opt ?|fit? ?|bh ?|vi ?)?t? ?sne|phate|pa ?cmap|tri ?map|densmap"
@@ -68,8 +71,7 @@ def _words(name: str) -> str:
 def _is_id(column: Column, is_first: bool) -> bool:
     """Whether a column of whole numbers names its rows."""
     values, words = column.present, _words(column.name)
-    # Columns named 0, 1, 2 or by years are data, unlike R's "...1".
-    if _ID_NAME.fullmatch(words) and not column.name.strip()[:1].isdigit():
+    if _ID_NAME.fullmatch(words) and not _NO_ID_NAME.match(column.name.strip()):
         return True
     if not len(values) or len(np.unique(values)) < len(values):
         return False
