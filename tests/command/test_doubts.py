@@ -156,3 +156,43 @@ def test_lists_of_many_kinds_change_no_other_column(read, longer):
     with pytest.warns(UserWarning, match="'tags' is taken for a list"):
         source = read(text_of(table, tags=lists), "--unscaled")
     np.testing.assert_array_equal(source.X[:, -1], counts)
+
+
+@pytest.mark.parametrize("label", ["Overall mean", "Durchschnitt", ""])
+def test_rounded_means_stop_the_command_wherever_their_label_is(read, label):
+    table = TABLE.assign(d=TABLE["a"] + 0.3, e=TABLE["b"] + 0.6).rename(
+        index="#{}".format
+    )
+    table.loc[label] = table.mean().round()
+    with pytest.raises(ValueError, match=r"Row 61 .* --skip-footer 1"):
+        read(text_of(table, name=table.index))
+
+
+def test_a_quotation_mark_swallows_no_rows_though_one_is_uneven(read):
+    content = text_of(name=[f"<{i}>" for i in range(60)])
+    content = content.replace("<5>", '"x').replace("<40>", 'x"').replace("<9>", "x, y")
+    with pytest.raises(ValueError, match="Row 11 has 5 cells"):
+        read(content)
+
+
+def test_far_values_at_both_ends_do_not_hide_each_other(read):
+    centred = (TABLE["b"] - 50).round(2)
+    codes = centred.mask(TABLE.index < 5, 9999).mask(TABLE.index > 50, -9999)
+    with pytest.raises(ValueError, match="'b' has '-9999"):
+        read(text_of(b=codes))
+    with pytest.warns(UserWarning, match="would flatten"):
+        X = read(text_of(b=centred.mask(TABLE.index < 2, [5800, -6100] * 30))).X
+    assert X[2:, 1].std() > 0.7
+
+
+def test_clipped_values_are_not_taken_for_one_that_repeats(read):
+    typos = TABLE["b"].mask(TABLE.index < 4, [610, 58_000, 51_000, 62_000] * 15)
+    with pytest.warns(UserWarning, match="would flatten"):
+        assert read(text_of(b=typos), "--unscaled").X[:, 1].max() < 100
+
+
+@pytest.mark.parametrize("suffix", "+*")
+def test_a_sign_after_most_cells_is_named(read, suffix):
+    cells = [f"{x}{suffix * bool(i % 9)}" for i, x in enumerate(TABLE["a"])]
+    with pytest.raises(ValueError, match=rf"'a' has .*[0-9]\{suffix}'"):
+        read(text_of(a=cells))

@@ -14,7 +14,7 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽]|(?:USD|EUR|GBP|CHF) )"
 _CELL = re.compile(
     rf"(?P<sign>[+-]?) ?(?P<before>{_CURRENCY}?) ?(?P<late_sign>[+-]?)"
     r"(?P<digits>[0-9.,' ]{0,400}[0-9]\.?)(?P<exponent>(?:[eE][+-]?[0-9]+)?)"
-    rf" ?(?P<after>(?:%|{_CURRENCY}|°?[^\W\d_]{{1,5}}(?:/[^\W\d_]{{1,3}})?|°)?)"
+    rf" ?(?P<after>(?:[%+*]|{_CURRENCY}|°?[^\W\d_]{{1,5}}(?:/[^\W\d_]{{1,3}})?|°)?)"
 )
 # For each decimal mark: whole digits, which may be in groups, and then the fraction.
 # Groups of two are as in India.

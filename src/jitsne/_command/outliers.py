@@ -13,7 +13,7 @@ from .source import quoted
 from .table import Column
 
 # All of these are guesses, which were tried on public tables.
-# The most distinct values at one end that are far together, as 997, 998 and 999 are.
+# The most distinct values that are far together, as 997, 998 and 999 are.
 _MOST_FAR = 3
 # The fewest distinct values whose range says what is far.
 _FEWEST_USUAL = 10
@@ -25,11 +25,11 @@ _LONE_GAP, _REPEATED_GAP, _CODE_GAP = 4, 10, 2
 _CODE = re.compile(r"-?9[9.]*[6-9]|-[0-9]*[05-9]")
 
 
-def _ends(count: int) -> Iterator[tuple[slice, slice]]:
-    """Each way to split sorted distinct values into a far end and the usual ones."""
+def _ends(count: int) -> Iterator[tuple[Any, slice]]:
+    """Each way to split sorted distinct values into far ends and the usual ones."""
     for far in range(1, min(_MOST_FAR, count - 2) + 1):
-        yield slice(far), slice(far, None)
-        yield slice(-far, None), slice(-far)
+        for low in range(far, -1, -1):
+            yield np.arange(low - far, low), slice(low, count - far + low)
 
 
 def _spread(distinct: Any, counts: Any) -> float:
@@ -93,5 +93,7 @@ def tamed(values: Any, columns: list[Column], may_clip: bool) -> Any:
                     "mapped as the nearest of them. Pass --keep-far to keep it.",
                     stacklevel=1,
                 )
-            return tamed(values.clip(usual[0], usual[-1]), columns, may_clip)
+            others = np.where(np.isin(values, distinct[far]), np.nan, values)
+            others = tamed(others, columns, may_clip)
+            return values.clip(np.nanmin(others), np.nanmax(others))
     return values

@@ -6,7 +6,7 @@ import re
 from argparse import Namespace
 from itertools import islice, pairwise
 from pathlib import Path
-from statistics import mode
+from statistics import mean, mode
 
 from ..cells import array_of
 from ..source import quoted
@@ -17,6 +17,9 @@ from .header import is_number, named_columns
 
 # The rows that show the separator. They must outnumber those of a title.
 _SAMPLED_ROWS = 200
+# A quoted cell has swallowed rows if more than this share of its lines look like rows.
+# A guess.
+_SHARE_OF_ROWS = 0.75
 _BRACKETED = re.compile(r"\[[^\[\]\n]*\]")
 
 
@@ -66,7 +69,9 @@ def _swallowing_row(rows: list[list[str]], separator: str) -> int | None:
             for line in lines
         ]
         # Two lines of prose can have the right count of commas by chance.
-        if all(alike) and (numeric or len(lines) > 3 or separator != ","):
+        if mean(alike) > _SHARE_OF_ROWS and (
+            numeric or len(lines) > 3 or separator != ","
+        ):
             return i
     return None
 
