@@ -8,6 +8,7 @@ from dask.distributed import Client
 from scipy import sparse
 
 from jitsne import TSNE
+from jitsne._fitted import FittedMap
 from jitsne.distributed import embed
 
 from .support import LOOPBACK, assert_separates, clusters
@@ -97,10 +98,13 @@ def test_a_nan_is_reported_with_its_rows(sample_size):
 
 
 def test_each_task_places_its_block_on_one_thread(monkeypatch):
-    asked, transform = set(), TSNE.transform
-    monkeypatch.setattr(
-        TSNE, "transform", lambda self, X: asked.add(self.n_jobs) or transform(self, X)
-    )
+    asked, place = set(), FittedMap.place
+
+    def spy(self, new, threads):
+        asked.add(threads.count)
+        return place(self, new, threads)
+
+    monkeypatch.setattr(FittedMap, "place", spy)
     embed(blocks(), n_jobs=-1, **OPTIONS).compute()
     assert asked == {1}
 

@@ -56,8 +56,8 @@ def test_searches_again_only_after_a_change_that_matters(searches):
 
 def test_affinities_are_kept_only_for_a_warm_start():
     tsne = started()
-    assert hasattr(tsne, "_affinities")
-    assert not hasattr(tsne.set_params(warm_start=False).fit(X), "_affinities")
+    assert "_affinities" in tsne.__getstate__()
+    assert "_affinities" not in tsne.set_params(warm_start=False).fit(X).__getstate__()
 
 
 def test_other_rows_are_refused_with_the_remedy():

@@ -7,8 +7,11 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne import TSNE, _neighbors, neighbor_graph
-from jitsne._input import Metric
+from jitsne import TSNE, neighbor_graph
+from jitsne._input import Metric, Rows
+from jitsne._neighbors import Purpose, build_search
+from jitsne._neighbors.external.descent import DescentSearch
+from jitsne._runtime.threads import SERIAL
 
 from .. import naive
 from ..support import assert_separates, clusters
@@ -42,8 +45,9 @@ def test_padding_and_repeated_selves_are_mended_by_exact_search(monkeypatch):
     ],
 )
 def test_is_chosen_for_large_input_with_other_metrics(shape, metric, wanted):
-    X = np.broadcast_to(0.0, shape)
-    assert _neighbors._needs_descent(X, Metric(metric, {})) is wanted
+    rows = Rows(np.zeros(shape, np.float32), Metric(metric, {}))
+    search = build_search(rows, 10, "auto", SERIAL, Purpose.GRAPH)
+    assert isinstance(search, DescentSearch) is wanted
 
 
 def test_a_plain_callable_is_refused_with_the_remedy():
