@@ -5,6 +5,7 @@ from collections.abc import Callable
 from jitsne import TSNE
 from jitsne._estimator.parameters import Parameters
 from jitsne._input import checked_input
+from jitsne._neighbors import Distinct
 from jitsne._pipeline import (
     Run,
     draft_map,
@@ -14,7 +15,7 @@ from jitsne._pipeline import (
     start,
     weigh,
 )
-from jitsne._runtime.threads import Threads
+from jitsne._runtime.threads import SERIAL, Threads
 
 STAGES = ("initial map", "neighbours", "affinities", "optimiser")
 
@@ -23,12 +24,14 @@ def prepared(X, **parameters) -> tuple:
     """The first three arguments of `fit_map`, for these parameters of `TSNE`."""
     chosen = Parameters.checked(TSNE(**parameters).get_params())
     data = checked_input(X, chosen.metric, chosen.metric_params)
-    return data, chosen.request(data), chosen.settings(data)
+    rows = Distinct.of(data, SERIAL)
+    return rows, chosen.request(data), chosen.settings(rows)
 
 
 def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]:
     """Each stage uses the results of those before it, so call them in order."""
-    (data, request, settings), run, made = prepared(X, **parameters), Run(threads), {}
+    (data, _), request, settings = prepared(X, **parameters)
+    run, made = Run(threads), {}
 
     def draft():
         made["draft"] = draft_map(data, request, run.rng, threads)

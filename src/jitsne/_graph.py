@@ -17,7 +17,7 @@ from ._input.memory import (
     explaining_memory_errors,
     remedy_for_fit,
 )
-from ._neighbors import find_neighbors
+from ._neighbors import Distinct, find_neighbors
 from ._pipeline import Run, find_affinities, search_seed
 from ._runtime.threads import start_threads
 
@@ -96,7 +96,7 @@ def affinity_matrix(
         It is symmetric, and sums to 1.
     """
     data = checked_input(X, metric, metric_params)
-    settings = AffinitySettings.of(data, perplexity, neighbors)
+    settings = AffinitySettings.of(Distinct(data), perplexity, neighbors)
     seed, remedy = search_seed(check_random_state(random_state)), remedy_for_fit(False)
     with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
         found = find_affinities(data, settings, seed, Run(threads))

@@ -24,7 +24,7 @@ from ._input import (
 )
 from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._input.rescaling import dense
-from ._neighbors import build_search, distance_rows, find_neighbors
+from ._neighbors import Distinct, build_search, distance_rows, find_neighbors
 from ._neighbors.result import among_all
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import Run, find_affinities, kl_of
@@ -215,7 +215,7 @@ def kl_divergence(
     """
     data, Y = _checked(X, Y, metric, metric_params)
     dimensions = Y.shape[1]
-    settings = AffinitySettings.of(data, perplexity, _search_for(data))
+    settings = AffinitySettings.of(Distinct(data), perplexity, _search_for(data))
     dof = default_dof(dimensions) if dof is None else dof
     dof = float(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
     repulsion = RepulsionSettings(exact_loss_up_to=_EXACT_NORMALIZER_ROWS)

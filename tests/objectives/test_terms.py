@@ -3,6 +3,7 @@ import pytest
 
 from jitsne._affinities import AffinitySettings
 from jitsne._input import checked_input
+from jitsne._neighbors import Distinct
 from jitsne._objectives import ObjectiveSettings, fitting_objective
 from jitsne._objectives.terms import Objective, Term
 from jitsne._optimize.phase import Phase
@@ -42,7 +43,7 @@ def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
 @pytest.mark.parametrize("is_exact", [False, True])
 def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
     data = checked_input(clusters(60)[0])
-    settings = AffinitySettings.of(data, 5, "exact", is_exact)
+    settings = AffinitySettings.of(Distinct(data), 5, "exact", is_exact)
     P = find_affinities(data, settings, 0, Run(SERIAL))
     Y = np.float32(data.values[:, :2])
     plain, summed = (

@@ -9,6 +9,7 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError
 from .._input import Input
 from .._input.fingerprints import digest
 from .._input.memory import check_memory
+from .._neighbors import Distinct
 from .._runtime.threads import Threads
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -22,14 +23,23 @@ class AffinitySettings(NamedTuple):
 
     @classmethod
     def of(
-        cls, data: Input, perplexity: Any, search: str, dense: bool = False
+        cls, rows: Distinct, perplexity: Any, search: str, dense: bool = False
     ) -> "AffinitySettings":
         """The settings for this input, or an error if it can't serve them."""
-        perplexities, most = _perplexities(perplexity, data.n_rows), data.most_neighbors
+        data, perplexities = rows.data, _perplexities(perplexity, rows.n_rows)
+        if rows.copies:
+            # The user chose it for all rows. Among few distinct ones it would weigh
+            # every neighbour alike.
+            usual, limit = _third_of(rows.n_rows), _third_of(data.n_rows)
+            perplexities = tuple(
+                min(p, max(limit, p * limit / usual)) for p in perplexities
+            )
+        most = data.most_neighbors
         k = most if dense else neighbors_for(max(perplexities), most)
         if data.graph:
             perplexities = tuple(float(min(value, most)) for value in perplexities)
-        data.check_search(k, dense)
+        # Merging a graph's copies shortens its lists, which is no fault of the user's.
+        data.check_search(0 if rows.copies else k, dense)
         check_memory(data.n_rows, k, dense)
         return cls(perplexities, k, "exact" if dense else search, dense)
 
@@ -43,13 +53,18 @@ def neighbors_for(perplexity: float, available: int) -> int:
     return min(available, int(3 * perplexity + 1))
 
 
+def _third_of(n: int) -> float:
+    """The highest perplexity for which n rows have enough neighbours."""
+    return max((n - 1) / 3, 1.0)
+
+
 def _perplexities(perplexity: Any, n: int) -> tuple[float, ...]:
-    if isinstance(perplexity, str):
-        return (min(max((n - 1) / 3, 1.0), 30.0),)
+    if isinstance(perplexity, str) and perplexity == "auto":
+        return (min(_third_of(n), 30.0),)
     values = list(perplexity) if np.ndim(perplexity) else [perplexity]
     if not values or not all(_POSITIVE.is_satisfied_by(value) for value in values):
         raise InvalidParameterError(
-            "The 'perplexity' parameter of TSNE must be 'auto', a positive number or "
+            "The 'perplexity' parameter must be 'auto', a positive number or "
             f"a list of positive numbers. Got {perplexity!r} instead."
         )
     if max(values) >= n:

@@ -5,6 +5,7 @@ Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -21,13 +22,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._affinities import AnyAffinities
 from .._fitted import FittedMap
+from .._fitted.index import short_lists_of_distances
 from .._input import Input, checked_input, checked_queries, holds_distances
 from .._input.memory import explaining_memory_errors, remedy_for_fit
 from .._input.rescaling import private_copy
-from .._neighbors import Neighbors
+from .._neighbors import Distinct, Neighbors
 from .._pipeline import Embedding, Run, Settings, fit_map
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
+from .._runtime.types import Matrix
 from .affinities import KeptAffinities, given_affinities
 from .callbacks import CallbackSupport
 from .parameters import CONSTRAINTS, Parameters
@@ -122,6 +125,7 @@ class TSNE(
         The map.
     kl_divergence_ : float
         t-SNE's KL divergence of that map, without exaggeration, for any objective.
+        Copies of a row count once. After `partial_fit` it is an estimate.
     loss_ : float
         The value of the objective on that map, with any springs and no exaggeration.
     loss_curve_ : ndarray of shape (n_checks, 2)
@@ -344,11 +348,12 @@ class TSNE(
             raise
 
     @contextmanager
-    def _running(self, data: Input, attributes_of: _AttributesOf) -> Iterator[Run]:
+    def _running(
+        self, X: Matrix, attributes_of: _AttributesOf, threads: Threads
+    ) -> Iterator[Run]:
         rng = check_random_state(self.random_state)
-        reporter = Reporter(self.verbose, self.progress)
-        with closing(reporter), start_threads(self.n_jobs) as threads:
-            task = self._begin_task(data.values)
+        with closing(Reporter(self.verbose, self.progress)) as reporter:
+            task = self._begin_task(X)
             yield Run(threads, rng, reporter, task.watcher(attributes_of))
         task.end()
 
@@ -373,38 +378,78 @@ class TSNE(
             may_estimate=self.method == "exact",
             check=partial(validate_data, self),
         )
-        given = (
-            None
-            if affinities is None
-            else given_affinities(data, affinities, self.method)
-        )
-        has_given_edges = bool(data.graph or given)
-        settings, previous = parameters.settings(data, given), None
-        if self.warm_start and hasattr(self, "embedding_"):
-            previous = parameters.previous(self.embedding_, self._map, data)
-        request = parameters.request(data, has_given_edges, anchors, previous)
-        attributes_of = partial(_attributes, data, settings, has_given_edges)
-        with self._running(data, attributes_of) as run:
+        given = given_affinities(data, affinities, self.method)
+        has_given_edges, previous = bool(data.graph or given), None
+        with start_threads(self.n_jobs) as threads:
+            rows = indexed = Distinct(data) if given else Distinct.of(data, threads)
+            if has_given_edges:  # Those needn't follow the metric, as the index does.
+                indexed = Distinct.of(replace(data, graph=None), threads)
+            settings = parameters.settings(rows, given)
+            if self.warm_start and hasattr(self, "embedding_"):
+                previous = parameters.previous(
+                    self.embedding_, self._map, data.n_rows, indexed.data
+                )
+            request = parameters.request(data, has_given_edges, anchors, previous)
             key = reused = None
             if self.warm_start and not given:
-                key = settings.affinities.key(data, run.threads)
+                key = settings.affinities.key(rows.data, threads)
                 reused = self._reusable(key, data)
-            embedding, P, lists = fit_map(data, request, settings, run, given or reused)
-            lists = self._map.index.kept_lists if reused else lists
-            self._kept = KeptAffinities(key, P) if key else None
-            del P, given  # This makes room for the copy of X.
-            self.__dict__.update(attributes_of(embedding, lists, copies_rows=True))
+            attributes_of = partial(
+                self._attributes, indexed, settings, has_given_edges
+            )
+            with self._running(data.values, attributes_of, threads) as run:
+                embedding, P, lists = fit_map(
+                    rows, request, settings, run, given or reused
+                )
+                if has_given_edges:
+                    lists = short_lists_of_distances(indexed.data, threads)
+                elif reused:
+                    lists = self._map.index.kept_lists
+                self._kept = KeptAffinities(key, P) if key else None
+                del P, given  # This makes room for the copy of X.
+                self.__dict__.update(
+                    attributes_of(embedding, lists, shares_rows=not indexed.copies)
+                )
 
     @_fit_context(prefer_skip_nested_validation=False)
     def _add(self, X: Any) -> None:
         parameters, fitted = Parameters.checked(vars(self)), self._map
         parameters.check_adding(fitted)
-        data = fitted.joined_with(self._checked_queries(X))
-        settings = parameters.settings(data)
-        attributes_of = partial(_attributes, data, settings, fitted.has_given_edges)
-        with self._running(data, attributes_of) as run:
-            grown = fitted.add(data, settings, self.anchoring == 1, run)
-            self.__dict__.update(attributes_of(*grown), _kept=None)
+        with start_threads(self.n_jobs) as threads:
+            rows = fitted.joined_with(self._checked_queries(X), threads)
+            settings = parameters.settings(rows)
+            attributes_of = partial(
+                self._attributes, rows, settings, fitted.has_given_edges
+            )
+            with self._running(rows.data.values, attributes_of, threads) as run:
+                grown = fitted.add(rows, settings, self.anchoring == 1, run)
+                self.__dict__.update(attributes_of(*grown), _kept=None)
+
+    def _attributes(
+        self,
+        rows: Distinct,
+        settings: Settings,
+        has_given_edges: bool,
+        embedding: Embedding,
+        short_lists: Neighbors | None = None,
+        shares_rows: bool = False,
+    ) -> dict[str, Any]:
+        """Those of a fit that ends at this map. `shares_rows` if they are X."""
+        features = rows.data.features
+        if shares_rows and features is not None:
+            rows = rows._replace(data=replace(rows.data, values=private_copy(features)))
+        fitted = FittedMap.of_fit(
+            embedding, rows, settings, short_lists, has_given_edges
+        )
+        return {
+            "embedding_": embedding.points,
+            "n_iter_": embedding.iterations - 1,
+            "kl_divergence_": embedding.kl_divergence,
+            "loss_": embedding.loss,
+            "loss_curve_": np.reshape(embedding.loss_curve, (-1, 2)),
+            "learning_rate_": settings.schedule.learning_rate,
+            "_map": fitted,
+        }
 
     @property
     def _n_features_out(self) -> int:
@@ -428,29 +473,3 @@ class TSNE(
 def fitted_map_of(tsne: TSNE) -> FittedMap:
     """For the package's own functions. Users have the estimator's methods."""
     return tsne._map
-
-
-def _attributes(
-    data: Input,
-    settings: Settings,
-    has_given_edges: bool,
-    embedding: Embedding,
-    short_lists: Neighbors | None = None,
-    copies_rows: bool = False,
-) -> dict[str, Any]:
-    """The attributes of an estimator whose fit ends at this map."""
-    rows = data.features
-    if copies_rows and rows is not None:  # The caller may change X later.
-        rows = private_copy(rows)
-    fitted = FittedMap.of_fit(
-        embedding, rows, data.metric, settings, short_lists, has_given_edges
-    )
-    return {
-        "embedding_": embedding.points,
-        "n_iter_": embedding.iterations - 1,
-        "kl_divergence_": embedding.kl_divergence,
-        "loss_": embedding.loss,
-        "loss_curve_": np.reshape(embedding.loss_curve, (-1, 2)),
-        "learning_rate_": settings.schedule.learning_rate,
-        "_map": fitted,
-    }

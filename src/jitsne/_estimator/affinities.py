@@ -18,7 +18,9 @@ class KeptAffinities(NamedTuple):
     affinities: AnyAffinities
 
 
-def given_affinities(data: Input, weights: Any, method: str) -> Affinities:
+def given_affinities(data: Input, weights: Any, method: str) -> Affinities | None:
+    if weights is None:
+        return None
     if data.graph:
         raise ValueError(
             "graph and affinities both replace the search. Pass distances as graph, or "

@@ -18,6 +18,7 @@ from .._fitted import FittedMap
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
+from .._neighbors import Distinct
 from .._objectives import (
     DEFAULT_ANGLE,
     ObjectiveSettings,
@@ -143,14 +144,14 @@ class Parameters:
         z_bar = fixed_normalizer(n, float(self.compactness))
         return ObjectiveSettings(self.objective, self._dof, z_bar, self._repulsion)
 
-    def settings(self, data: Input, given: Affinities | None = None) -> Settings:
-        """For this input, or an error. `given` affinities replace the search."""
-        n, is_exact, rate = data.n_rows, self.method == "exact", self.learning_rate
+    def settings(self, rows: Distinct, given: Affinities | None = None) -> Settings:
+        """For these rows, or an error. `given` affinities replace the search."""
+        n, is_exact, rate = rows.data.n_rows, self.method == "exact", self.learning_rate
         if given:
             affinities = AffinitySettings((given.perplexity,), 0, self.neighbors, False)
         else:
             affinities = AffinitySettings.of(
-                data, self.perplexity, self.neighbors, is_exact
+                rows, self.perplexity, self.neighbors, is_exact
             )
         objective = self.objective_for(n)
         schedule = Schedule.of(
@@ -185,15 +186,17 @@ class Parameters:
         anchors = None if places is None else Anchors(places, float(self.anchoring))
         return Request(shape[1], init, previous, anchors, float(self.global_structure))
 
-    def previous(self, points: Floats, fitted: FittedMap, data: Input) -> Previous:
+    def previous(
+        self, points: Floats, fitted: FittedMap, n: int, distinct: Input
+    ) -> Previous:
         """For a warm start from `points`, which the user may have changed since."""
-        shape = data.n_rows, int(self.n_components)
+        shape = n, int(self.n_components)
         if points.shape != shape:
             raise ValueError(
                 f"warm_start can't continue a map of shape {points.shape} as one of "
                 f"{shape}. Set warm_start=False, or add rows with partial_fit."
             )
-        has_same_rows = seem_equal(fitted.index.rows, data.features)
+        has_same_rows = seem_equal(fitted.index.rows, distinct.features)
         return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
 
     def check_adding(self, fitted: FittedMap) -> None:

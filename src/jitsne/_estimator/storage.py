@@ -6,6 +6,9 @@ from scipy import sparse
 
 from .._affinities import Affinities, Conditionals, Edges
 from .._fitted import FittedMap
+from .._input import Metric, Rows
+from .._neighbors import Distinct
+from .._runtime.threads import SERIAL
 from .affinities import KeptAffinities
 from .callbacks import as_given
 
@@ -53,7 +56,17 @@ def _from_format_2(state: State) -> State:
     if (n_iter := state.pop("n_iter", None)) not in (None, "deprecated"):
         state["max_iter"] = n_iter
     if "_fitted_map" in state:
-        state["_fitted_map"] = {"has_given_edges": False} | state["_fitted_map"]
+        fitted = {"has_given_edges": False, "copies": None} | state["_fitted_map"]
+        if fitted["rows"] is not None:  # They had their copies among them.
+            metric = Metric(fitted["metric"], fitted["metric_arguments"])
+            data, copies = Distinct.of(Rows(fitted["rows"], metric), SERIAL)
+            if copies:
+                fitted |= {
+                    "rows": data.values,
+                    "copies": tuple(copies),
+                    "neighbors": None,
+                }
+        state["_fitted_map"] = fitted
     return state
 
 

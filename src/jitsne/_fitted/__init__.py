@@ -1,12 +1,13 @@
 """A fitted map: it places new rows, scores them, and grows by them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._affinities import AffinitySettings
-from .._input import Input, Metric, Rows
-from .._neighbors import Neighbors
+from .._input import Input, Metric
+from .._neighbors import Copies, Distinct, Neighbors
 from .._objectives import Field, ObjectiveSettings, frozen_field
 from .._pipeline import (
     SHORT_LIST,
@@ -18,7 +19,7 @@ from .._pipeline import (
     weigh,
 )
 from .._runtime.threads import Threads
-from .._runtime.types import Doubles, Floats, Matrix
+from .._runtime.types import Doubles, Floats
 from .._start import Judge
 from .adding import add_rows, joined
 from .index import Lazy, RowIndex, batches_of
@@ -38,39 +39,38 @@ class FittedMap:
         self,
         points: Floats,
         scale: float,
+        copies: Copies | None,
         index: RowIndex,
         placement: Placement,
         has_given_edges: bool = False,
     ):
         """`points` are in the user's units, and times `scale` in the kernel's.
 
-        `has_given_edges` if a graph or affinities replaced the search of the fit.
+        The index has the distinct rows alone. `has_given_edges` if a graph or
+        affinities replaced the search of the fit.
         """
-        self.points, self.scale, self.index = points, scale, index
+        self.points, self.scale, self.copies, self.index = points, scale, copies, index
         self.placement, self.has_given_edges = placement, has_given_edges
-        self._scaled = points if scale == 1 else points * np.float32(scale)
+        self._distinct = points[copies.first_rows] if copies else points
+        self._scaled = (
+            self._distinct if scale == 1 else self._distinct * np.float32(scale)
+        )
         self._field: Lazy[Field] = Lazy()
 
     @classmethod
     def of_fit(
         cls,
         embedding: Embedding,
-        rows: Matrix | None,
-        metric: Metric,
+        rows: Distinct,
         settings: Settings,
         short_lists: Neighbors | None,
         has_given_edges: bool,
     ) -> "FittedMap":
-        affinities, n = settings.affinities, len(embedding.points)
-        placement = Placement.of(
-            affinities, settings.objective, settings.schedule.exaggeration
-        )
-        index = RowIndex(
-            rows, metric, affinities.search, placement.neighbors(n), short_lists
-        )
-        return cls(
-            embedding.points.copy(), embedding.scale, index, placement, has_given_edges
-        )
+        (data, copies), (affinities, objective, schedule) = rows, settings
+        placement = Placement.of(affinities, objective, schedule.exaggeration)
+        k, points = placement.neighbors(data.n_rows), embedding.points.copy()
+        index = RowIndex(data.features, data.metric, affinities.search, k, short_lists)
+        return cls(points, embedding.scale, copies, index, placement, has_given_edges)
 
     @classmethod
     def of_coordinates(
@@ -83,48 +83,61 @@ class FittedMap:
         threads: Threads,
     ) -> "FittedMap":
         """The map that any tool has made of `data`. The affinities show its scale."""
-        settings, run = AffinitySettings.of(data, "auto", method), Run(threads)
+        rows, run = Distinct.of(data, threads), Run(threads)
+        (data, copies), settings = rows, AffinitySettings.of(rows, "auto", method)
         neighbors = search(data, settings, 0, run)
         placement = Placement.of(settings, objective, exaggeration)
-        k, short_lists = (
-            placement.neighbors(len(points)),
-            neighbors.truncated(SHORT_LIST),
-        )
-        index = RowIndex(data.features, data.metric, method, k, short_lists)
+        k, lists = placement.neighbors(data.n_rows), neighbors.truncated(SHORT_LIST)
+        index = RowIndex(data.features, data.metric, method, k, lists)
         affinities = drain_to_affinities(weigh(neighbors, settings, run), settings, run)
+        distinct = points[copies.first_rows] if copies else points
         judge = Judge(affinities, objective, exaggeration, threads)
-        return cls(points, judge.scale_of(points[affinities.order]), index, placement)
+        scale = judge.scale_of(distinct[affinities.order])
+        return cls(points, scale, copies, index, placement)
+
+    def _batches(self, new: Input) -> Iterator[Input]:
+        batches = batches_of(new)
+        return map(self.copies.queries, batches) if self.copies else batches
+
+    def nearest(self, new: Input, k: int, threads: Threads) -> Iterator[Neighbors]:
+        """For each batch of new rows, the first copies of up to k nearest rows."""
+        for batch in self._batches(new):
+            near = self.index.nearest(batch, min(k, len(self._distinct)), threads)
+            yield (
+                near._replace(indices=self.copies.first_rows[near.indices])
+                if self.copies
+                else near
+            )
 
     def place(self, new: Input, threads: Threads) -> Floats:
         """The places of new rows. One that equals a fitted row gets that row's."""
         pair = self.placement.formula.pair
         field = self._field.get(lambda: frozen_field(pair, self._scaled, threads))
-        k, parts = self.placement.neighbors(len(self.points)), []
-        for batch in batches_of(new):
-            equal = self.index.equal_rows(batch, threads)
-            places, others = self.points[equal], np.flatnonzero(equal < 0)
-            if len(others):
-                near = self.index.nearest(batch.take(others), k, threads)
+        parts = []
+        for batch in self._batches(new):
+            equal, near = self.index.equal_or_nearest(batch, threads)
+            places = self._distinct[equal]
+            if near:
                 found = settled(near, self._scaled, field, self.placement, threads)
-                places[others] = found / np.float32(self.scale)
+                places[equal < 0] = found / np.float32(self.scale)
             parts.append(places)
         return np.concatenate(parts)
 
     def score(self, new: Input, threads: Threads) -> Doubles:
-        return familiarity(self.index, new, threads)
+        return familiarity(self.index, self._batches(new), threads)
 
-    def joined_with(self, new: Input) -> Rows:
+    def joined_with(self, new: Input, threads: Threads) -> Distinct:
         """All rows of the map, and then the new ones, for `add`."""
-        return joined(self.index.rows, new)
+        return joined(self.index.rows, self.copies, new, threads)
 
     def add(
-        self, data: Rows, settings: Settings, pins_old_rows: bool, run: Run
+        self, rows: Distinct, settings: Settings, pins_old_rows: bool, run: Run
     ) -> tuple[Embedding, Neighbors | None]:
-        """The map of `data`, whose first rows are ours, and each row's nearest few."""
+        """The map of `rows`, of which the first are ours, and their short lists."""
         # The rows' own neighbours would undo a map that was made from other ones.
         is_pinned = pins_old_rows or self.has_given_edges
         return add_rows(
-            self.points, self.scale, self.index, data, settings, is_pinned, run
+            self.points, self.scale, self.index, rows, settings, is_pinned, run
         )
 
     def to_plain(self) -> dict[str, Any]:
@@ -133,6 +146,7 @@ class FittedMap:
         return self.placement._asdict() | {
             "points": self.points,
             "scale": self.scale,
+            "copies": self.copies and tuple(self.copies),
             "has_given_edges": self.has_given_edges,
             "rows": index.rows,
             "metric": index.metric.name,
@@ -144,15 +158,16 @@ class FittedMap:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "FittedMap":
         placement = Placement(*(plain[name] for name in Placement._fields))
+        points, copies = plain["points"], plain["copies"] and Copies(*plain["copies"])
         index = RowIndex(
             plain["rows"],
             Metric(plain["metric"], plain["metric_arguments"]),
             "exact" if plain["exact_search"] else "auto",
-            placement.neighbors(len(plain["points"])),
+            placement.neighbors(len(copies.first_rows if copies else points)),
             plain["neighbors"] and Neighbors(*plain["neighbors"]),
         )
         return cls(
-            plain["points"], plain["scale"], index, placement, plain["has_given_edges"]
+            points, plain["scale"], copies, index, placement, plain["has_given_edges"]
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

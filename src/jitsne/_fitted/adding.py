@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from .._input import Input, Rows
-from .._neighbors import Neighbors, build_search
+from .._neighbors import Copies, Distinct, Neighbors, build_search
+from .._neighbors.copies import first_copies
 from .._neighbors.result import among_all
 from .._objectives import fitting_objective
 from .._pipeline import (
@@ -23,6 +24,7 @@ from .._pipeline import (
     kl_of,
     weigh,
 )
+from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 from .._start import Anchors
 from .._start.pca import pca_map
@@ -41,9 +43,10 @@ _OLD_ANCHORING = 0.65
 # Below the first share of new rows the old ones are held more firmly, and below the
 # second they are pinned. Otherwise a map that grows in small steps would drift.
 _USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
+_SWELLING = 0.7
 
 
-def joined(old: Matrix, new: Input) -> Rows:
+def _stacked(old: Matrix, new: Input) -> Rows:
     """All rows, in arrays of their own, and sparse if the old ones are."""
     rows = new.values
     if sparse.issparse(old):
@@ -51,6 +54,23 @@ def joined(old: Matrix, new: Input) -> Rows:
         return Rows(sparse.csr_array(sparse.vstack(parts, "csr")), new.metric)
     rows = rows.toarray() if sparse.issparse(rows) else rows
     return Rows(np.concatenate([old, rows]), new.metric)
+
+
+def joined(
+    old: Matrix, copies: Copies | None, new: Input, threads: Threads
+) -> Distinct:
+    """The distinct `old` rows with their `copies`, and then the new rows."""
+    stacked, n_old = _stacked(old, new), old.shape[0]
+    first = first_copies(stacked, threads)
+    first[:n_old] = np.arange(n_old)
+    kept = np.flatnonzero(first == np.arange(len(first)))
+    data = stacked.sample(kept) if len(kept) < len(first) else stacked
+    groups = np.r_[
+        copies.groups if copies else first[:n_old], np.searchsorted(kept, first[n_old:])
+    ]
+    if len(groups) == len(kept):
+        return Distinct(data)
+    return Distinct(data, Copies(groups, np.unique(groups, return_index=True)[1]))
 
 
 def _old_anchoring(growth: float, dof: float) -> float:
@@ -67,50 +87,71 @@ def _old_anchoring(growth: float, dof: float) -> float:
 
 
 def _request(
-    old: Floats, scale: float, X: Matrix, anchoring: float, run: Run
+    old: Floats, scale: float, rows: Distinct, n_old: int, anchoring: float, run: Run
 ) -> Request:
-    (n_old, dimensions), n = old.shape, X.shape[0]
-    places = np.full((n, dimensions), np.nan, np.float32)
-    places[:n_old] = old
+    """`old` has the places of all old rows, of which `n_old` are distinct."""
+    X, n, dimensions = rows.data.values, rows.data.n_rows, old.shape[1]
+    places = np.full((rows.n_rows, dimensions), np.nan, np.float32)
+    places[: len(old)] = old
+    if anchoring < 1:
+        centre = old.mean(axis=0)
+        places = centre + (places - centre) * np.float32(
+            (n / n_old) ** (_SWELLING / dimensions)
+        )
     # Only the new rows need an order, but a few of them alone have no principal axes.
     last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, run.rng, run.threads)
     init = np.resize(last[::-1], (n, dimensions))[::-1]
-    anchors = Anchors(places, anchoring, scale)
-    return Request(dimensions, init, anchors=anchors, is_addition=True)
+    init = init[rows.copies.groups] if rows.copies else init
+    return Request(
+        dimensions, init, anchors=Anchors(places, anchoring, scale), is_addition=True
+    )
 
 
 def add_rows(
     old: Floats,
     scale: float,
     index: RowIndex,
-    data: Rows,
+    rows: Distinct,
     settings: Settings,
     pins_old_rows: bool,
     run: Run,
 ) -> tuple[Embedding, Neighbors | None]:
-    """The map of `data`, whose first rows lie at `old`, and its short lists."""
-    X, n, threads, wanted = data.values, data.n_rows, run.threads, settings.affinities
-    short_lists = None
+    """The map of `rows`, of which the first lie at `old`, and their short lists."""
+    assert index.rows is not None
+    data, n_old, threads, wanted = (
+        rows.data,
+        index.rows.shape[0],
+        run.threads,
+        settings.affinities,
+    )
+    X, n, short_lists = data.values, data.n_rows, None
     if wanted.dense:
         affinities = judged = find_affinities(data, wanted, 0, run)
     else:
-        k, new = min(_SEARCH_FACTOR * SHORT_LIST, n - 1), np.arange(len(old), n)
+        k, short_lists = (
+            min(_SEARCH_FACTOR * SHORT_LIST, n - 1),
+            index.short_lists(threads),
+        )
         run.reporter.begin_neighbors(k)
         search = build_search(data, k, wanted.search, threads)
-        found = among_all(search, X, new, k, threads)
-        short_lists = with_new_rows(index.short_lists(threads), found)
+        if n > n_old:
+            short_lists = with_new_rows(
+                short_lists, among_all(search, X, np.arange(n_old, n), k, threads)
+            )
         judged = sampled_affinities(search, X, wanted.perplexities, threads)
-        del search, found
+        del search
         narrow = wanted._replace(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
         affinities = drain_to_affinities(weigh(short_lists, narrow, run), narrow, run)
-    soft = _old_anchoring(n / len(old) - 1, settings.objective.dof)
-    request = _request(old, scale, X, 1.0 if pins_old_rows else soft, run)
-    result = fit_map(data, request, settings, run, affinities).embedding
+    soft = _old_anchoring(n / n_old - 1, settings.objective.dof)
+    request = _request(old, scale, rows, n_old, 1.0 if pins_old_rows else soft, run)
+    result = fit_map(rows, request, settings, run, affinities).embedding
 
     # The losses are those under the fit's own perplexity, and without the springs.
-    points = result.points * np.float32(scale)
+    points = result.points[rows.copies.first_rows if rows.copies else ...] * np.float32(
+        scale
+    )
     objective = fitting_objective(judged, settings.objective, threads)
     kl = loss = float(objective.loss(points[judged.order]))
     if settings.objective.name != "kl":

@@ -19,10 +19,6 @@ _ROWS_PER_SEARCH = 1 << 18
 # A precomputed distance below this share of a row's median one is taken for rounding,
 # and the two rows for equal. A guess.
 _SAME_ROW = 1e-4
-# Up to this share of copies, the rows count as distinct, which spares a second search.
-_FEW_COPIES = 0.05
-# Fewer distinct rows than this can't give a score below 0.05, so their copies count.
-_FEWEST_DISTINCT = 20
 
 Value = TypeVar("Value")
 
@@ -45,8 +41,16 @@ def batches_of(new: Input) -> Iterator[Input]:
         yield replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
 
 
+def short_lists_of_distances(data: Input, threads: Threads) -> Neighbors | None:
+    """Those of precomputed distances, which an index doesn't keep to search later."""
+    if data.features is not None:
+        return None
+    k = min(SHORT_LIST, data.n_rows - 1)
+    return find_neighbors(data, k, "exact", 0, threads).truncated(k)
+
+
 class RowIndex:
-    """What it derives from the rows is built at first use."""
+    """Of distinct rows. What it derives from them is built at first use."""
 
     def __init__(
         self,
@@ -65,7 +69,6 @@ class RowIndex:
         self._search: Lazy[Search] = Lazy()
         self._short_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
-        self._distinct: Lazy[RowIndex] = Lazy()
 
     def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
         """The k rows that are nearest to each new one."""
@@ -93,37 +96,28 @@ class RowIndex:
         if kept is None:
             raise ValueError(
                 "This estimator has neither its training rows nor their distances. Fit "
-                "it again, without graph or affinities."
+                "it again."
             )
         return kept
 
-    def _distinct_fingerprints(self, threads: Threads) -> tuple[Integers, Integers]:
-        """In order, and the first row that has each."""
-        return self._fingerprints.get(
+    def equal_or_nearest(
+        self, new: Input, threads: Threads
+    ) -> tuple[Integers, Neighbors | None]:
+        """For each new row, ours that equals it or -1, and the others' neighbours."""
+        if self.rows is None:
+            near = self.nearest(new, self._k, threads)
+            finite = np.where(np.isfinite(near.distances), near.distances, 0)
+            is_other = near.distances[:, 0] > _SAME_ROW * np.median(finite, axis=1)
+            others = Neighbors(near.indices[is_other], near.distances[is_other])
+            return np.where(
+                is_other, -1, near.indices[:, 0]
+            ), others if is_other.any() else None
+        known, rows = self._fingerprints.get(
             lambda: np.unique(row_fingerprints(self.rows, threads), return_index=True)
         )
-
-    def equal_rows(self, new: Input, threads: Threads) -> Integers:
-        """For each new row, the first of ours that equals it, or -1."""
-        if self.rows is None:
-            indices, distances, *_ = self.nearest(new, self._k, threads)
-            finite = np.where(np.isfinite(distances), distances, 0)
-            is_equal = distances <= _SAME_ROW * np.median(finite, axis=1, keepdims=True)
-            first = np.where(is_equal, indices, np.iinfo(np.int32).max).min(axis=1)
-            return np.where(is_equal.any(axis=1), first, -1)
-        known, first_rows = self._distinct_fingerprints(threads)
         fingerprints = row_fingerprints(new.values, threads)
         at = np.searchsorted(known, fingerprints) % len(known)
-        return np.where(known[at] == fingerprints, first_rows[at], -1)
-
-    def without_copies(self, threads: Threads) -> "RowIndex":
-        """An index that has each distinct row once."""
-        if (rows := self.rows) is None:
-            return self
-        first = np.sort(self._distinct_fingerprints(threads)[1])
-        if not _FEWEST_DISTINCT <= len(first) < (1 - _FEW_COPIES) * rows.shape[0]:
-            return self
-        k = min(self._k, len(first))
-        return self._distinct.get(
-            lambda: RowIndex(rows[first], self.metric, self.method, k)
-        )
+        equal = np.where(known[at] == fingerprints, rows[at], -1)
+        if not len(unknown := np.flatnonzero(equal < 0)):
+            return equal, None
+        return equal, self.nearest(new.take(unknown), self._k, threads)

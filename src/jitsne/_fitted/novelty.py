@@ -5,13 +5,15 @@ to their own (after Breunig, Kriegel, Ng and Sander, 2000). Its score is the sha
 training rows whose factor is as high.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .._input import Input
 from .._neighbors import Neighbors
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles
-from .index import RowIndex, batches_of
+from .index import RowIndex
 
 # The neighbours that judge a row. This and the next were tuned with benchmarks.shaping.
 _NEIGHBORS = 5
@@ -32,10 +34,8 @@ def _mean_distances(distances: Doubles, unit: float) -> Doubles:
     return np.where(totals > 0, totals * unit / is_listed.sum(axis=-1).clip(1), 0)
 
 
-def familiarity(index: RowIndex, new: Input, threads: Threads) -> Doubles:
+def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> Doubles:
     """The score of each new row, which doesn't depend on the other rows."""
-    # Copies lie at no distance from each other, beside which any new row is an outlier.
-    index = index.without_copies(threads)
     known = index.short_lists(threads)
     some = np.random.default_rng(0).permutation(len(known.indices))[:_CALIBRATING_ROWS]
     sample = Neighbors(known.indices[some], known.distances[some], known.unit)
@@ -51,7 +51,7 @@ def familiarity(index: RowIndex, new: Input, threads: Threads) -> Doubles:
         )
 
     k = min(_NEIGHBORS, known.indices.shape[1])
-    parts = [factors_of(index.nearest(batch, k, threads)) for batch in batches_of(new)]
+    parts = [factors_of(index.nearest(batch, k, threads)) for batch in batches]
     factors = np.concatenate(parts)
     levels, counts = np.unique(factors_of(sample), return_counts=True)
     as_high = (counts[::-1].cumsum()[::-1] + 1) / (counts.sum() + 1)

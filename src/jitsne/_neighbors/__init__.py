@@ -1,9 +1,12 @@
 """Nearest neighbours. `plan.py` chooses the search, and `result.py` has its result."""
 
+from .copies import Copies, Distinct
 from .plan import Purpose, build_search, distance_rows, find_neighbors
 from .result import Neighbors, Search
 
 __all__ = [
+    "Copies",
+    "Distinct",
     "Neighbors",
     "Purpose",
     "Search",

@@ -7,10 +7,10 @@ same stages.
 from typing import NamedTuple
 
 from .._affinities import AnyAffinities
-from .._input import Input
-from .._neighbors import Neighbors
+from .._neighbors import Distinct, Neighbors
 from .._start import Request, draft_map
 from .context import Embedding, Run, Settings, Watcher
+from .copies import without_copies
 from .optimising import kl_of, optimise
 from .stages import (
     SHORT_LIST,
@@ -51,13 +51,15 @@ class Fit(NamedTuple):
 
 
 def fit_map(
-    data: Input,
+    rows: Distinct,
     request: Request,
     settings: Settings,
     run: Run,
     affinities: AnyAffinities | None = None,
 ) -> Fit:
     """Passing `affinities` skips the search."""
+    data = rows.data
+    request, restore = without_copies(request, rows.copies)
     draft = draft_map(data, request, run.rng, run.threads)
     short_lists = None
     if affinities is None:
@@ -68,4 +70,5 @@ def fit_map(
         affinities = drain_to_affinities(weights, settings.affinities, run)
     first = start(data, request, draft, affinities, settings, run)
     del draft
-    return Fit(optimise(first, affinities, settings, run), affinities, short_lists)
+    embedding = optimise(first, affinities, settings, run, restore)
+    return Fit(embedding, affinities, short_lists)

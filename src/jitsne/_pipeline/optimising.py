@@ -1,5 +1,7 @@
 """The last stage: from the start to the finished map, in the input's order."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._affinities import AnyAffinities, in_input_order
@@ -13,8 +15,13 @@ from .context import Embedding, Run, Settings
 
 
 def optimise(
-    start: Start, affinities: AnyAffinities, settings: Settings, run: Run
+    start: Start,
+    affinities: AnyAffinities,
+    settings: Settings,
+    run: Run,
+    restore: Callable[[Floats], Floats] = np.asarray,
 ) -> Embedding:
+    """`restore` puts the copies back into a map."""
     points, slow, fast = start.points.copy(), start.slow, start.fast
     threads, reporter, watch = run.threads, run.reporter, run.watch
     objective = fitting_objective(affinities, settings.objective, threads, slow, fast)
@@ -25,7 +32,7 @@ def optimise(
         springs = sum(term.loss(points) for term in slow + fast)
         kl = max(loss - springs, 0.0) if settings.objective.name == "kl" else np.nan
         Y = in_input_order(points, affinities.order) / np.float32(start.scale)
-        return Embedding(Y, start.scale, kl, loss, iterations, curve)
+        return Embedding(restore(Y), start.scale, kl, loss, iterations, curve)
 
     def observe(state: State) -> bool:
         reporter.iteration(state)
@@ -42,7 +49,7 @@ def optimise(
     curve = (*(check for check in curve if check[0] < last), (last, loss))
     result = embedding(loss, iterations, curve)
     if settings.objective.name != "kl":
-        Y = result.points * np.float32(start.scale)
+        Y = in_input_order(points, affinities.order)
         result = result._replace(
             kl_divergence=kl_of(Y, affinities, settings.objective, threads)
         )

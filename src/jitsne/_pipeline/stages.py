@@ -36,9 +36,7 @@ def search(data: Input, settings: AffinitySettings, seed: int, run: Run) -> Neig
 
 
 def short_lists_of(neighbors: Neighbors, data: Input) -> Neighbors | None:
-    # The distances of a graph beside X needn't be those of the metric.
-    can_be_searched = data.features is not None
-    if can_be_searched and (data.graph or data.n_rows > _MOST_ROWS_WITH_LISTS):
+    if data.features is not None and data.n_rows > _MOST_ROWS_WITH_LISTS:
         return None
     return neighbors.truncated(SHORT_LIST)
 

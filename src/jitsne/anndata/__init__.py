@@ -11,6 +11,7 @@ from .._estimator import TSNE
 from .._estimator.parameters import Parameters
 from .._fitted import FittedMap, RowIndex, batches_of, familiarity
 from .._input import Input, checked_init, checked_input, checked_queries
+from .._neighbors import Distinct
 from .._pipeline import SHORT_LIST
 from .._runtime.extras import needing_extra
 from .._runtime.threads import Threads, start_threads
@@ -118,13 +119,12 @@ def tsne(
 
 
 def _votes(
-    index: RowIndex, new: Input, labels: Any, threads: Threads
+    fitted: FittedMap, new: Input, labels: Any, threads: Threads
 ) -> tuple[Any, Any]:
     """The label with most weight among each cell's neighbours, and its share."""
     known = pd.Categorical(labels)
     winners, shares = [], []
-    for batch in batches_of(new):
-        near = index.nearest(batch, min(_VOTERS, len(known) - 1), threads)
+    for near in fitted.nearest(new, _VOTERS, threads):
         weights, _ = conditional_probabilities(near.distances, (_VOTING_PERPLEXITY,))
         codes = known.codes[near.indices]
         support = np.column_stack(
@@ -156,9 +156,9 @@ def _reference_map(
 
 
 def _familiarity_of_genes(known: Any, new: Any, threads: Threads) -> Any:
-    data = checked_input(known)
+    data = Distinct.of(checked_input(known), threads).data
     index = RowIndex(data.values, data.metric, "auto", min(SHORT_LIST, data.n_rows))
-    return familiarity(index, checked_queries(new, data.metric), threads)
+    return familiarity(index, batches_of(checked_queries(new, data.metric)), threads)
 
 
 def place(
@@ -229,7 +229,7 @@ def place(
         cells = checked_queries(new, fitted.index.metric)
         places = fitted.place(cells, threads)
         if labels is not None:
-            votes = _votes(fitted.index, cells, reference.obs[labels], threads)
+            votes = _votes(fitted, cells, reference.obs[labels], threads)
             columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
         if genes is None:
             columns["novelty"] = 1 - fitted.score(cells, threads)

@@ -1,0 +1,288 @@
+"""Finds the rows that are copies of others, exactly or but for rounding.
+
+A search would fill its lists with them, so a fit sees each distinct row once.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._input import Distances, Graph, Input, Metric, Rows
+from .._input.fingerprints import row_fingerprints
+from .._input.rescaling import block_rows, dense, even_sample, largest_per_row
+from .._runtime.threads import SERIAL, Threads
+from .._runtime.types import Doubles, Integers, Matrix
+from .geometry import Geometry
+
+# These two are shares of a value. Up to the first, a difference is float64's rounding,
+# and up to the second, that of some operations in float32.
+_FINE_ROUNDING, _COARSE_ROUNDING = 1e-12, 3e-6
+# A tight cluster far from the others also differs only in its seventh digit. It is told
+# from copies by having more different rows than this. A guess.
+_MOST_VARIANTS = 128
+# Copies differ by at most this share of the data's spread, in any column.
+_NEAR = 2e-5
+# Rows are compared only if three random projections put them in one cell of this width,
+# in units of the spread. A second grid, shifted by half, joins those that a wall parts.
+_CELL = 2e-3
+# The columns of the first pass, which rules out most rows at little cost.
+_FIRST_COLUMNS = 12
+
+
+class Copies(NamedTuple):
+    """Which rows are the same. Each group is numbered by its first row's rank."""
+
+    groups: Integers  # For each row.
+    first_rows: Integers  # For each group.
+
+    @classmethod
+    def of(cls, first: Integers) -> "Copies | None":
+        """From each row's first copy. None if there are no copies, or nothing else."""
+        is_first = first == np.arange(len(first))
+        if is_first.all() or is_first.sum() < 2:
+            return None
+        return cls((is_first.cumsum() - 1)[first], np.flatnonzero(is_first))
+
+    def distinct(self, data: Input) -> Input:
+        """The input with each group's first row alone."""
+        graph = data.graph and Graph(self._merged_graph(data.graph.values))
+        if isinstance(data, Graph):
+            return Graph(self._merged_graph(data.values), graph=graph)
+        return type(data)(data.sample(self.first_rows).values, data.metric, graph=graph)
+
+    def queries(self, new: Input) -> Input:
+        """New rows, with their precomputed distances to the groups."""
+        if isinstance(new, Graph):
+            edges, shape = new.values.tocoo(), (new.n_rows, len(self.first_rows))
+            return Graph(
+                _shortest(edges.row, self.groups[edges.col], edges.data, shape)
+            )
+        return (
+            new if isinstance(new, Rows) else Distances(new.values[:, self.first_rows])
+        )
+
+    def _merged_graph(self, graph: Matrix) -> Matrix:
+        edges, count = graph.tocoo(), len(self.first_rows)
+        ends = np.array([self.groups[edges.row], self.groups[edges.col]])
+        ends, lengths = ends[:, ends[0] != ends[1]], edges.data[ends[0] != ends[1]]
+        # A group whose lists held only copies has the rows that chose it.
+        is_turned = np.bincount(ends[0], minlength=count)[ends[1]] == 0
+        rows, columns = np.hstack([ends, ends[::-1, is_turned]])
+        return _shortest(
+            rows, columns, np.r_[lengths, lengths[is_turned]], (count, count)
+        )
+
+
+def _shortest(
+    rows: Integers, columns: Integers, lengths: Any, shape: tuple[int, int]
+) -> Matrix:
+    """A CSR graph with the shortest edge for each pair. Stored zeros are kept."""
+    order = np.lexsort((lengths, columns, rows))
+    pairs = rows[order].astype(np.int64) * shape[1] + columns[order]
+    kept = order[np.diff(pairs, prepend=-1) > 0]
+    offsets = np.searchsorted(rows[kept], np.arange(shape[0] + 1))
+    return sparse.csr_array((lengths[kept], columns[kept], offsets), shape)
+
+
+def _first_with(labels: Any) -> Integers:
+    """For each place, the first that has the same label."""
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _geometry(X: Matrix, metric: Metric) -> Geometry:
+    """One in which rows that the metric can't tell apart are the same point."""
+    facts, is_sparse = metric.facts, sparse.issparse(X)
+    if facts.is_boolean:
+        metric = Metric("jaccard", {})
+    elif not (facts.scan and facts.normalises) or (is_sparse and facts.centres):
+        metric = Metric("euclidean", {})
+    return Geometry(X, metric, is_sparse)
+
+
+def _projected(
+    X: Matrix, rows: Integers, geometry: Geometry, threads: Threads
+) -> Doubles:
+    width = geometry.points(X[:1]).shape[1]
+    axes = np.random.default_rng(0).standard_normal((width, 3))
+
+    def project(start: int, stop: int) -> Doubles:
+        points = geometry.points(X[rows[start:stop]], np.float64)
+        return (
+            points @ axes
+            if sparse.issparse(X)
+            else np.einsum("ij,kj->ik", points, axes.T.copy())
+        )
+
+    return np.concatenate(threads.map(project, len(rows), block_rows(X)))
+
+
+def _cells(keys: Doubles, shift: float) -> Doubles:
+    """A number that tells the cells of the grid apart."""
+    corners = np.floor(keys / _CELL + shift)
+    return corners[:, 0] + np.pi * (corners[:, 1] + np.pi * corners[:, 2])
+
+
+def _suspects(X: Matrix, metric: Metric, threads: Threads) -> Integers:
+    """The rows that share a cell with another, judged by the most varied columns."""
+    n, some = X.shape[0], X
+    if not sparse.issparse(X):
+        sample = np.sort(even_sample(X, 256), axis=0)
+        variety = (sample[1:] != sample[:-1]).sum(axis=0)
+        some = X.take(np.sort(variety.argsort(kind="stable")[-_FIRST_COLUMNS:]), axis=1)
+    keys = _projected(some, np.arange(n), _geometry(some, metric), threads)
+    is_suspect = np.zeros(n, bool)
+    for cells in _cells(keys, 0.25), _cells(keys, 0.75):
+        ordered = np.sort(cells)
+        is_suspect |= np.isin(cells, ordered[1:][ordered[1:] == ordered[:-1]])
+    return np.flatnonzero(is_suspect)
+
+
+def _difference(
+    ours: Matrix, theirs: Matrix, geometry: Geometry, metric: Metric
+) -> Doubles:
+    """By what share the values of each pair of rows differ, or infinity if by much."""
+    gaps = largest_per_row(
+        geometry.points(ours, np.float64) - geometry.points(theirs, np.float64)
+    )
+    if geometry.is_binary:
+        return np.where(gaps > 0, np.inf, 0)
+    if metric.facts.normalises and metric.facts.scan:
+        return np.where(gaps > _NEAR, np.inf, gaps / geometry.frame.scale)
+    shares = np.full(len(gaps), np.inf)
+    for pair in np.flatnonzero(gaps <= _NEAR):
+        both = (
+            sparse.vstack([ours[[pair]], theirs[[pair]]], "csr")
+            if sparse.issparse(ours)
+            else None
+        )
+        a, b = (
+            (ours[pair], theirs[pair])
+            if both is None
+            else dense(both[:, np.unique(both.indices)])
+        )
+        a, b = (values[a != b].astype(np.float64) for values in (a, b))
+        # Rounding is large only beside a value near zero, so the median shows it.
+        shares[pair] = (
+            np.median(abs(a - b) / np.maximum(abs(a), abs(b))) if len(a) else 0
+        )
+    return shares
+
+
+def _believed(first: Integers, shares: Doubles) -> Integers:
+    """`first` for the rows that differ from it by rounding, and else themselves."""
+    is_coarse = (shares > _FINE_ROUNDING) & (shares <= _COARSE_ROUNDING)
+    is_few = np.bincount(first, shares > _FINE_ROUNDING)[first] <= _MOST_VARIANTS
+    is_copy = (shares <= _FINE_ROUNDING) | (is_coarse & is_few)
+    return np.where(is_copy, first, np.arange(len(first)))
+
+
+def _first_among_rows(X: Matrix, metric: Metric, threads: Threads) -> Integers:
+    first, rows = np.arange(X.shape[0]), _suspects(X, metric, threads)
+    if not len(rows):
+        return first
+    step, geometry = block_rows(X), _geometry(X, metric)
+    hashes = threads.map(
+        lambda a, b: row_fingerprints(X[rows[a:b]], SERIAL), len(rows), step
+    )
+    first[rows] = rows[_first_with(np.concatenate(hashes))]
+    rows = rows[first[rows] == rows]
+    keys = _projected(X, rows, geometry, threads)
+    for shift in 0.25, 0.75:
+        leaders = _first_with(_cells(keys, shift))
+        led, shares = (
+            np.flatnonzero(leaders != np.arange(len(rows))),
+            np.zeros(len(rows)),
+        )
+        for start in range(0, len(led), step):
+            some = led[start : start + step]
+            shares[some] = _difference(
+                X[rows[some]], X[rows[leaders[some]]], geometry, metric
+            )
+        first[rows] = rows[_believed(leaders, shares)]
+        first, is_left = first[first], first[rows] == rows
+        rows, keys = rows[is_left], keys[is_left]
+    return first
+
+
+def _typical(distances: Any) -> float:
+    """A usual distance between different rows, even where most rows are copies."""
+    positive = distances[distances > 0]
+    if not len(positive):
+        return 1.0
+    return float(
+        np.median(positive[positive > _COARSE_ROUNDING * np.quantile(positive, 0.9)])
+    )
+
+
+def _first_by_distances(D: Matrix, threads: Threads) -> Integers:
+    n, typical = len(D), _typical(even_sample(D, 128))
+    first, shares = np.arange(n), np.zeros(n)
+
+    def compare(start: int, stop: int) -> None:
+        is_near = D[start:stop, :stop] <= _COARSE_ROUNDING * typical
+        rows = np.arange(start, stop)
+        is_near[rows - start, rows] = True
+        for row, other in zip(rows, is_near.argmax(axis=1), strict=True):
+            # Under some measures, rows at no distance still differ toward the others.
+            if other < row:
+                gaps = np.delete(
+                    abs(D[row] - D[other].astype(np.float64)), [row, other]
+                )
+                if gaps.max(initial=0) <= 100 * _COARSE_ROUNDING * typical:
+                    first[row], shares[row] = (
+                        other,
+                        gaps.max(initial=0) and D[row, other] / typical,
+                    )
+
+    threads.map(compare, n, block_rows(D))
+    believed = _believed(first, shares)
+    return np.where(believed[believed] == believed, believed, np.arange(n))
+
+
+def _first_in_graph(graph: Matrix) -> Integers:
+    n, typical = graph.shape[0], _typical(even_sample(graph.data, 100_000))
+    is_tie = graph.data <= _COARSE_ROUNDING * typical
+    if not is_tie.any():
+        return np.arange(n)
+    edges = graph.tocoo()
+    ties = edges.row[is_tie], edges.col[is_tie]
+    parts = connected_components(
+        sparse.coo_array((np.ones(is_tie.sum()), ties), (n, n)), False
+    )[1]
+    # A group that has no edge to any other row would be left without neighbours.
+    is_between = parts[edges.row] != parts[edges.col]
+    is_linked = np.isin(
+        parts, np.r_[parts[edges.row[is_between]], parts[edges.col[is_between]]]
+    )
+    shares = np.where(is_linked, 0, np.inf)
+    np.maximum.at(shares, ties[0], edges.data[is_tie] / typical)
+    return _believed(_first_with(parts), shares)
+
+
+def first_copies(data: Input, threads: Threads) -> Integers:
+    """For each row, the first that is the same under the metric."""
+    if isinstance(data, Graph):
+        return _first_in_graph(data.values)
+    if isinstance(data, Distances):
+        return _first_by_distances(data.values, threads)
+    return _first_among_rows(data.values, data.metric, threads)
+
+
+class Distinct(NamedTuple):
+    """An input without its copies, and where they were."""
+
+    data: Input
+    copies: Copies | None = None
+
+    @classmethod
+    def of(cls, data: Input, threads: Threads) -> "Distinct":
+        copies = Copies.of(first_copies(data.searched, threads))
+        return cls(copies.distinct(data) if copies else data, copies)
+
+    @property
+    def n_rows(self) -> int:
+        """With the copies."""
+        return len(self.copies.groups) if self.copies else self.data.n_rows
