@@ -11,7 +11,7 @@ from ._runtime.threads import Report
 
 
 class Reporter:
-    """Hears of each stage of one fit. Its lines are worded as scikit-learn's are."""
+    """Is told of each stage of one fit, and prints scikit-learn's `verbose` lines."""
 
     def __init__(self, verbose: int = 0, progress: bool | str = False):
         self._verbose = verbose

@@ -11,10 +11,9 @@ from .._runtime.types import Floats, Integers, Matrix
 # A vector load may run this far past the last edge. It is the widest `LANES`, so
 # that stored edges suit any CPU.
 EDGE_PADDING = 16
-# The edges in one chunk of a stage, which take about 10 microseconds. Smaller chunks
-# cost more to hand out than to sum, and larger ones leave threads idle on small input.
+# The edges in one chunk of a stage, which take about 10 microseconds.
 EDGES_PER_CHUNK = 1 << 14
-# The same for work that Python hands out, which costs far more for each chunk.
+# The edges in one chunk of `Threads.map`, where a chunk costs far more to hand out.
 EDGES_PER_BLOCK = 1 << 17
 
 

@@ -8,17 +8,16 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers
 from .._runtime.warn import warn
 
-# The warning comes if more than this share of the rows is in nobody's list. With 30
-# neighbours, noise has up to a fifth of such rows, and ruined data over half. A lower
-# share would warn of sound maps, and a higher one would miss ruined ones.
+# The warning comes if more than this share of the rows is nobody's neighbour. With 30
+# neighbours, noise has up to a fifth of such rows, and data that hubs ruin over half.
 _MOST_UNCHOSEN = 0.5
-# Shorter lists than this leave more rows unchosen on any data, so the share above rises
-# toward 1 as they shrink. A lower count would warn of sound data at a low perplexity.
+# With k below this, more rows are nobody's neighbour on any data. The limit is then
+# _MOST_UNCHOSEN ** sqrt(k / _FULL_LIST).
 _FULL_LIST = 30
 # The lists that are counted to name the hubs, and how many hubs are named.
 _COUNTED_LISTS = 2000
 _NAMED = 5
-# The entries that one chunk marks. More cost memory, and fewer cost time in Python.
+# The neighbours that one chunk marks, which bounds each thread's memory.
 _ENTRIES_PER_CHUNK = 1 << 18
 
 

@@ -56,7 +56,7 @@ class Affinities(NamedTuple):
 
     @property
     def perplexity(self) -> float:
-        """About that of a Gaussian which would give affinities of this entropy."""
+        """The perplexity that would give affinities of about this entropy."""
         return max(math.exp(self.entropy) / len(self.order) / _WIDENING, 1.0)
 
     def to_csr(self) -> Matrix:

@@ -5,16 +5,12 @@ import numpy as np
 from .._runtime.jit import kernel
 from .._runtime.types import Floats, Integers
 
-# Up to this many rows keep their order, since their map fits in the fastest cache. A
-# smaller limit renumbers rows for no gain. A larger one leaves the attraction reading
-# scattered memory on maps that no longer fit.
+# Up to this many rows keep their order, since their map fits in the fastest cache.
 _CACHED_ROWS = 5000
-# Roughly the number of rows in a patch, a group of neighbours numbered together.
-# Smaller patches have more edges that leave them. Within larger ones, neighbours lie
-# further apart in memory.
+# Roughly the number of rows in a patch, a group of neighbours numbered together. A
+# guess.
 _PATCH_ROWS = 512
-# The neighbours of each row along which a patch grows. With fewer, patches run out of
-# rows before they are full. With more, they take longer to grow and are less compact.
+# The neighbours of each row along which a patch grows. A guess.
 LINKS = 6
 
 

@@ -10,21 +10,18 @@ from .._runtime.simd import LANES, load, maximum, minimum, store, sum_lanes, zer
 from .._runtime.types import Doubles, Floats
 from .._runtime.vector_math import exp
 
-# The error allowed in a row's entropy, which is the relative error of its perplexity. A
-# smaller one would drown in float32's rounding. A larger one leaves rows further from
-# the perplexity that was asked for.
+# The error allowed in a row's entropy, which is the relative error of its perplexity.
+# It is just above float32's rounding.
 _TOLERANCE = 2e-6
-# The limit on one row's search, where bisection alone would need about 30 steps. A much
-# smaller limit could stop before convergence. A larger one only prolongs a search that
-# is failing.
+# The most steps of one row's search. Bisection alone would need about 30.
 _MOST_STEPS = 100
-# log(beta) is searched from minus this to plus this. The gaps' scale puts it near 0. A
-# much smaller range could exclude the answer, and a larger one would overflow float32.
+# log(beta) is searched from minus this to plus this, which keeps beta within float32.
+# The gaps are scaled so that the answer is near 0.
 _LOG_PRECISION_RANGE = 60.0
-# No gap is larger than this, which also pads a row. It has no weight at any beta.
+# Gaps are clipped to this, and rows are padded with it. It has no weight at any beta.
 _WIDEST_GAP = 1e30
-# Weights below exp(-_NEGLIGIBLE) are set to 0. A smaller value drops weights that
-# matter. A far larger one lets in subnormal floats, on which arithmetic is slow.
+# Weights below exp(-_NEGLIGIBLE) are set to 0. That keeps out subnormal floats, on
+# which arithmetic is slow.
 _NEGLIGIBLE = 40.0
 _LEAST_WEIGHT = math.exp(-_NEGLIGIBLE)
 _ONE_ROW = (0,)

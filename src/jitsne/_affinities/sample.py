@@ -14,19 +14,18 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers
 from .edges import EDGES_PER_CHUNK, Edges, row_offsets
 
-# An edge whose p_j|i + p_i|j is below this weight is kept with a probability in
-# proportion, and then gets this weight. At a perplexity of 30 that keeps about 30 of a
-# row's 125 edges. With fewer the forces are noisy between two corrections, and the map
-# ends at a higher loss. More cost time.
+# An edge with w = p_j|i + p_i|j below this is kept with probability w /
+# _SAMPLED_WEIGHT, and then gets this weight. At a perplexity of 30 that keeps about 30
+# of a row's 125 edges.
 _SAMPLED_WEIGHT = 1 / 25
-# Where rows have more edges than the first number, the sample grows with them to this
-# power. At a lower one, the few edges that are short in the map would be missed so
-# often that the corrections would shake it. A higher one costs time.
+# Where rows have more than _USUAL_EDGES edges, _SAMPLED_WEIGHT is divided by (edges /
+# _USUAL_EDGES) ** _GROWTH_POWER. Otherwise the sample would too often miss the few
+# edges that are short in the map. The power is a guess.
 _USUAL_EDGES, _GROWTH_POWER = 140, 0.7
-# Rows are sorted by their length within windows of this many, so that a bundle needs
-# little padding. Smaller windows need more, and larger ones scatter a bundle's rows.
+# Rows are sorted by their length within windows of this many (SELL-C-sigma's sigma), so
+# that a bundle needs little padding.
 _WINDOW = 256
-# More bits than this would ask float32 for more digits than it has.
+# The most bits of a word that hold the square root of its weight.
 _MOST_WEIGHT_BITS = 16
 
 

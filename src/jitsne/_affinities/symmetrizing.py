@@ -19,17 +19,16 @@ from .conditional import Conditionals, RowWeights, drain_to_conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
-# Up to this many conditionals SciPy adds the matrix to its transpose, and a first small
-# fit is spared a second of compiling. On more it would be slow, and need more memory.
+# Up to this many conditionals, SciPy adds the matrix to its transpose. That spares a
+# first small fit a second of compiling.
 _FEW_EDGES = 200_000
-# The most parts that the rows are cut into, one for each thread. Each part keeps a
-# counter for every row, so more parts cost memory, and fewer leave cores idle.
+# The most parts that the rows are cut into, one for each thread. Each part costs a
+# counter for every row.
 _MOST_PARTS = 16
-# The edges that a part takes in one step. More would delay Ctrl-C, and fewer make the
-# threads wait for each other more often.
+# The edges that a part takes in one step, for which Ctrl-C must wait.
 _EDGES_PER_STEP = 1 << 21
-# The edges in a slab. The C library keeps smaller blocks for itself when they are
-# freed, and larger ones would be freed too late.
+# The edges in a slab, a block of rows that is freed on its own. At 36 MiB, it is large
+# enough for glibc's malloc to return it to the system.
 _EDGES_PER_SLAB = 9 << 20
 
 

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from .._runtime.types import Integers, Matrix
 
-# Rows of up to this many columns stay as they are, since an array of that length costs
-# little. A lower limit would renumber the columns of ordinary vocabularies for no gain.
+# Sparse rows of up to this many columns stay as they are, since an array of that length
+# costs little.
 _NARROW = 1 << 16
 
 

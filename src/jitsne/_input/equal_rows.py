@@ -7,9 +7,8 @@ from .._runtime.types import Matrix
 from .._runtime.warn import warn
 from .rescaling import block_rows
 
-# Floats that differ by less than this share of their size count as equal. A lower
-# share would miss the rounding that a few operations leave, and a higher one would
-# warn of data that float64 holds well.
+# Floats that differ by less than this share of their size count as equal. It allows for
+# the rounding that a few operations leave in float64.
 _ROUNDING = 1e-12
 
 

@@ -12,15 +12,13 @@ from .._runtime.types import Matrix
 from .tables import checked_rows
 from .wrappers import shape_of
 
-# From this many rows, a half that repeats any one value counts as empty, as in
-# 1 - np.triu(similarities). With fewer, true distances could tie so by chance. A
-# higher limit would leave more such triangles unmirrored.
+# From this many rows, a triangle that repeats any one value counts as empty, as in 1 -
+# np.triu(similarities). In a smaller matrix, true distances could tie by chance.
 _ROWS_FOR_ANY_FILLER = 10
-# A vector is read both as an upper and as a lower triangle, among this many rows. With
-# fewer, chance could decide between them, and more would leave small input unchecked.
+# The rows on which a vector is read both as an upper and as a lower triangle.
 _COMPARED_ROWS = 40
-# The lower one must be this much more coherent. A smaller margin could refuse sound
-# distances without structure, and a larger one would let scrambled ones pass.
+# The vector is refused if `_coherence` is higher by this much for the lower triangle. A
+# guess.
 _CLEARLY_MORE_COHERENT = 0.25
 
 
@@ -61,7 +59,7 @@ def _lists_lower_triangle(pairs: Any, as_upper: Matrix) -> bool:
 
 
 def _coherence(matrix: Matrix) -> float:
-    """From 0 to 1: how well two rows' distance foretells how alike their others are."""
+    """From 0 to 1: do rows that are close have similar distances to all the others?"""
     is_pair = ~np.eye(len(matrix), dtype=bool)
     ranks = np.zeros(matrix.shape)
     ranks[is_pair] = rankdata(matrix[is_pair]) / is_pair.sum() - 0.5

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from .._runtime.memory_limits import tightest_limit
 
 # The fewest bytes that were measured for each neighbour of each row, in a fit and in a
-# search alone, and for each pair of rows on the exact path. Lower values would let more
-# fits start that are then killed, and higher ones would refuse some that can run.
+# search alone, and for each pair of rows on the exact path.
 _BYTES_PER_NEIGHBOR = 16
 _BYTES_PER_EXACT_PAIR = 24
-# A need below this many bytes is never refused, since memory that the process has
-# freed but still holds may cover it. A lower value would refuse small fits that can
-# run, and a higher one would leave more fits to fail halfway.
+# A need below this many bytes is never refused, since memory that the process has freed
+# but still holds may cover it. A guess.
 _ALWAYS_TRIED = 64_000_000
 
 FEWER_NEIGHBORS = "Lower n_neighbors, or pass fewer rows"

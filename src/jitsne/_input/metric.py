@@ -16,13 +16,15 @@ class Facts(NamedTuple):
 
     # The keys of `metric_params` that it takes.
     arguments: tuple[str, ...] = ()
-    # The distance in `_neighbors/distances.py` by which our own scans rank it, if any.
+    # The distance by which our own kernels rank it, if any: a key of `_SCANS` in
+    # `_neighbors/geometry.py`.
     scan: str | None = None
-    # For a scan of squares: whether the rows first become unit vectors, and whether
-    # each first loses its mean.
+    # For scan="squares": whether rows are scaled to unit length, and whether each row's
+    # mean is subtracted before that.
     normalises: bool = False
     centres: bool = False
-    # For a scan of squares: the metric is this share of them, or their root if None.
+    # For scan="squares": the metric is this factor times the sum of squared
+    # differences, or the root of that sum if None.
     share_of_squares: float | None = None
     # It tells only zeros from other values.
     is_boolean: bool = False

@@ -8,15 +8,12 @@ from scipy import sparse
 
 from .._runtime.types import Doubles, Matrix
 
-# The most rows from which a `Frame` takes its medians. Fewer rows may misjudge the
-# typical row. More take longer, for a precision that the frame doesn't need.
+# The most rows from which a `Frame` takes its medians, which needn't be precise.
 _SAMPLE_ROWS = 1024
-# The values that are converted at once. Smaller blocks spend more of their time in
-# Python. Larger ones make float64 copies that outgrow the cache.
+# The values that are converted at once, so that their float64 copies stay in the cache.
 _BLOCK_VALUES = 1 << 18
 # Scaled values are clipped to this size, so that ten million squares still add up in
-# float32. A smaller limit merges more outliers. A larger one lets squared distances
-# overflow.
+# float32.
 FARTHEST = 1e15
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-# A negative value within this share of the median distance is rounding. A smaller
-# share would refuse sums of many float32 terms, and a larger one would hide mistakes.
+# A negative value within this share of the median distance counts as rounding error. It
+# allows for sums of many float32 terms. A guess.
 _SHARE_OF_MEDIAN = 1e-5
-# The most rounding steps by which a similarity may pass 1. Fewer would refuse the
-# cosines of long float32 rows, and more would hide mistakes among small distances.
+# The most units in the last place by which a similarity may exceed 1, as the cosines of
+# long float32 rows do. A guess.
 _MOST_STEPS = 512
-# So many values give the median. More cost time, and fewer make it vary.
+# The distances that are sampled for the median.
 _SAMPLED_VALUES = 10_000
 
 

@@ -7,16 +7,15 @@ from scipy.stats import rankdata
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
 
-# The rows that are looked at. More cost time, and with fewer chance could decide.
+# The rows that are sampled from the matrix.
 _SAMPLED_ROWS = 32
-# The share of those rows that must look like similarities. A higher share would let a
-# few odd rows hide them, and a lower one would refuse distances without structure.
+# The share of those rows that must look like similarities. A guess.
 _NEARLY_ALL = 0.85
-# Values within this share of each other count as equal. With less, rounding would lift
-# a row's copy above the diagonal. With more, other diagonals would pass for ones.
+# Values within this share of each other count as equal, so that rounding doesn't lift a
+# row's copy above the diagonal.
 _TOLERANCE = 1e-3
-# Rows are compared in a matrix of at least this size. In a smaller one they agree by
-# chance, and a higher limit would leave more matrices to be judged by the diagonal.
+# A matrix of fewer rows is judged by its diagonal alone, since so few rows agree by
+# chance.
 _ROWS_TO_COMPARE = 10
 _LIKELY = "so the map may show nothing. Turn them into distances, such as"
 
@@ -34,7 +33,7 @@ def check_for_similarities(matrix: Matrix) -> None:
         return
     if (peaks := _peaks_on_diagonal(matrix[rows], rows)) is not None:
         _refuse_similarities(matrix, peaks)
-    # Without the diagonal as a sign, only a whole sample is proof enough.
+    # Where the diagonal gives no sign, it takes a full sample to warn.
     if n >= _SAMPLED_ROWS and _share_of_similar(matrix, rows) >= _NEARLY_ALL:
         warn(
             "X seems to hold similarities, since its largest values join the rows "

@@ -1,4 +1,4 @@
-"""Nearest neighbours. `plan.py` chooses the search, and `result.py` has its result."""
+"""Nearest neighbours. `plan.py` chooses the search, which gives `Neighbors`."""
 
 from .copies import Copies, Distinct
 from .plan import Purpose, build_search, distance_rows, find_neighbors

@@ -17,18 +17,17 @@ from .._runtime.simd import (
 )
 from .._runtime.types import Floats, Integers
 
-# The most columns that `byte_words` takes. With more, rounding alone could use up most
-# of the length that a row's codes may have. A lower limit would only cost speed.
+# The most columns that `byte_words` takes. With more, rounding errors alone could use
+# up most of the length that a row's codes may have.
 MOST_BYTES = 1 << 15
-# The share of a point's length that is added to its error, for the rounding of float32.
-# With less, the bound on a distance might not hold. With more, an exact search must
-# rank more candidates.
+# This share of a point's length is added to its quantisation error, so that the bound
+# on a distance holds despite float32's rounding. A guess.
 _ROUNDING = 1e-4
-# A value's rounding error is counted upward in this many parts of a step. With fewer,
-# the bound is looser, and with more the squares of MOST_BYTES errors overflow.
+# Quantisation errors are rounded up to multiples of step / _ERROR_UNITS. The squares of
+# MOST_BYTES such errors must fit in an int32.
 _ERROR_UNITS = 256
 
-# The words that follow the codes of a point, by their places.
+# The positions of the four words that follow a point's codes.
 STEP, NORM, CODE_SUMS, ERROR = range(4)
 
 
@@ -43,10 +42,10 @@ def bit_words(points: Floats) -> Floats:
 
 
 def byte_words(points: Floats, is_query: bool) -> Floats:
-    """Each point as small whole numbers times a step of its own, in bytes.
+    """Scalar quantisation: each point as int8 codes times a step of its own.
 
-    The four last words hold the step, the squared length of the rounded point, the sums
-    that `dot_product` needs, and how far the rounding has moved the point.
+    The last four words hold the step, the squared length of the quantised point, the
+    sums that `dot_product` needs, and the quantisation error.
     """
     n_words = -(-points.shape[1] // 4)
     words = np.zeros((len(points), n_words + 4), np.float32)
@@ -60,7 +59,7 @@ def byte_words(points: Floats, is_query: bool) -> Floats:
 
 @inline
 def _step(point: Floats, longest: float) -> np.float32:
-    """The least step at which no code is too large, and no half of them too long."""
+    """The least step that keeps each code, and each half's length, within its limit."""
     whole = len(point) // LANES * LANES
     squares = peaks = zeros((0,))
     for at in range(0, whole, LANES):
@@ -78,7 +77,7 @@ def _step(point: Floats, longest: float) -> np.float32:
             max(peak, size),
         )
     length = math.sqrt(max(first, both - first))
-    # Squares underflow below the last of these, and then the lengths can't be trusted.
+    # Below a step of 1e-18 the squares underflow, and `length` can't be trusted.
     return np.float32(max(length / longest, peak / (CODE_OFFSET - 1), 1e-18))
 
 

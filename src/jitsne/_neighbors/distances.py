@@ -1,4 +1,4 @@
-"""The distances that the scan of tiles can measure, each as a part of that one scan.
+"""The distances that the kernel of `stores/tiles.py` can measure.
 
 A distance turns a point into a row of 32-bit words. It says how one word adds to a
 total, and how the total becomes the distance. Compiled code calls `add_word` and
@@ -25,9 +25,9 @@ from .._runtime.simd import (
 from .._runtime.types import Floats
 from .codes import CODE_SUMS, ERROR, NORM, STEP, bit_words, byte_words
 
-# The vectors that hold one word of a tile's rows, as a tuple whose length numba knows
-# when compiling. With four queries at a time, two vectors make eight independent sums,
-# which keep the arithmetic units busy. With one they idle. More run out of registers.
+# One item for each vector of a tile's rows. It is a tuple so that numba knows its
+# length when compiling. Two vectors times four queries make eight independent sums,
+# which keep the arithmetic units busy and still fit in the registers.
 TILE = (0, 1)
 TILE_ROWS = len(TILE) * LANES
 
@@ -71,7 +71,7 @@ class _ByteSquares(Distance):
 
 
 class _ByteBound(_ByteSquares):
-    """The least that sum (x - q)^2 can be, given the bytes and their errors."""
+    """A lower bound on sum (x - q)^2, from the bytes and their quantisation errors."""
 
 
 SQUARES, MAGNITUDES, LARGEST_GAP = _Squares(), _Magnitudes(), _LargestGap()

@@ -21,7 +21,7 @@ from .distances import (
     jaccard,
 )
 
-# For each scan of the table of metrics: its distance, and SciPy's name for that.
+# For each `Facts.scan`: its distance, and SciPy's name for that.
 _SCANS = {
     "squares": (SQUARES, "sqeuclidean"),
     "magnitudes": (MAGNITUDES, "cityblock"),
@@ -30,9 +30,8 @@ _SCANS = {
     "jaccard": (JACCARD, "sqeuclidean"),
 }
 BINARY_SCANS = ("differing bits", "jaccard")
-# A neighbour is blurred if it lies within this share of the row's distance from the
-# middle, which is about 100 steps of float32. At a lower share rounding would reorder
-# neighbours unnoticed, and a higher one would search sound rows again.
+# float32 can't rank a neighbour that is nearer than this share of the row's distance
+# from the data's centre, which is about 100 rounding steps. It is then called blurred.
 _RESOLVED = 1e-5
 # The same share for sparse rows, whose distances are differences of squared lengths.
 _SPARSE_RESOLVED = 1e-2
@@ -75,7 +74,7 @@ class Geometry:
         return self.frame.apply(self._convert(rows), dtype)
 
     def row_factors(self, rows: Any) -> Doubles:
-        """Each dense row's factor before the frame, or NaN where a factor won't do."""
+        """The factor that normalises each dense row, or NaN if no factor alone can."""
         if not self._facts.normalises:
             return np.ones(len(rows))
         if self._facts.centres:
@@ -93,7 +92,7 @@ class Geometry:
         return np.sqrt(measured) if is_root else measured
 
     def resolution(self, points: Matrix) -> Doubles:
-        """For each point, the least measured distance that float32 ranks soundly."""
+        """For each point, the least distance that float32 still ranks correctly."""
         if self.is_binary:
             return np.zeros(points.shape[0])
         if self.distance is SQUARES:

@@ -1,4 +1,4 @@
-"""Which rows are searched as bits, and new rows that bits can't hold."""
+"""Decides whether rows are compared as bits, and serves queries that aren't binary."""
 
 import numpy as np
 from scipy import sparse

@@ -20,7 +20,7 @@ from .result import Neighbors, Search
 from .scanning import ScanSearch
 from .stores.layout import choose_layout
 
-# The product of rows and stored values at which the pairwise search takes as long as
+# Beyond this product of rows and stored values, the pairwise search takes longer than
 # pynndescent's minute of compiling.
 _PAIRWISE_WORK = 2e11
 # The most values of a sparse matrix that is made dense for a metric: 256 MB.
@@ -29,14 +29,14 @@ _SMALL_DENSE_VALUES = 1 << 25
 # the map equals that of its precomputed matrix, as its tests demand. They come from
 # BLAS, which would share a larger product among threads and round it differently.
 _TINY_COSINE_WORK = 10_000
-# The rows of float32 from which an inverted file was measured to save time.
+# Up to this many float32 rows, an inverted file saves no time.
 _CELLS_SAVE_TIME_FROM = 5000
 
 
 class Purpose(Enum):
-    QUERIES = auto()  # The neighbours of any rows, in many calls.
-    GRAPH = auto()  # Those of the searched rows themselves.
-    AFFINITIES = auto()  # The same, where it is no harm to miss a few.
+    QUERIES = auto()  # The neighbours of new rows, in any number of calls.
+    GRAPH = auto()  # The neighbours of the searched rows among themselves.
+    AFFINITIES = auto()  # As GRAPH, but approximate from fewer rows on.
 
 
 def _is_nearly_dense(X: Matrix) -> bool:
@@ -72,7 +72,7 @@ def _geometry(X: Matrix, metric: Metric, is_exact: bool) -> Geometry | None:
     if facts.scan == "squares":
         _refuse_large_dense_copy(X, metric)
         return Geometry(X, metric, _scans_sparse_rows(X, metric))
-    # Small input keeps the very distances of scikit-learn under the other metrics.
+    # Under the other metrics, small input gets scikit-learn's distances, bit for bit.
     if not facts.scan or (X.shape[0] <= ONE_CALL_ROWS and _may_be_dense(X)):
         return None
     if compares_bits(X, metric):
@@ -91,10 +91,10 @@ def _is_slow_pairwise(X: Matrix) -> bool:
 
 
 def _is_tiny_cosine(X: Matrix, metric: Metric) -> bool:
-    """Whether scikit-learn's own cosine distances are wanted, and are sound."""
+    """Whether X is tiny, and scikit-learn's cosine distances rank it correctly."""
     if metric.name != "cosine" or X.shape[0] ** 2 * X.shape[1] > _TINY_COSINE_WORK:
         return False
-    # It puts an empty row as far from its copies as from any other row.
+    # scikit-learn puts a row of zeros as far from its copies as from any other row.
     if not np.all((X != 0).sum(axis=1)):
         return False
     # Its 1 - cos rounds away the angles of nearly parallel rows.

@@ -1,7 +1,7 @@
-"""Searches again in float64 for the rows whose neighbours float32 has blurred.
+"""Searches again in float64 for rows whose neighbours float32 can't rank.
 
-That happens to a tight group far from the middle of the data, as where one column
-holds a batch number in the millions.
+That happens to a tight group far from the middle of the data, as where one column holds
+a batch number in the millions.
 """
 
 import numpy as np
@@ -13,14 +13,12 @@ from .._runtime.warn import warn
 from .geometry import Geometry
 from .result import Neighbors, smallest, without_self
 
-# The most values that a fit compares again, which take about half a minute. With more,
-# a fit would seem to hang. With fewer, more fits get the warning in place of a mend.
+# The most values that a fit compares again, in about half a minute. Beyond, it warns.
 _MOST_WORK = 5e10
-# A row is searched again from this many blurred neighbours, or from two in an exact
-# search. The order among fewer hardly shows in a map, and a higher count would leave
-# small tight groups in disorder.
+# A row is searched again if float32 can't rank this many of its neighbours, or two in
+# an exact search. A guess at what would show in a map.
 _FEWEST_BLURRED = 10
-# The distances in one block. More cost memory, and fewer spend their time in Python.
+# The distances in one block, which bounds each thread's memory.
 _PAIRS_PER_BLOCK = 1 << 20
 
 

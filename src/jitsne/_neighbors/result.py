@@ -30,7 +30,8 @@ class Neighbors(NamedTuple):
     def truncated(self, k: int) -> "Neighbors":
         """A copy of each row's k nearest, with float32 distances."""
         distances = self.distances[:, :k]
-        # Distances in float64 may be of any scale, so they get a unit for float32.
+        # Distances in float64 may be of any scale. Dividing by a power of 2 near their
+        # median brings them into float32's range.
         some = distances[:: len(distances) // 256 + 1]
         some = some[np.isfinite(some) & (some > 0)]
         unit = 2.0 ** int(np.frexp(np.median(some))[1] - 1) if len(some) else 1.0
@@ -67,7 +68,7 @@ class Search(Protocol):
 def among_all(
     search: Search, X: Matrix, rows: Integers, k: int, threads: Threads
 ) -> Neighbors:
-    """The k nearest other rows to each of these. X has all rows of the search."""
+    """The k nearest other rows of each of `X[rows]`. `search` must be over X."""
     found = search.nearest(X[rows], k + 1, threads)
     return Neighbors(*without_self(rows, found.indices, found.distances), found.unit)
 

@@ -55,7 +55,7 @@ class ObjectiveSettings(NamedTuple):
             is_soft = dimensions > 3 and compactness >= _SOFT_COMPACTNESS
         return Forces(
             is_soft,
-            # In 3-D the tree is so slow that all pairs never outlast it.
+            # In 3-D a larger fit uses the tree, which is no faster.
             dimensions < 3 and self.repulsion.sums_all_pairs(n, dimensions),
             self.repulsion.samples(n, dimensions),
             is_summed=self.name == "sne",

@@ -1,9 +1,9 @@
 """The terms that pull neighbours together.
 
 Most edges are light, so an iteration sums only a weighted sample of them. Every few
-iterations all are summed, and the difference corrects the sample until the next time
-(Johnson and Zhang, 2013). The sample is about as stiff as the whole, so the
-difference changes slowly.
+iterations all are summed, and the difference corrects the sample until the next time.
+This is variance reduction as in SVRG (Johnson and Zhang, 2013). The sample is about as
+stiff as the whole, so the difference changes slowly.
 """
 
 from functools import cached_property, partial
@@ -21,7 +21,7 @@ from .formulas import PairFormula, mean_edge_loss
 from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
-# 0.005. Fewer rows err more, and more cost time.
+# 0.005.
 _CHECKED_ROWS = 8192
 
 
@@ -33,13 +33,13 @@ def along_edges(
     base: Floats,
     out: Floats,
 ) -> Stage:
-    """It writes `base` plus `factor` times the attraction of `ends[0]` to `ends[1]`."""
+    """A stage: out = base + factor * (the attraction of `ends[0]` to `ends[1]`)."""
     arguments = pair, axes_of(base), edges, *ends, factor, base, out
     return Stage(add_attraction, len(base), edges.rows_per_chunk, *arguments)
 
 
 class SampledAttraction(Term):
-    """The edges that shake a point quickly, which are summed in every iteration."""
+    """The attraction along the sample of the edges, summed in every iteration."""
 
     def __init__(self, pair: PairKernel, edges: Edges, threads: Threads):
         self._pair, self._edges, self._threads = pair, edges, threads
@@ -68,7 +68,10 @@ class SampledAttraction(Term):
 
 
 class RemainingAttraction(Term):
-    """All edges, less the sample. A phase that sums them each time has no sample."""
+    """The sample's correction: the attraction of all edges minus that of the sample.
+
+    A phase that sums all edges in every iteration has no sample.
+    """
 
     def __init__(
         self,

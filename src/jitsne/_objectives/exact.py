@@ -19,10 +19,9 @@ from ..losses import binary_cross_entropy_with_logits
 from .formulas import CrossEntropy, KLDivergence, PairFormula, z_of
 from .terms import Term
 
-# The pairs in one block of rows. The temporary arrays of a larger block fall out of
-# the cache, and a smaller one spends its time in Python.
+# The pairs in one block of rows, so that its temporary arrays stay in the cache.
 _PAIRS_PER_BLOCK = 1 << 16
-# It stands for a sum of similarities that has underflowed to zero.
+# Replaces a sum of similarities that has underflowed to zero.
 _TINY = 1e-300
 
 

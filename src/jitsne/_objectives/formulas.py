@@ -21,12 +21,11 @@ from .forces.attraction import sum_edge_losses
 from .forces.fields import Repulsion
 from .forces.pair_kernels import Gaussian, Logistic, Student, student
 
-# A finished t-SNE map has a Z of about n to this power. With a lower power the
-# cross-entropy's maps would be looser than t-SNE's, and with a higher one tighter.
+# A finished t-SNE map has a Z of about n to this power.
 _TSNE_POWER = 1.3
-# The cross-entropy's normaliser is raised where the potential exceeds Zbar by this
-# factor. A finished map has up to 0.85 Zbar, so a factor below that would distort its
-# gradient. A much higher one would let the repulsion blow a small map apart.
+# The cross-entropy's normaliser is max(Zbar, potential / _MOST_POTENTIAL), so that the
+# repulsion can't blow a small map apart. A finished map's potential is at most 0.85
+# Zbar, so its gradient is unchanged.
 _MOST_POTENTIAL = 1.2
 
 
@@ -42,7 +41,7 @@ def fixed_normalizer(n: int, compactness: float) -> float:
 
 
 class Normalizer(NamedTuple):
-    """Z, which is a share of the sum of all potentials, but no less than `least`."""
+    """Z = max(share * the sum of all potentials, least)."""
 
     share: float
     least: float

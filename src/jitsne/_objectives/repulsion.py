@@ -20,8 +20,8 @@ from .formulas import Formula, Normalizer, PairFormula, z_of
 from .terms import RunningSum, Term
 
 # A sampled point stands for many, so one that happens to be near would throw its
-# neighbour out of their cluster. No sampled force may move a point further than this
-# along an axis. A lower limit would crowd the map, and under a higher one it frays.
+# neighbour out of their cluster. A sampled force is therefore clipped to move a point
+# by at most this far along an axis, in the map's units. A guess.
 _HARDEST_KICK = 0.3
 
 

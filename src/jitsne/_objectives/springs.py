@@ -14,10 +14,9 @@ from .._runtime.threads import Backlog
 from .._runtime.types import Floats
 from .terms import RunningSum, Term
 
-# The pull toward a layout is as stiff as on a map of this mean squared radius,
-# however much smaller the map is. Under a lower number it would crush a map that is
-# still sorting itself, and under a higher one it would come too late to move whole
-# clusters.
+# This is added to the map's mean squared radius in `ProcrustesSprings`. Without it, the
+# springs would be stiff enough to crush a tiny map that is still sorting itself. A
+# guess.
 _SOFTENING = 10.0
 
 
@@ -77,9 +76,9 @@ class Springs(Term):
 
 
 class ProcrustesSprings(Springs):
-    """Springs to a layout that is shifted, turned and scaled to lie on the map.
+    """Springs to a layout that is shifted, rotated and scaled to fit the map.
 
-    The loss is strength (1 - c), where c is the correlation of the map with the turned
+    The loss is strength (1 - c), where c is the correlation of the map with the rotated
     layout. It ignores the map's size, so it doesn't fight the growth. The idea is that
     of DREAMS (Kury, Kobak and Damrich, 2025).
     """

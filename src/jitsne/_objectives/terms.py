@@ -13,7 +13,7 @@ from .._runtime.types import Floats
 
 
 class RunningSum(NamedTuple):
-    """`values` is right once `update` has been called and the backlog has run."""
+    """The gradient up to one term. `values` holds it after `update` and a flush."""
 
     values: Floats
     update: Callable[[], None] = lambda: None

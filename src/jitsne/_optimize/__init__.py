@@ -1,1 +1,1 @@
-"""The descent loop, its schedules and the maps that it starts from."""
+"""The descent loop, and the schedules that it follows."""

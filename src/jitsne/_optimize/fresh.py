@@ -13,8 +13,8 @@ from .phase import Phase, Reuse
 from .schedule import Schedule
 
 _CLASSIC_EARLY_ITERATIONS = 250  # As in scikit-learn.
-# Noise that separates copies of a row, as a share of INITIAL_SPREAD. It is the least
-# that float32 still holds 100 units from the origin.
+# Noise that separates copies of a row, as a share of INITIAL_SPREAD. float32 would
+# round less away 100 units from the origin.
 _NOISE = 0.5
 
 
@@ -58,7 +58,7 @@ def _classic(settings: Schedule, initial: Floats) -> list[Phase]:
 
 
 def _fast_iterations(n: int, settings: Schedule) -> tuple[int, int]:
-    """Those of this fit, and those of a large one, which are about a third."""
+    """The iterations of this fit, and those of a large one: about max_iter / 3."""
     max_iter, tuning = settings.max_iter, settings.tuning
     rows, power = tuning.rows, tuning.power
     if settings.forces.sums_all_pairs:
@@ -80,7 +80,7 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
     boost = tuning.untangling_factor**tenfolds
 
     def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
-        """A phase with the early exaggeration if `power` is 1, and the late at 0."""
+        """Its exaggeration is the early one at `power` 1, and the late one at 0."""
         factor = (boost * settings.early_exaggeration / late) ** power
         return Phase(
             round(share * total),
@@ -140,7 +140,7 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
 
 
 def _cooled(late: list[Phase], factors: tuple[float, ...]) -> list[Phase]:
-    """The late phases under a noisy gradient, which only ever smaller steps settle."""
+    """The late phases with falling learning rates, so that sampling noise settles."""
     growing, settling, polishing = (
         p._replace(momentum=0.8, lookahead=0.0) for p in late
     )
@@ -161,7 +161,8 @@ def fresh_phases(settings: Schedule, initial: Floats) -> list[Phase]:
         for phase in (_fast if settings.fast else _classic)(settings, initial)
     ]
     early = [phase for phase in phases if phase.is_early]
-    # The reported loss has no exaggeration, so it judges only the phases without.
+    # The checked loss has no exaggeration, so it can't tell whether an exaggerated fit
+    # still makes progress.
     patience = settings.patience if settings.exaggeration == 1 else math.inf
     late = [phase._replace(patience=patience) for phase in phases[len(early) :]]
     return early + late

@@ -15,9 +15,8 @@ from .._runtime.stages import Stage
 from .._runtime.sums import dot_stage, light_chunk, total_of
 from .._runtime.types import Doubles, Floats
 
-# The map grows while the slope of the loss along a scaling is below this. Nearer
-# zero, the jitter of a finished map would keep it growing. Farther from zero, the
-# growth would stop early and leave the rest to plain descent.
+# The map is scaled up while d loss / d scale is below this. The margin from 0 keeps the
+# jitter of a finished map from growing it. A guess.
 _WORTH_GROWING = -0.015
 
 
@@ -35,9 +34,9 @@ class Growth(NamedTuple):
     rate: float
 
     def stages(self, gradient: Floats, points: Floats) -> tuple[Stage, Stage]:
-        """One that measures the slope, and one that scales if the last slope says so.
+        """A stage that measures d loss / d scale, and one that scales the map.
 
-        The sum of gradient . point is d loss / d scale at a scale of 1.
+        At a scale of 1, that slope is the sum of gradient . point.
         """
         measure, slope = dot_stage(gradient, points)
         arguments = slope, np.float32(1 + self.rate), points.reshape(-1)

@@ -18,15 +18,13 @@ from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .phase import Phase
 
-# The iterations between two checks of the loss and the gradient, as in scikit-learn.
-# A check costs about one iteration, and rarer ones would stop a finished fit later.
+# The iterations between two checks of the loss and the gradient, as in scikit-learn. A
+# check costs about one iteration.
 CHECK_EVERY = 50
-# The farthest that a point moves in one iteration, so that no learning rate can make
-# a map infinite. A shorter step would slow the map's growth, and a longer one would
-# let a point be thrown out of its cluster.
+# The farthest that a point moves in one iteration, in the map's units. It keeps any
+# learning rate from making a map infinite. A guess.
 MAX_STEP = 5.0
-# The iterations times points between two reports of progress, which take about a tenth
-# of a second. Fewer go back to Python more often, and with more the bar would jump.
+# Iterations times points between two reports of progress: about a tenth of a second.
 _STEPS_PER_REPORT = 2_000_000
 
 # The iteration and the loss, at each check.
@@ -58,7 +56,8 @@ class Outcome(NamedTuple):
     loss_curve: LossCurve
 
 
-# It adds the gradient's stages to the backlog, in which the last step may still wait.
+# An objective adds the gradient's stages to the backlog. The last step may still wait
+# there, so it must flush the backlog before Python reads the points.
 Objective = Callable[[Floats, Phase, Backlog], Evaluation]
 Observer = Callable[[State], bool]
 

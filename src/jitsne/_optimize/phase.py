@@ -12,8 +12,8 @@ class Reuse(NamedTuple):
     """For how many iterations an objective may keep the slow parts of its gradient."""
 
     repulsion: int = 1
-    # A sample of the edges is summed in every iteration, and all of them so often, to
-    # correct it. It is a multiple of `repulsion`.
+    # All edges are summed once in this many iterations, to correct the sample that the
+    # others sum. It is a multiple of `repulsion`.
     all_edges: int = 1
 
 

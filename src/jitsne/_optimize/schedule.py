@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-# It is far beyond any use, and low enough that no force overflows float32.
+# Far beyond any use, and low enough that no force overflows float32.
 LARGEST_EXAGGERATION = 1e6
 # SNE's forces grow with distance and don't shrink with n, so its rate is fixed.
 _SNE_LEARNING_RATE = 0.1
@@ -11,32 +11,37 @@ _SNE_LEARNING_RATE = 0.1
 class Tuning(NamedTuple):
     """The numbers of the fast schedule. `benchmarks.schedules --sweep` varies any.
 
-    They were tuned on that benchmark's shapes, and checked on MNIST. A share is a share
-    of the iterations of a large fit, which runs a third of `max_iter`.
+    They were tuned on that benchmark's shapes, and checked on MNIST. The early and the
+    easing share are shares of a large fit's iterations, about max_iter / 3. The other
+    shares are of this fit's.
     """
 
-    # A fit runs max_iter * (rows / n) ** power iterations, between all and a third.
+    # A fit runs max_iter * (rows / n) ** power iterations, but at most max_iter, and at
+    # least a large fit's.
     rows: int = 2100
     power: float = 0.57
     # The same where the repulsion is summed over all pairs, at a cost of n ** 2.
     all_pairs_rows: int = 1300
     all_pairs_power: float = 1.0
-    # In a fit of m times the iterations of a large one, the early phase is m ** power
-    # times as long. So are the easing, and the logarithm of the growth, by theirs.
+    # Let m be a fit's iterations over a large fit's. The early phase's length is
+    # multiplied by m ** early_power, that of the easing by m ** easing_power, and
+    # `growth` by m ** growth_power.
     early_power: float = 0.25
     easing_power: float = 0.75
     growth_power: float = 0.3
-    # The rows from which the slow parts of the gradient serve several iterations.
+    # From this many rows, the slow parts of the gradient are reused. On fewer, that
+    # would save only hundredths of a second.
     reuse_from: int = 500
     # The share at full exaggeration, in which clusters form.
     early_share: float = 0.16
-    # The exaggeration then falls to 1 in so many steps, each of this share. In one
-    # step, a collapsed cluster would burst open in disorder.
+    # The exaggeration then falls to its late value in so many steps, each of this
+    # share. In one step, a collapsed cluster would burst open in disorder.
     easing_steps: int = 6
     easing_share: float = 0.06
-    # Beyond these rows, a map would swell before its clusters had untangled. For each
-    # tenfold of rows, the early phase gets this further share, and its exaggeration
-    # this factor. 1 - momentum falls by the factor ** 1.5.
+    # Beyond this many rows, a map would swell before its clusters had untangled. With t
+    # = log10(n / untangling_from), the early phase's share rises by t *
+    # untangling_share, its exaggeration is multiplied by untangling_factor ** t, and
+    # its 1 - momentum is divided by untangling_factor ** (1.5 t).
     untangling_from: int = 100_000
     untangling_share: float = 0.15
     untangling_factor: float = 2.25
@@ -56,8 +61,9 @@ class Tuning(NamedTuple):
     # Below this perplexity, a grown map breaks into tight clumps of a few rows, whose
     # forces change too quickly to be reused.
     low_perplexity: float = 10.0
-    # From these rows, such a map settles under an attraction that is weaker by up to
-    # this share. That buys the classic schedule's recall for 1% of the KL divergence.
+    # Above this many rows, such a map settles under an attraction that is weaker by up
+    # to this share. That gives the classic schedule's recall, at a 1% higher KL
+    # divergence.
     clumping_from: int = 5000
     loosening: float = 0.15
     # A map that exaggeration has shrunk below this radius is scaled up to it.
@@ -69,7 +75,7 @@ class Forces(NamedTuple):
 
     # Whether the repulsion changes slowly enough to serve a second late iteration.
     is_soft: bool = True
-    # Whether it is summed over all pairs, and a larger fit would sum it faster.
+    # Whether it is summed over all pairs, where a larger fit would use the faster mesh.
     sums_all_pairs: bool = False
     is_sampled: bool = False
     # Whether the loss is a sum over the rows, as SNE's is, and not a mean.
@@ -77,7 +83,7 @@ class Forces(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """Rates are for the gradient with its factor 4."""
+    """A fit's schedule. Learning rates assume a gradient that includes its factor 4."""
 
     fast: bool
     learning_rate: float

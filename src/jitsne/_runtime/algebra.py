@@ -14,17 +14,17 @@ from .jit import kernel
 from .simd import LANES, item, load, zeros
 from .types import Doubles, Floats, Matrix
 
-# A vector that orthogonalising shrinks below this share of its length is dropped. A
-# lower share would keep float64's rounding errors, and a higher one narrow directions.
+# A vector that orthogonalising shrinks below this share of its length is taken for
+# float64's rounding error, and dropped.
 _DEPENDENT = 1e-13
 # A matrix is squared this often to find its leading eigenvector. That tells apart
-# eigenvalues within a millionth of each other. More only costs time.
+# eigenvalues within a millionth of each other.
 _SQUARINGS = 24
 # A column is left out of an inverse if the others explain all but this share of its
-# variance. A lower share would amplify rounding, and a higher one drop real columns.
+# variance, which is then taken for rounding error.
 _SINGULAR = 1e-13
-# NumPy multiplies a table of up to this many values within a millisecond. A higher
-# limit would slow fits, and under a lower one a first small fit would compile longer.
+# NumPy multiplies a table of up to this many values within a millisecond, so a small
+# first fit needn't compile a kernel for it.
 _FEW_VALUES = 1 << 17
 
 ThinProduct: TypeAlias = Callable[..., Floats]

@@ -1,12 +1,12 @@
-"""Large arrays that live for part of a fit, and must leave no trace in its memory."""
+"""Large temporary arrays whose memory returns to the system when they are freed."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-# The C library of Linux keeps freed blocks of up to 32 MiB for itself. A longer one
-# goes back to the system at once, and the part of it that nobody touches costs nothing.
+# glibc's malloc may keep freed blocks of up to 32 MiB. A longer one goes back to the
+# system at once, and its untouched pages cost nothing.
 _RETURNED_BYTES = 33 << 20
 # Below this size, what the library keeps is too little to matter.
 _SMALL_BYTES = 8 << 20

@@ -32,7 +32,7 @@ def require_compiler() -> None:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Compiling makes so many objects that looking for garbage takes a tenth of it."""
+    """Pause the garbage collector, which would take a tenth of the compile time."""
     was_enabled = gc.isenabled()
     try:
         if was_enabled:

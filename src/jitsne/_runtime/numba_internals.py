@@ -75,9 +75,9 @@ SUCCESS_CODES = RETCODE_OK, RETCODE_NONE
 def arguments_of(context: Any, function: Any) -> list[Any]:
     """The arguments of a compiled kernel, which `simd/calls.py` records and replays.
 
-    A replay passes two pointers, for the result and an exception, and then these. It
-    gets a 32-bit status back, and holds no reference to an array. Were any of that
-    otherwise, the replay would corrupt memory.
+    A replay assumes numba's calling convention: pointers for the result and for an
+    exception come first, a 32-bit status comes back, and arrays have no reference
+    counts. Under any other it would corrupt memory, so that is checked here.
     """
     kind, arguments = function.function_type, list(function.args[2:])
     try:
@@ -100,7 +100,7 @@ def return_nothing(context: Any, builder: Any) -> None:
 
 
 def cpu_features() -> str:
-    """Those that numba compiles for, as in "+avx2,-avx512f"."""
+    """The CPU features that numba compiles for, as in "+avx2,-avx512f"."""
     if numba.config.CPU_FEATURES is not None:
         return str(numba.config.CPU_FEATURES)
     with suppress(ImportError):

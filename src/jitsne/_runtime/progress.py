@@ -8,8 +8,7 @@ from tqdm import tqdm
 from .streams import ForgivingStream
 from .threads import Report
 
-# By default the bar appears once a fit has run this long. Sooner, it would clutter
-# fits that nobody waits for. Later, the user would wonder whether anything runs.
+# By default the bar appears once a fit has run this long, so quick fits print nothing.
 _QUIET_SECONDS = 3.0
 # The share of the bar at which each stage starts and ends, as in a large fit.
 _STAGES = {
@@ -30,7 +29,7 @@ _Bar.set_lock(threading.RLock())
 
 
 class Progress:
-    """A bar that shows if `shown` is True, or under "auto" where someone watches."""
+    """A bar that shows if `shown` is True, or if "auto" in a terminal or notebook."""
 
     def __init__(self, shown: bool | str):
         self._bar = None
@@ -53,7 +52,7 @@ class Progress:
             self._bar.close()
 
     def begin(self, stage: str) -> Report:
-        """Start a stage, and return the function that hears the share of it done."""
+        """Start a stage, and return a callback that takes the share of it done."""
         bar, (start, end) = self._bar, _STAGES[stage]
         if bar is not None:
             bar.set_description_str(f"t-SNE: {stage}", refresh=False)

@@ -1,4 +1,4 @@
-"""Stages of compiled work, and the board from which threads take their chunks.
+"""Stages of compiled work, and the board: the work queue that the threads share.
 
 A stage is a kernel with its arguments. A list of stages is posted on the board, and
 runs to its end without Python: each thread takes the next chunk, and the one that
@@ -25,19 +25,16 @@ _FIRST_OF_STAGE, _CURSOR = 33, 34
 IS_RUNNING, IS_ABANDONED, HAS_FAILED, SUMMONS, BUSY_HELPERS = range(48, 53)
 # From here on each stage has its record's address and its number of chunks.
 _PROGRAM = 64
-# The most stages on a board. Fewer would go back to Python more often.
+# The most stages on a board. A longer list is posted in parts.
 MOST_STAGES = 512
 
-# How often an idle thread looks for work before it starts to offer its core to other
-# threads between looks, which is some microseconds. Fewer looks would pay for a system
-# call between any two stages. More would waste the core where threads outnumber cores.
+# An idle thread polls for work this many times, for some microseconds. After that it
+# yields its core between polls, which costs a system call.
 _EAGER_LOOKS = 100
-# How often it looks before it gives up, which takes a millisecond or two. After fewer
-# looks helpers fall asleep between jobs, and are slow to wake. More waste power.
+# After this many polls, which take a millisecond or two, it goes to sleep.
 _LOOKS = 3000
 
-# A thread reads the clock after every so many chunks. Reading it more often costs time,
-# and less often would delay Ctrl-C where chunks are long.
+# The chunks between two readings of the clock, which says when to look for Ctrl-C.
 _CHUNKS_PER_READING = 8
 
 

@@ -7,15 +7,14 @@ from .simd import LANES, Chunk, load, span_of, sum_lanes, zeros
 from .stages import Stage, chunk_count
 from .types import Doubles, Floats
 
-# The most chunks of a pass that does very little for each value, and the fewest values
-# in one. More and smaller chunks cost more to hand out than to run, and fewer and
-# larger ones leave cores idle.
+# A pass that does very little for each value has at most this many chunks, of at least
+# this many values, so that handing them out costs less than running them.
 _MOST_CHUNKS = 64
 _FEWEST_VALUES = 2048
 
 
 def light_chunk(size: int) -> int:
-    """The length of a chunk for such a pass."""
+    """The length of a chunk, for a pass that does very little for each value."""
     return max(chunk_count(size, _MOST_CHUNKS), _FEWEST_VALUES)
 
 
@@ -34,7 +33,7 @@ def _dot(first: Floats, second: Floats, parts: Doubles, chunk: Chunk) -> None:
 
 
 def dot_stage(first: Floats, second: Floats) -> tuple[Stage, Doubles]:
-    """A stage, and the array whose `total_of` it makes the sum of `first * second`."""
+    """A stage and its partial sums, whose `total_of` is the sum of `first * second`."""
     chunk = light_chunk(first.size)
     parts = np.zeros(chunk_count(first.size, chunk))
     flat = first.reshape(-1), second.reshape(-1)

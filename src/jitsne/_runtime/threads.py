@@ -30,11 +30,10 @@ from .stages import (
 )
 from .types import Integers
 
-# The calling thread lets Python look for Ctrl-C after this long. Sooner costs time in
-# Python, and later delays an interrupt.
+# The calling thread returns to Python this often, so that Ctrl-C is noticed.
 _SECONDS_BETWEEN_SIGNALS = 0.1
-# Python holds the GIL for a while in each chunk of `map`. More or shorter chunks than
-# these would make the threads wait for it, and fewer or longer ones leave them idle.
+# The chunks of `map` for each thread, and the fewest rows in one. Each chunk holds the
+# GIL for a while, so they must be few. Both are guesses.
 _CHUNKS_PER_THREAD, _SHORTEST_CHUNK = 6, 256
 
 Result = TypeVar("Result")
@@ -227,7 +226,7 @@ class Threads:
 
 
 class Backlog:
-    """Stages that wait to be played together, so that Python isn't between them.
+    """A queue of stages, which then run with no return to Python between them.
 
     Call `flush` before Python reads or writes any array of theirs.
     """

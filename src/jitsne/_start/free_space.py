@@ -7,16 +7,15 @@ from .._input.rescaling import even_sample
 from .._optimize.extent import centre_and_radius
 from .._runtime.types import Doubles, Floats
 
-# The points that stand for the map, and the places that are tried for each cluster.
-# With fewer, a gap is missed or misjudged. More cost time.
+# The points that are sampled from the map, and the places that are tried for each
+# cluster. Both are guesses.
 _SAMPLED_POINTS, _TRIED_PLACES = 4000, 256
-# A place is as free as it is far from its nth nearest sampled point. At 1, a stray
-# point would spoil a whole gap, and at a higher n a small cluster would be overlooked.
+# A place's clearance is its distance to the nth nearest sampled point, so that one
+# stray point doesn't spoil a gap.
 _NTH = 3
-# A new cluster gets this multiple of its radius as room. With less it touches an old
-# one, and with more it lies needlessly far from its relatives.
+# A new cluster needs a clearance of this many times its radius. A guess.
 _ROOM = 1.6
-# The least distance between points that is reckoned with, in the map's units.
+# A floor on the typical distance between points, in the map's units.
 _LEAST_SPACING = 0.01
 
 

@@ -1,4 +1,4 @@
-"""Makes a sound start of a map that the user gives, in whatever units."""
+"""Turns a map that the user gives, in any units, into a usable start."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,24 +12,22 @@ from .._runtime.warn import warn
 from .pca import random_map
 
 # A map with a smaller radius is scaled up, since it would need most of the early phase
-# to grow. A higher limit would overrule users who follow scikit-learn's 1e-4.
+# to grow. This is well below scikit-learn's 1e-4, which is left as it is.
 _LEAST_RADIUS = 1e-6
-# A map whose centre is more radii than this from the origin is moved there, since
-# float32 would round its detail away. A lower limit would move maps for no gain.
+# A map whose centre is more than this many radii from the origin is centred, since
+# float32 would round its detail away.
 _FARTHEST_CENTRE = 100
 # A map within this radius lies in the flat core of the kernel, where descent can still
-# rearrange it. A larger one is kept only if shrinking it by the factor below would
-# raise the loss. A factor nearer 1 would restart a finished map when the perplexity
-# rises, and a smaller one would keep maps that are many times too large.
+# rearrange it. A larger one is kept only if scaling it by _TRIAL_SHRINKING would raise
+# the loss. That factor is a guess, far enough from 1 to keep a finished map when the
+# perplexity rises.
 _CORE_RADIUS = 1.0
 _TRIAL_SHRINKING = 0.1
 # Points beyond this many radii, and beyond the kernel's core, would never find their
-# way back. They start at the second number of radii instead. Lower numbers would move
-# the outskirts of a finished map, and higher ones would leave points stranded.
+# way back. They start at _RETURNED_RADII instead. Both are guesses.
 _STRANDED_RADII = 30
 _RETURNED_RADII = 3
-# The noise that opens a flat map, as a share of its radius. With less the map stays
-# flat through the early phase, and more would blur the order that it has.
+# The noise that is added to a flat map, as a share of its radius. A guess.
 _JITTER = 0.01
 
 

@@ -13,18 +13,15 @@ from .averaging import smoothed
 from .pca import pca_map
 from .spectral import spectral_map
 
-# The constants were chosen with benchmarks/shaping.py.
-# The pull at global_structure=1, where the layout keeps every distance in order. Less
-# leaves the clusters where t-SNE put them, and more squeezes them and costs recall.
+# The springs' strength at global_structure=1, for a layout whose rank correlation is 1.
+# This and the next were tuned with benchmarks.shaping.
 _STRENGTH = 10.5
-# How often the layout is averaged along the affinities. With fewer rounds, the rows of
-# one cluster have targets far apart, which tears it. More cost time, and blur the
-# shape.
+# The rounds of averaging the layout over each row's neighbours. Without them, the rows
+# of one cluster would have targets far apart, which tears it.
 _ROUNDS = 20
 # The rows whose distances judge a layout, or make one from a matrix of distances.
-# With fewer the strength is left to chance, and more cost time.
 _LANDMARKS = 200
-# It stands for the faithfulness of a layout where no long distance is known.
+# The rank correlation that is assumed for a graph, which has no long distances.
 _UNKNOWN_FAITHFULNESS = 0.6
 
 
@@ -41,7 +38,7 @@ def _pivot_rows(data: Distances) -> Floats:
 
 
 def _faithfulness(data: Input, layout: Floats) -> float:
-    """The rank correlation of the layout's distances with the data's, or 0."""
+    """Spearman's correlation of the layout's distances with the data's, at least 0."""
     if isinstance(data, Graph):
         return _UNKNOWN_FAITHFULNESS
     rows = _landmarks(data.n_rows)
@@ -61,10 +58,10 @@ def global_springs(
     weight: float,
     threads: Threads,
 ) -> ProcrustesSprings:
-    """The pull on points in this `order`. `principal` is their PCA map, if at hand.
+    """Springs for points in this `order`. `principal` is their PCA map, if at hand.
 
-    Where a flat picture can't show the data's distances, as with images, a pull gains
-    nothing and tears clusters. So it is weakened there.
+    Where a flat layout can't show the data's distances, as with images, springs gain
+    nothing and tear clusters. So they are weakened by the squared rank correlation.
     """
     rng = np.random.RandomState(0)
     if isinstance(data, Graph):

@@ -18,23 +18,19 @@ from .._runtime.algebra import (
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 
-# The rows from which the principal axes are estimated. Fewer give noisier axes. More
-# cost time and memory, since the sample is copied and read in every round.
+# The rows from which the principal axes are estimated. They are copied once, and read
+# in every round.
 _SAMPLE_ROWS = 10_000
-# The axes that the subspace iteration tracks beyond those of the map. With fewer, it
-# converges slowly where variances are similar. With more, each round costs more.
+# Oversampling: the axes that the subspace iteration tracks beyond those of the map.
 _EXTRA_AXES = 10
 # The rounds of subspace iteration, which with _EXTRA_AXES find the leading axes to
-# about three digits. Fewer leave the axes more dependent on the seed. Each further
-# round costs a pass over the sample.
+# about three digits.
 _POWER_ROUNDS = 5
-# Rows are pulled in to this multiple of the radius that holds nine rows in ten. A
-# smaller multiple distorts ordinary rows. A larger one lets a few outliers decide the
-# axes and the scale.
+# Rows are shortened to this multiple of the radius that holds nine rows in ten, so that
+# a few outliers can't decide the axes and the scale. A guess.
 _OUTLIER_RADIUS = 4.0
 # An axis with at most this share of the first axis's spread is taken for rounding
-# error, and replaced by noise. A smaller share would keep such errors as structure. A
-# larger one would discard real but narrow axes.
+# error, and replaced by noise.
 _FLAT = 1e-4
 
 

@@ -11,23 +11,23 @@ from .._affinities import Edges
 from .._optimize.extent import INITIAL_SPREAD
 from .._runtime.types import Doubles, Floats, Matrix
 
-# The solver stops at this residual. A smaller one can take minutes on a long, thin
-# graph. At a larger one the eigenvectors are a mixture that shows less of its order.
+# The eigensolver stops at this residual. A smaller one can take minutes on a long, thin
+# graph.
 _TOLERANCE = 1e-4
-# A part of the graph with at most this many rows starts at random. The solver needs
-# more rows than this, and such a small part sorts itself.
+# A connected component of at most this many rows starts at random. It is too small for
+# the eigensolver, and sorts itself.
 _TINY_PART = 24
-# An edge below this share of the mean weight is dropped, unless a row depends on it.
-# With a lower share each step of the solver is slower, and a higher one cuts the graph.
+# To speed up the eigensolver, an edge is dropped if it is below this share both of the
+# mean weight and of the heaviest weight at each of its ends. A guess.
 _LIGHT_EDGE = 0.5
-# A coordinate is cut off at this many standard deviations, so that a few loosely tied
-# rows don't lie far from all others. A lower limit would flatten whole clusters.
+# A coordinate is clipped at this many standard deviations, so that a few loosely tied
+# rows don't lie far from all others.
 _FARTHEST = 5.0
-# The eigenvectors are rounded to this step, and get noise of the same size. The solver
-# calls BLAS, whose last digits vary with its threads; the noise parts equal rows.
+# The eigenvectors are rounded to this step, because the solver calls BLAS, whose last
+# digits vary with its threads. Noise of the same size then separates equal rows.
 _STEP = 1 / 64
-# The distance between two parts of the graph, in standard deviations of the largest.
-# Nearer parts would start mixed, and with farther ones each would start as a dot.
+# The distance between connected components, in standard deviations of the largest. A
+# guess.
 _GAP = 4.0
 
 
@@ -62,7 +62,7 @@ def _lattice(count: int, dimensions: int) -> Doubles:
 
 
 def spectral_map(edges: Edges, dimensions: int, rng: np.random.RandomState) -> Floats:
-    """In the order of the edges. Each part of the graph has an eigenmap of its own."""
+    """In the order of the edges. Each connected component has its own eigenmap."""
     graph = _heavy_edges(edges)
     count, parts = connected_components(graph, directed=False)
     sizes, by_part = np.bincount(parts), parts.argsort(kind="stable")

@@ -14,8 +14,8 @@ from ._palette import GREY, label_colors, value_colors
 
 _HEX_COLOR = re.compile("#([0-9a-fA-F]{2}){3,4}")
 # Labels such as "red" and "white" name kinds of wine, and white points would vanish. So
-# a word is its own colour only if one of its channels is below this. With less, "pink"
-# is no colour. With more, "ivory" is one.
+# a word is its own colour only if one of its channels is below this. "pink" passes, and
+# "ivory" doesn't.
 _PALEST = 0.8
 
 

@@ -15,17 +15,13 @@ from ._palette import MOST_LABELS
 
 # Text options that draw a label as written, even if it contains "$" or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-# The labels in a column of the legend. Fewer make a wide legend that squeezes the map.
-# More make one taller than the panel.
+# The labels in a column of the legend, which is then no taller than the panel.
 LEGEND_ROWS = 22
-# How many labels are listed when there are too many to list all. Fewer leave large
-# groups unexplained. More only add colours that other labels share.
+# How many labels are listed when there are too many to list all.
 _COMMONEST = 40
-# The longest label that is drawn in full. Shorter cuts the names of cell types. Longer
-# lets one sentence squeeze the map out of its figure.
+# The most characters of a label that are drawn. The names of cell types fit.
 _LONGEST_LABEL = 48
-# The points of a label among which its densest place is sought. With fewer, the name
-# may stand off its cluster's middle. More only take longer.
+# The points of a label that are sampled to find its densest place.
 _SAMPLED_POINTS = 300
 
 

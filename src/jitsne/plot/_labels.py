@@ -13,11 +13,10 @@ from .._runtime.types import Integers
 from ._palette import MOST_LABELS
 
 # The most distinct whole numbers that count as labels, unless they are numbered without
-# a gap. With fewer, class numbers get a colour bar. With more, ages get a legend.
+# a gap. A guess that tells class numbers from ages.
 _MOST_NUMBERED = 40
 # Whole floats are class numbers if the commonest is at most this many times as frequent
-# as the rarest. With less, uneven classes get a colour bar. With more, counts, whose
-# large values are rare, get a legend.
+# as the rarest. A guess that tells classes from counts, whose large values are rare.
 _MOST_IMBALANCE = 10
 
 

@@ -12,8 +12,7 @@ from .._runtime.extras import needing_extra
 from ._page_data import page_data
 from ._pictures import checked_map
 
-# The height of a page in a notebook, in pixels. A lower one crowds the map. A higher
-# one doesn't fit on a laptop's screen.
+# The height of a page in a notebook, in pixels. It fits on a laptop's screen.
 _NOTEBOOK_HEIGHT = 640
 
 

@@ -21,23 +21,21 @@ from ._labels import Labels
 from ._palette import value_colors
 from ._pictures import spread_if_flat
 
-# The most rows that a page draws. With fewer, common maps would be sampled. With more,
-# a laptop without a graphics card needs many seconds for each change.
+# The most rows that a page draws, so that it stays usable without a graphics card.
 MOST_ROWS = 250_000
-# The most cells that a page holds, and the most characters in its columns of text. With
-# fewer, ordinary tables lose columns. With more, the page is slow to open and to send.
+# The most cells that a page holds, and the most characters in its columns of text. They
+# bound the size of the file.
 _MOST_CELLS = 6_000_000
 _MOST_CHARACTERS = 40_000_000
-# The most categories that are all coloured and listed. With fewer, a cell atlas turns
-# grey. With more, the legend is a list of ids.
+# The most categories that are all coloured and listed: enough for a cell atlas.
 _MOST_CATEGORIES = 300
-# Up to this many texts are categories even if few rows share them. With fewer, a tiny
-# table loses its legend. With more, names and sentences pass for categories.
+# Up to this many distinct texts are categories even if few rows share them, so that a
+# tiny table has a legend.
 _FEW_CATEGORIES = 20
-# The steps of a colour bar. Fewer show as bands. Each one more is a layer to draw.
+# The steps of a colour bar. Each is a layer to draw.
 _SHADES = 32
-# The share of values at each end that a colour bar gives its end colours. With less, an
-# outlier leaves all other points one colour. With more, real extremes look alike.
+# The share of values at each end that a colour bar clips, so that an outlier doesn't
+# leave all other points one colour.
 _CLIPPED = 0.005
 # The longest list that a cell shows in full. Nobody reads a longer vector.
 _LONGEST_LIST = 16

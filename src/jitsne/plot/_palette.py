@@ -11,8 +11,8 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 
 from .._runtime.types import Doubles
 
-# The most labels that each get a colour of their own and a line in a legend. With
-# fewer, a cell atlas loses some of its types. With more, colours are too alike.
+# The most labels that each get a colour of their own and a line in a legend. A guess at
+# how many colours can be told apart.
 MOST_LABELS = 64
 # The RGBA colour of points whose label or value is missing.
 GREY = (0.8, 0.8, 0.8, 1.0)

@@ -25,17 +25,15 @@ _TAKE_A_TUPLE = (
     "linestyles",
     "ls",
 )
-# The side of one map's panel in a new figure. A smaller panel crowds the markers. With
-# a larger one, a row of maps outgrows the screen.
+# The side of one map's panel in a new figure.
 _PANEL_INCHES = 4.5
-# Past this many labels, names stand on the clusters by default. With fewer, they cover
-# maps that the legend explains well. With more, readers must match similar colours.
+# Past this many labels, whose colours are hard to match with a legend, names stand on
+# the clusters by default.
 _MOST_WITHOUT_NAMES = 20
-# The total area of all markers, in square points: about a third of a panel. With less,
-# the map looks faint. With more, markers hide each other.
+# The total area of all markers, in square points: about a third of a panel.
 _INK = 40_000
-# The least area of a marker, in square points. Smaller markers vanish between the
-# pixels. Larger ones blur the detail of a large map.
+# The least area of a marker, in square points, so that it doesn't vanish between
+# pixels.
 _SMALLEST_MARKER = 0.8
 
 

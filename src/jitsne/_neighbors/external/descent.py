@@ -115,7 +115,7 @@ class DescentSearch:
     def __init__(
         self, X: Matrix, metric: Metric, seed: int, exact: Callable[[], Search]
     ):
-        """`exact` builds the search for the rows that pynndescent leaves short."""
+        """`exact` builds the search for rows that get fewer than k neighbours."""
         if not can_descend(metric):
             raise ValueError(
                 "neighbors='pynndescent' takes no weights in metric_params, and a "

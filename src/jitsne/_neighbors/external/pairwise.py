@@ -18,31 +18,25 @@ from ..result import Block, Neighbors, collect, smallest
 from .precomputed import DenseDistances
 
 # Up to this many rows, all distances come from one call to scikit-learn, so the map
-# equals that from its precomputed distances, bit for bit. A smaller limit loses that
-# match sooner. A larger one holds a larger n x n matrix, and delays Ctrl-C.
+# equals that from its precomputed distances, bit for bit.
 ONE_CALL_ROWS = 1000
-# The most distances in one block. Smaller blocks repeat scikit-learn's checks of the
-# input more often. Larger ones take more memory on each thread.
+# The most distances in one block, which bounds each thread's memory.
 _PAIRS_PER_BLOCK = 1 << 20
-# The most work (pairs times features) in one block, which takes about 0.1 s. Smaller
-# blocks repeat scikit-learn's checks more often. Larger ones delay Ctrl-C.
+# The most work (pairs times features) in one block. It takes about 0.1 s, for which
+# Ctrl-C must wait.
 _VALUES_PER_BLOCK = 1 << 26
-# The most work (pairs times features) for computing the whole matrix in one call. With
-# less, wide rows lose the match described at ONE_CALL_ROWS. More delays Ctrl-C.
+# The most work (pairs times features) for computing the whole matrix in one call.
 _VALUES_PER_CALL = 4 * _VALUES_PER_BLOCK
-# Scaled values are clipped to this size, whose tenth power is still finite, so that a
-# Minkowski distance up to p = 10 doesn't overflow. A smaller limit merges more
-# outliers. A larger one overflows at a lower p.
+# Scaled values are clipped to this size. Its tenth power is finite, so a Minkowski
+# distance up to p = 10 doesn't overflow.
 _FARTHEST = 1e30
-# A callable metric is searched with a ball tree in up to this many dimensions. A
-# smaller limit makes n^2 slow Python calls where a tree would avoid most of them. In
-# more dimensions the tree avoids few calls, and costs some to build.
+# A callable metric is searched with a ball tree up to this many features. Beyond, a
+# tree avoids few of the n^2 calls. A guess.
 _TREE_FEATURES = 15
-# The rows on which a ball tree must be exact. If it missed one neighbour in twenty,
-# so many would all but surely show that. Each row more costs n calls of the callable.
+# The rows on which a ball tree is checked against an exhaustive search. A tree that
+# fails on one row in twenty is then caught 99 times in 100.
 _AUDITED_ROWS = 100
-# The rows among which a callable is tried, to see whether it gives similarities. With
-# fewer, chance could decide. More cost calls, as many as their square.
+# The rows on whose pairs a callable is tried, to see whether it gives similarities.
 _SAMPLED_ROWS = 8
 
 
@@ -50,7 +44,7 @@ class PairwiseSearch:
     """Costs n^2 distances, except for a callable in few dimensions."""
 
     def __init__(self, X: Matrix, metric: Metric, tree_k: int | None = None):
-        """`tree_k` allows a ball tree, if a sample finds so many neighbours in it."""
+        """With `tree_k`, a ball tree is used if it is exact for so many neighbours."""
         self._metric, self._is_sparse = metric, sparse.issparse(X)
         self._is_sparse &= metric.facts.is_sparse_in_sklearn
         self._scale = Frame.around(X).scale if metric.facts.is_norm else 1.0

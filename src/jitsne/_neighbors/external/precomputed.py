@@ -6,8 +6,7 @@ from ..._runtime.threads import Report, Threads
 from ..._runtime.types import Integers, Matrix
 from ..result import Block, Neighbors, collect, smallest
 
-# The distances that a thread handles at once. Smaller blocks spend more of their time
-# in Python. Larger ones make temporary copies that outgrow the cache.
+# The distances that a thread handles at once, so that their copies stay in the cache.
 _VALUES_PER_BLOCK = 1 << 19
 
 

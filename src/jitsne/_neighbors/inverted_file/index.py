@@ -18,32 +18,27 @@ from ..stores.reranking import Reranked
 from .quantiser import nearest_centre, train_quantiser
 
 # The rows that are searched exhaustively, to measure how many cells a query must probe.
-# Their mean recall errs by about 0.003. Fewer rows make that estimate noisier, and each
-# added row costs a scan of all the data.
+# Their mean recall errs by about 0.003.
 _AUDITED_ROWS = 512
 # If queries must probe more than this share of the cells, the search is exhaustive. A
-# smaller share gives up probing where it still saves time. A larger one accepts
-# approximate neighbours where exact ones cost no more.
+# guess.
 _MOST_PROBED_SHARE = 0.5
-# The recall must also hold for this many nearest neighbours, which carry most of the
-# weight. Among more, a few missed hubs would go unnoticed. Fewer make it noisy.
+# The recall goal also holds for this many nearest neighbours alone, since they carry
+# most of the weight.
 _NEAREST = 10
-# A row is a hub if it is in this many of the audited rows' lists. With a lower count
-# ordinary rows would fill the hubs' cell, and a higher one would miss local hubs.
+# A row is a hub if it is a neighbour of this many audited rows. A guess.
 _HUB_LISTS = 12
-# Hubs get a cell if that cuts the scanning to this share. At a higher share, laying the
-# rows out again would cost more than it saves. A lower one passes up real gains.
+# Hubs get a cell of their own if that cuts a query's cost to this share. The gain must
+# pay for storing the rows again. A guess.
 _HUB_CELL_GAIN = 0.7
-# Wide rows serve each other from this cost of a query's scan, if that cuts the probes
-# to the share below. Otherwise their shared lists cost more than the probes that they
-# save. Stricter limits would pass up gains.
+# The symmetric search is tried when one query costs more than this many
+# multiplications. A guess.
 _SYMMETRIC_WORK = 2e5
-_MOST_SYMMETRIC_SHARE = 0.5
-# They still probe this share of the cells that a query needs on its own. A lower share
-# makes the audit slower, and a higher one would exceed what embeddings need.
-_LEAST_SYMMETRIC_SHARE = 1 / 8
-# The most probes of all rows together, and the most candidates for each neighbour. Both
-# are held at once. More cost too much memory, and fewer deny this search to more data.
+# It is used if it needs at most the first share of the ordinary search's probes, and it
+# makes at least the second. Both are guesses.
+_MOST_SYMMETRIC_SHARE, _LEAST_SYMMETRIC_SHARE = 0.5, 1 / 8
+# The symmetric search holds all rows' candidates and probes at once. To bound its
+# memory, these limit the candidates per neighbour and the probes of all rows together.
 _MOST_SYMMETRIC_CANDIDATES = 2.5
 _MOST_SYMMETRIC_PROBES = 1 << 27
 
@@ -72,10 +67,10 @@ def _has_short_lists(store: Store) -> bool:
 
 
 class InvertedFile:
-    """The rows of a layout in `store`, where they lie in the order `order`.
+    """Rows grouped into cells. `store` holds them in the order `order`.
 
-    `probes` is the number of cells that a query scans, and `symmetric_probes` that for
-    rows which serve each other. Each is None where it would save too little.
+    `probes` is the number of cells that a query scans, and `symmetric_probes` that
+    number in the symmetric search. Each is None where it would save too little.
     """
 
     def __init__(self, layout: Layout, n: int, k: int, threads: Threads):
@@ -146,7 +141,7 @@ class InvertedFile:
         return rows[is_kept], neighbors[is_kept, 1:]
 
     def _ranks(self, rows: Integers, cells: Integers, threads: Threads) -> Integers:
-        """At which probe each row scans the cells in its own row of `cells`."""
+        """For each row, the rank by distance of each cell in its row of `cells`."""
 
         def rank(start: int, stop: int) -> Integers:
             points = self._layout.read(rows[start:stop])

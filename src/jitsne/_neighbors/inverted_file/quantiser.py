@@ -1,4 +1,4 @@
-"""The centres of the cells, by k-means."""
+"""The coarse quantiser: k-means centres, one for each cell."""
 
 import numpy as np
 from scipy import sparse
@@ -7,14 +7,11 @@ from ..._runtime.threads import SERIAL, Threads
 from ..._runtime.types import Floats, Integers, Matrix
 from ..stores.base import Packer, Reader, Store
 
-# The rounds of k-means. Fewer leave uneven cells, so queries need more probes. More
-# take longer and barely lower the number of probes.
+# The rounds of k-means. More barely lower the number of probes.
 _ROUNDS = 4
-# The most rows that a thread reads and assigns at once. Smaller chunks spend their time
-# in Python, and larger ones outgrow the cache.
+# The most rows that a thread reads and assigns at once.
 _ROWS_PER_CHUNK = 2048
-# Up to this many centres stay in any order. Ordering fewer gains no speed, and costs
-# time in Python. Among more, consecutive cells would lie far apart.
+# `_chain` stops halving at this many centres. A guess.
 _UNORDERED = 12
 
 
@@ -39,7 +36,7 @@ def nearest_centre(
 def train_quantiser(
     read: Reader, rows: Integers, count: int, pack: Packer, threads: Threads
 ) -> tuple[Store, int]:
-    """Up to `count` centres by Lloyd's algorithm, and their number. None is unused.
+    """Up to `count` centres by Lloyd's algorithm, and their number. No cell is empty.
 
     `rows` must be shuffled, because its first ones are the initial centres.
     """

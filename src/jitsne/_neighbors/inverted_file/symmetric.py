@@ -19,14 +19,13 @@ from ..stores.shortlists import Shortlists, split_keys
 from ..stores.tiles import ReverseOffers
 from .index import InvertedFile
 
-# All rows first scan this share of their cells on their own, for a limit that rejects
-# most offers at once. After a smaller share the limits are loose, and a larger one
-# repeats more of the scan.
+# Each row first scans this share of its probes, for a bound on its neighbours' distance
+# that rejects most candidates at once. A guess.
 _FIRST_SHARE = 1 / 12
 
 
 class SymmetricCandidates:
-    """Each row's candidates for k neighbours, from its probes and from the others'."""
+    """Each row's candidates, from its own probes and from rows that probe its cell."""
 
     def __init__(
         self, cells: InvertedFile, k: int, threads: Threads, report: Report | None

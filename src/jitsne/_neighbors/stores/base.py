@@ -10,16 +10,13 @@ from ..._runtime.types import Integers, Matrix
 from ..result import Block
 
 # The most queries that a thread takes at once. The kernel scans a cell for four queries
-# at a time, and in a smaller chunk too few visit the same cell to fill those four
-# places. The lists of a larger chunk outgrow the cache.
+# at a time, so a chunk needs many that visit the same cell.
 _QUERIES_PER_CHUNK = 2048
-# The most products that one chunk computes, which take a few tenths of a second. A
-# smaller limit leaves too few queries to share a scan. A larger one delays Ctrl-C,
-# which waits for the running chunks.
+# The most products that one chunk computes. They take a few tenths of a second, for
+# which Ctrl-C must wait.
 _WORK_PER_CHUNK = 1 << 32
-# The most neighbours (queries times k) in one chunk. A smaller limit leaves too few
-# queries to share a scan when k is large. A larger one lets each thread's lists of
-# candidates outgrow the cache.
+# The most neighbours (queries times k) in one chunk, so that its candidates stay in the
+# cache.
 _KEYS_PER_CHUNK = 1 << 18
 
 # Gives the points of the rows that have these numbers.

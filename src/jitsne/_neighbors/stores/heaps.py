@@ -23,7 +23,7 @@ class Heaps(NamedTuple):
 
     @classmethod
     def up_to(cls, farthest: Floats, length: int) -> "Heaps":
-        """Empty heaps. Each must be offered `length` keys within its `farthest`."""
+        """Empty heaps. Row r must be offered `length` keys within `farthest[r]`."""
         limits = np.nextafter(farthest, np.float32(np.inf))
         keys = (limits.view(np.int32).astype(np.int64) << 32).repeat(length)
         return cls(keys.reshape(-1, length), limits, np.zeros(len(limits), np.int64))

@@ -17,20 +17,18 @@ from .postings import pack_postings, products_per_row
 from .reranking import calibrated, may_rerank, pack_reranked
 from .tiles import pack_tiles
 
-# Dense rows are searched exhaustively up to this many rows, and up to this product of
-# rows and words, which takes a fraction of a second. Lower limits would give up
-# exactness for little gain, and with higher ones the search would dominate the fit.
+# Dense rows are searched exhaustively up to this many rows, and up to this value of
+# rows^2 * words, which takes a fraction of a second.
 _EXHAUSTIVE_ROWS = 20_000
 _EXHAUSTIVE_WORK = 2e10
 # Sparse rows are searched exhaustively while a query costs at most this many products.
-# A lower limit would try cells on text, where they don't help. With a higher one the
-# search would dominate the fit.
+# That covers text, where cells don't help.
 _SPARSE_WORK_PER_QUERY = 3e5
-# Bytes are scanned from this many columns. On narrower rows, ranking the candidates
-# again costs more than bytes save. A higher limit would leave small embeddings slow.
+# Rows are quantised to bytes from this many columns. On narrower rows, reranking costs
+# more than the bytes save.
 _FEWEST_BYTES = 96
-# Bytes are not used up to this product of rows and values, where they would save
-# less time than their kernels take to compile. A higher limit would slow later fits.
+# Up to this value of rows^2 * columns, bytes would save less time than their kernels
+# take to compile.
 _FLOAT_WORK = 1e10
 
 
@@ -40,13 +38,11 @@ class Layout(NamedTuple):
     read: Reader
     pack: Packer
     pack_centres: Packer
-    # Whether a scan of all rows for every row takes too little time to need cells.
+    # Whether an exhaustive search is quick enough to need no inverted file.
     is_quick: bool
-    # n rows are grouped into this many times sqrt(n) cells. With fewer cells, a probe
-    # scans more rows. With more, each query spends longer ranking the cells' centres.
+    # n rows are grouped into cells_per_root * sqrt(n) cells. A guess.
     cells_per_root: float = 2.0
-    # k-means is trained on a sample of this many rows for each cell. A smaller sample
-    # places the centres badly, so queries need more probes. A larger one trains slowly.
+    # k-means is trained on a sample of this many rows for each cell. A guess.
     training_rows: int = 24
     # All rows in shuffled order, if choosing the layout has stored them so already.
     whole: Store | None = None

@@ -14,8 +14,8 @@ from ..geometry import Geometry
 
 # The dtypes that numba reads and float64 holds exactly.
 _READABLE = "?bBhHiIfd"
-# The vectors of a pair that are summed at once. With fewer, each addition waits for the
-# one before it, and more would only pad the rows further.
+# One item for each vector that is summed at once. With four, no addition waits for the
+# one before it.
 _STRIPE = (0, 1, 2, 3)
 _STRIPE_VALUES = len(_STRIPE) * LANES
 

@@ -19,31 +19,28 @@ from ..result import Block
 from .base import Reader, Visits
 from .shortlists import Shortlists, offer
 
-# The rows of a block that are summed at once, as a tuple with an item for each vector.
-# With fewer, each addition waits for the one before it. More run out of registers.
+# A stripe is the rows that are summed at once, and this has an item for each of its
+# vectors. With four, no addition waits for the one before it.
 _STRIPE = (0, 1, 2, 3)
 _STRIPE_ROWS = len(_STRIPE) * LANES
-# A block has up to this many rows, and about this many stored values. In smaller blocks
-# a query spends its time on looking up its columns. Larger ones outgrow the cache.
+# A block has up to this many rows, and about this many stored values, so that it stays
+# in the cache.
 _BLOCK_ROWS = 16_384
 _BLOCK_VALUES = 1 << 18
-# A column is dense in a block if this share of the rows use it. At a lower share, its
-# zeros would cost too much memory. At a higher one, its list would be the slower.
+# A column is stored densely in a block if this share of the rows use it. A guess.
 DENSE_SHARE = 1 / 8
-# What a listed product costs, in products of a dense column.
+# The cost of a product from a posting list, in products from a dense column.
 _LISTED_COST = 1 / DENSE_SHARE
-# The queries that sweep a block together. With fewer, its dense columns are read from
-# memory more often. With more, their sums outgrow the cache.
+# The queries that scan a block together, and so share the reading of its dense columns.
 _GROUP = 8
-# They take turns on about this many dense values. More outgrow the fastest cache, and
-# with fewer the turns cost time.
+# The dense values that all queries of a group scan before any moves on. They fit in the
+# L1 cache.
 _SWEPT_VALUES = 1 << 13
-# A query looks only at the rows that it has touched if they are under this share of the
-# block. At a higher share a sweep of all rows is faster, and at a lower one slower.
+# If a query shares columns with less than this share of a block's rows, it looks at
+# those rows alone. A guess.
 _FEW_TOUCHED = 1 / 16
 # The float32 rounding error of |x|^2 + |y|^2 - 2 x.y, as a share of |x|^2 + |y|^2.
-# Squared distances below it count as 0. With a smaller share, copies of a row would get
-# distances that are only noise. With a larger one, distinct rows count as copies.
+# Squared distances below it count as 0, so that copies of a row are at distance 0.
 _ROUNDING = 1e-6
 
 
@@ -177,7 +174,10 @@ def _distance(dot: Any, norms: float, is_jaccard: bool) -> np.float32:
 def _add_lists(
     block: _Block, queries: _Queries, query: int, scratch: _Scratch, member: int
 ) -> int:
-    """Add up a query's listed products and note its dense columns. Count the former."""
+    """Add a query's products from the posting lists to `dots`, and count them.
+
+    The dense columns that it uses are noted in `scratch`, for `_sweep`.
+    """
     dots, n_dense, count, touched = scratch.dots[member], block.dense.shape[1], 0, 0
     for entry in range(queries.offsets[query], queries.offsets[query + 1]):
         slot, value = (

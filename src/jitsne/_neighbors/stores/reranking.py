@@ -1,4 +1,4 @@
-"""Wide rows: a scan of bytes lists candidates, and float32 ranks them again.
+"""Reranking wide rows: a scan of bytes lists candidates, and float32 ranks them.
 
 How many candidates that needs is measured on each data set. Each query then checks its
 own list, and asks for a longer one if the bytes were too coarse for its neighbours.
@@ -17,30 +17,27 @@ from .base import Reader
 from .points import Points
 from .tiles import Tiles, pack_tiles
 
-# A list is judged by at least this many of its nearest. With fewer, a list in random
-# order could pass by luck. With more, searches for few neighbours rank too many rows.
+# A list's length is judged by max(k, this many) neighbours. With very few, a list in
+# random order could pass by luck.
 _FEWEST_JUDGED = 32
-# A list is long enough if it goes beyond its last neighbour but one: by these places,
-# and by this share of the candidates before that neighbour which were no neighbours. A
-# shorter margin would miss neighbours just beyond the list. A longer one costs time.
+# Let r be the place in the list of its last neighbour but one, and m the number of
+# other candidates before it. The list is long enough at r + _SPARE_SHARE * m +
+# _SPARE_PLACES. Both numbers are guesses.
 _SPARE_PLACES = 6
 _SPARE_SHARE = 0.5
-# A query whose list is too short tries one that is this many times as long. A smaller
-# factor needs more scans, and a larger one ranks more rows than it needs.
+# A query whose list is too short tries one that is this many times as long. A guess.
 _WIDENING = 2.5
-# The rows on which the length of the lists is measured, and the share of them for which
-# it must be enough. Fewer rows or a lower share leave more queries to scan twice. More
-# rows take longer, and a higher share lengthens all lists for the sake of a few.
+# The length of the lists is measured on this many rows, and made enough for this share
+# of them. The other queries scan twice.
 _TRIED_ROWS = 128
 _SERVED_SHARE = 0.98
-# Bytes are used if this share of the rows needs at most so many candidates for each
-# neighbour, and at most the last share of all rows. Beyond these limits, ranking the
-# candidates costs as much as a scan in float32. Stricter ones would give up real gains.
+# Bytes are used if _FITTING_SHARE of the tried rows need at most _LONGEST_LIST
+# candidates per neighbour, and at most _MOST_LISTED_SHARE of all rows. These are
+# guesses at where reranking costs as much as a scan in float32.
 _FITTING_SHARE = 0.9
 _LONGEST_LIST = 8
 _MOST_LISTED_SHARE = 0.05
-# The most candidates that are held at once. More cost memory, and fewer share less of
-# the scan among the queries.
+# The most candidates that a thread holds at once, which bounds its memory.
 _MOST_CANDIDATES = 1 << 17
 
 
@@ -109,7 +106,7 @@ class Reranked(NamedTuple):
 
 
 def may_rerank(n: int, k: int) -> bool:
-    """Whether even short lists of candidates would be few beside the rows."""
+    """Whether n is so large that the candidates can be a small share of the rows."""
     return 1.5 * max(k, _FEWEST_JUDGED) <= _MOST_LISTED_SHARE * n
 
 

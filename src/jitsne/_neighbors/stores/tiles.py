@@ -19,13 +19,12 @@ from .base import Reader, Visits
 from .heaps import Heaps, push
 from .shortlists import Shortlists, key_of, offer
 
-# The values that a thread copies into tiles at once. Smaller blocks spend more of their
-# time in Python. Larger ones make temporary copies that outgrow the cache.
+# The values that a thread copies into tiles at once, so that they stay in the cache.
 _PACKED_VALUES = 1 << 17
 
 
 class ReverseOffers(NamedTuple):
-    """Lets a scan offer each query to the stored rows too, when it is one of them."""
+    """For the symmetric search: makes each query a candidate of the rows it scans."""
 
     heaps: Heaps  # It has a row for each place in the tiles.
     probes: Integers  # (places, probes): the cells that each row scans itself.

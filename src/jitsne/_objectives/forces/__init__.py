@@ -1,1 +1,1 @@
-"""The forces on the points of a map: attraction, and three ways to sum repulsion."""
+"""The forces on the points of a map: attraction, and four ways to sum repulsion."""

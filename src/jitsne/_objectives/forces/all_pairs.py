@@ -19,8 +19,7 @@ from ..._runtime.types import Axes, Floats, Integers, axes_of
 from .fields import Field, Repulsion
 from .pair_kernels import PairKernel, vector_terms
 
-# The pairs that a thread sums at once, in about 10 microseconds. In smaller chunks,
-# handing out the work costs too much beside doing it. Larger ones leave threads idle.
+# The pairs that a thread sums at once, in about 10 microseconds.
 _PAIRS_PER_CHUNK = 1 << 16
 
 

@@ -108,9 +108,9 @@ def sum_edge_losses(
     sums: Doubles,
     chunk: Chunk,
 ) -> None:
-    """Write to `sums` the chunk's sum of p_ij, and before it that of
+    """Write to `sums[chunk]` two sums over the edges of one row in `every`.
 
-    p_ij (potential_share potential_ij - log w_ij), over one row in `every`.
+    They are the sums of p_ij (potential_share potential_ij - log w_ij), and of p_ij.
     """
     start, stop = span_of(chunk)
     total = mass = 0.0

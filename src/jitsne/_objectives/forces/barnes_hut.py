@@ -16,11 +16,9 @@ from .fields import Field, Repulsion
 from .pair_kernels import PairKernel
 from .tree import LEAF_SIZE, Shape, Tree, measuring, shape_tree
 
-# The most targets that share one walk of the tree. Smaller groups need more walks.
-# Larger ones have more points nearby, which must be summed one by one.
+# The most targets that share one walk of the tree. A guess.
 GROUP_SIZE = 128
-# The groups that a thread takes at once. A group of sources takes some 10 microseconds,
-# so fewer would cost too much to hand out. More leave threads idle at the end.
+# The groups that a thread takes at once. Each takes some 10 microseconds.
 _GROUPS_PER_CHUNK = 2
 
 
@@ -129,7 +127,7 @@ def _group_bounds(shape: Shape) -> Integers:
 
 
 class BarnesHut(Field):
-    """Repulsion in O(n log n). Refreshing measures the same shape again."""
+    """Repulsion in O(n log n). Refreshing keeps the cells, and updates their boxes."""
 
     def __init__(
         self, pair: PairKernel, sources: Floats, angle: float, threads: Threads

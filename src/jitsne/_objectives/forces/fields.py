@@ -1,4 +1,4 @@
-"""What the three forms of the repulsion have in common."""
+"""What the four forms of the repulsion have in common."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Repulsion(NamedTuple):
 class Field:
     """The repulsion from the points in `sources`, which may move.
 
-    It is of their places when it was made, or when `refreshing` last ran.
+    It uses the places that they had when it was made, or when `refreshing` last ran.
     """
 
     sources: Floats

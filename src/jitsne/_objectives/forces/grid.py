@@ -25,11 +25,10 @@ from ..._runtime.types import Axes, Floats, Integers, axes_of
 from .pair_kernels import PairKernel
 from .pyramid import LEFT, TOP, coarser_side
 
-# A small map's spacing is halved until this many nodes span the map. Fewer would
-# resolve its forces poorly, and more cost time in the early iterations.
+# A small map's spacing is halved until this many nodes span the map. A guess.
 _FEWEST_NODES = 16
-# The halving stops at this spacing. At a smaller one, float64 would round away the
-# kernel's change between nodes. A larger one leaves a tiny map too few nodes.
+# The halving stops at this spacing, below which float64 would round away the kernel's
+# change between nodes.
 _FINEST_SPACING = 2.0**-20
 
 

@@ -31,14 +31,13 @@ from .pair_kernels import PairKernel
 from .pyramid import Pyramid
 from .stencils import own_potential
 
-# The points that a thread reads off the grid at once, in about 4 microseconds. Smaller
-# chunks cost more to hand out, and larger ones leave threads idle.
+# The points that a thread reads off the grid at once, in about 4 microseconds.
 _POINTS_PER_CHUNK = 1024
-# Chunks of the sources are spread side by side, each on a layer of its own. All layers
-# together have up to this many nodes for each point. More take longer to add up than
-# the spreading itself, and fewer leave threads idle.
+# Each chunk of the sources is spread on its own copy of the grid, called a layer, so
+# that threads don't collide. All layers together have up to this many nodes for each
+# point, since adding them up costs time too. A guess.
 _LAYER_NODES_PER_POINT = 32
-# Beyond either of these limits, further layers cost more memory than they save time.
+# The most layers, and the most nodes in all of them, which bound their memory.
 _MOST_LAYERS, _MOST_LAYER_NODES = 16, 1 << 23
 
 

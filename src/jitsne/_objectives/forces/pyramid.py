@@ -31,8 +31,7 @@ from .stencils import RANK, REACH, band_stencil, floor_of
 # past a grid's edges: the density there is zero, and the potential there, which is
 # finite but meaningless, gets no weight.
 TOP, LEFT = REACH, 16
-# The nodes in one chunk of work, which take about 10 microseconds. Smaller chunks cost
-# more to hand out and read more rows twice, and larger ones leave threads idle.
+# The nodes in one chunk of work, which take about 10 microseconds.
 _NODES_PER_CHUNK = 4096
 _LINE = 16  # The nodes in a cache line.
 _ONE, _TWO = (0,), (0, 1)
@@ -166,10 +165,10 @@ def _convolve(
 
 
 class Pyramid:
-    """Its `stages` turn the density in `layers` into `potential`, less `floor` a point.
+    """Its `stages` turn the density in `layers` into `potential`.
 
-    `shapes` (levels, 2) says how much of each grid is in use, up to `rows` x `columns`
-    on the finest.
+    That potential lacks a constant, `floor` for each source. `shapes` (levels, 2) says
+    how much of each grid is in use, up to `rows` x `columns` on the finest.
     """
 
     def __init__(

@@ -18,67 +18,60 @@ from .pair_kernels import Gaussian, Logistic, PairKernel
 from .sampling import FROZEN_POINTS, Sampled
 
 DEFAULT_ANGLE = 0.5  # As in scikit-learn.
-# The most points for which all pairs are summed, by the map's dimensions. At higher
-# limits they would be several times as slow as the tree and the mesh. At lower ones,
-# small fits would wait seconds for those to compile, to save a tenth of a second.
+# The most points for which all pairs are summed, by the map's dimensions. Up to here,
+# the tree or the mesh would save a tenth of a second, and take seconds to compile.
 _ALL_PAIRS_UP_TO = {1: 2000, 2: 2000, 3: 3000}
 # The same beyond three dimensions, where the other form is a sample.
 _UNSAMPLED_UP_TO = 1500
-# The points that a sample draws from each group, which a fine phase triples. The
-# cross-entropy's repulsion is weaker, and needs half as many. With fewer the map
-# shakes, and more cost time. The second number is for a reported loss.
+# The points that a sampled repulsion draws from each group: for the gradient, and for a
+# reported loss. A fine phase triples the first, and the cross-entropy, whose repulsion
+# is weaker, halves it. Both are guesses.
 _DRAWS, _PRECISE_DRAWS = 48, 256
-# The calls that one order of the points serves. With more, the points drift, so that
-# near ones fall into far groups, and their forces get noisy. Fewer cost time.
+# A sampled repulsion regroups the points after this many calls, since they drift. A
+# guess.
 _CALLS_PER_ORDER = 25
 # The distance between grid nodes, in widths of the kernel's flat top. The force errs by
-# 2 to 3% at the first, and by 0.5% at the second. A smaller spacing needs more nodes.
-# A larger one blurs the force between close points.
+# 2 to 3% at the first, and by 0.5% at the second.
 SPACING, FINE_SPACING = 0.5, 1 / 3
 # With more grid nodes than this for each point, the tree is faster than the mesh.
 NODES_PER_POINT = 25
 # The most grid nodes for each point where the mesh is preferred: under method="fft",
-# and for a fitted map, whose grid is convolved only once. With more, a few far points
-# could ask for gigabytes. With fewer, a loose map would go to the tree against the
-# user's wish. method="fft" always accepts a grid of `_SMALL_GRID` nodes.
+# and for a fitted map, whose grid is convolved only once. Without a limit, a few far
+# points could ask for gigabytes. method="fft" always accepts `_SMALL_GRID` nodes.
 _OVERSIZED_NODES_PER_POINT = 100
 _SMALL_GRID = 256 * 256
 # The fewest points on a mesh. Fewer feel so little net force that the mesh's error
-# would decide their places, and a higher limit would overrule method="fft" needlessly.
+# would decide their places.
 _FEWEST_ON_MESH = 10
-# A mesh has room for the map to grow by the first factor, and is replaced when less
-# than the second is left. More room costs memory, and with less it is replaced often.
+# A new mesh has room for the map to grow by the first factor. It is replaced when that
+# has fallen to the second. Both are guesses.
 _ROOM, _LEAST_ROOM = 1.6, 1.15
-# A small mesh has room for this many nodes each way, and serves a growing map until
-# they are used, though a coarser one would do. With fewer, a map that grows from a dot
-# would need many meshes. More make each early iteration slower.
+# A small mesh has room for this many nodes each way. It serves until they are used,
+# even where a coarser one would do, so that a map that grows from a dot needs few
+# meshes.
 _SMALL_ROOM = 128
-# Each look at the map goes back to Python. So a mesh serves until the map would have
-# used this share of its room, at its recent pace, but for no more than so many calls.
-# With more of either, a map that speeds up would reach the mesh's edge unseen.
+# Checking that the map still fits its mesh needs a return to Python. The next check
+# comes when the map, at its recent rate of growth, would have used this share of the
+# spare room, or after this many calls. Both are guesses.
 _TRUSTED_ROOM, _MOST_CALLS_PER_LOOK = 0.7, 8
-# The calls that one shape of the tree serves. Fewer calls spend more time on
-# shaping. With more, the points drift, the cells overlap, and each walk gets longer.
+# The tree is rebuilt after this many calls. Until then only its boxes are updated, and
+# they overlap more as the points drift. A guess.
 _CALLS_PER_SHAPE = 4
-# A shape is dropped sooner if its looseness has risen by this much, as it does when
-# points jump about. A lower limit reshapes needlessly. With a higher one the cells
-# swell until a walk opens them all.
+# It is rebuilt sooner if `BarnesHut.looseness` has risen by this much, as it does when
+# points jump about. A guess.
 _MOST_SLACK = 1.0
-# The tree's angle for a reported loss, where Z then errs by about 0.1%. A smaller
-# angle is slower, and a larger one shows in the loss's third digit.
+# The tree's angle for a reported loss, where Z then errs by about 0.1%.
 _PRECISE_ANGLE = 0.2
-# The room around a fitted map, in its units, that the mesh covers for new rows. With
-# less, a row beside the map would be read at the grid's edge. More costs memory.
+# The margin around a fitted map, in its units, that the mesh covers for new rows.
 _PLACING_MARGIN = 10.0
-# It stands for a sum of potentials that has underflowed to zero.
+# Replaces a sum of potentials that has underflowed to zero.
 LEAST_TOTAL = 1e-30
 
 
 class RepulsionSettings(NamedTuple):
     method: str = "auto"
     angle: float = DEFAULT_ANGLE
-    # The most points whose reported loss is summed over all pairs. That is quadratic,
-    # so a higher limit slows the end of a fit, and a lower one gains little.
+    # Up to this many points, the reported loss is summed over all pairs.
     exact_loss_up_to: int = 10_000
 
     def sums_all_pairs(self, n: int, dimensions: int) -> bool:

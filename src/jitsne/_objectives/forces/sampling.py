@@ -17,13 +17,13 @@ from .all_pairs import sum_repulsion
 from .fields import Field, Repulsion
 from .pair_kernels import PairKernel
 
-# The points in a block, and the factor from each group to the next. Smaller blocks
-# spend their time on drawing samples, and in larger ones the exact sum costs more.
+# The points in a block, and the factor on a group's size from one level to the next.
+# Both are guesses.
 _BLOCK, _WIDENING = 32, 8
 # The blocks that a thread sums at once, in about 20 microseconds.
 _BLOCKS_PER_CHUNK = 4
-# A fitted map repels new rows through this many of its points. With fewer, each is so
-# heavy that it throws a row that starts beside it. More cost time.
+# A fitted map repels new rows through a sample of this many points. In a much smaller
+# sample, each is so heavy that it throws a row that starts beside it.
 FROZEN_POINTS = 4096
 # Enough groups for 2^31 points.
 _MOST_GROUPS = 10

@@ -16,15 +16,15 @@ from ..._runtime.types import Doubles, Floats
 from .pair_kernels import PairKernel
 
 # A stencil reaches this many nodes each way, and is a sum of this many products of a
-# row and a column. The force then errs by 0.3% for each grid. With one less of either,
-# it errs by 1%. More cost time, for less than the finest grid's own error.
+# row and a column. The force then errs by 0.3% for each grid, which is less than the
+# finest grid's own error. With one less of either, it errs by 1%.
 REACH = 7
 RANK = 3
 # Flattening adds depth (1 - d2 / radius^2)^power to d2, with lengths in spacings of the
 # finer grid. These values minimise the force's error for the stencil above.
 _RADIUS, _DEPTH, _POWER = 10.15, 16.8, 3.43
-# The nodes at which a potential is sampled. Fewer would let the edge of the sample
-# disturb the stencil, and more cost time.
+# The nodes along each axis at which a potential is sampled. They reach well beyond the
+# stencil, so that the sample's edge doesn't disturb it.
 _SAMPLED = 33
 # Spreading and interpolating each blur a potential, by sinc^4 along each axis in
 # frequency space. On a grid, the frequencies beyond its reach fold back onto these.

@@ -19,13 +19,10 @@ from ..._runtime.stages import Stage
 from ..._runtime.threads import Threads
 from ..._runtime.types import Axes, Floats, Integers, axes_of
 
-# The most points in a leaf. Smaller leaves make more nodes to build and walk. Larger
-# ones leave more points to be summed one by one. Timed against 4 and 16 on finished
-# maps.
+# The most points in a leaf. Timed against 4 and 16 on finished maps.
 LEAF_SIZE = 8
-# The tree is cut in rounds, in each of which the threads share the pieces so far. A
-# round ends at pieces of one part in so many of the points. With fewer rounds the
-# threads would wait longer for the first cuts, and more cost time in Python.
+# The tree is built in rounds, in each of which the threads share the subtrees so far.
+# Round i ends when no subtree has more than n / _ROUNDS[i] points.
 _ROUNDS = (2, 8, 64)
 _LOW_HALF = (1 << 32) - 1
 

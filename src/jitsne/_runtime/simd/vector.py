@@ -22,8 +22,7 @@ Vector: TypeAlias = Any
 FEATURES = {
     name[1:] for name in internals.cpu_features().split(",") if name.startswith("+")
 }
-# The values in one row of a vector, which fill one register. With fewer, part of
-# each register would idle. With more, the kernels' sums would spill out of them.
+# The values in one row of a vector, which fill one register.
 LANES = 16 if "avx512f" in FEATURES else 8
 
 FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
