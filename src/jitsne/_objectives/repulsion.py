@@ -22,7 +22,7 @@ from .terms import RunningSum, Term
 # A sampled point stands for many, so one that happens to be near would throw its
 # neighbour out of their cluster. A sampled force is therefore clipped to move a point
 # by at most this far along an axis, in the map's units. A guess.
-_HARDEST_KICK = 0.3
+_MOST_SAMPLED_STEP = 0.3
 
 
 @kernel
@@ -67,7 +67,9 @@ class MutualRepulsion(Term):
         span = base.size, light_chunk(base.size)
         is_sampled = self._settings.samples(*base.shape)
         limit = np.float32(
-            4 * _HARDEST_KICK * phase.exaggeration / len(base) if is_sampled else np.inf
+            4 * _MOST_SAMPLED_STEP * phase.exaggeration / len(base)
+            if is_sampled
+            else np.inf
         )
         adding = Stage(_add_normalized, *span, normalizer, limit, repeller.parts, *flat)
 

@@ -93,7 +93,7 @@ class ProcrustesSprings(Springs):
     def period(self, phase: Phase) -> int:
         return phase.reuse.all_edges
 
-    def _lay_on(self, points: Floats) -> tuple[float, float]:
+    def _align(self, points: Floats) -> tuple[float, float]:
         """Move the targets onto the map. Return the stiffness and the correlation."""
         axes = np.array(points.T, order="C")
         centre = axes.mean(axis=1, keepdims=True)
@@ -116,10 +116,10 @@ class ProcrustesSprings(Springs):
 
         def update() -> None:
             backlog.flush()
-            stiffness[:] = self._lay_on(points)[0]
+            stiffness[:] = self._align(points)[0]
             backlog.add(stage)
 
         return RunningSum(out, update)
 
     def loss(self, points: Floats) -> float:
-        return self._strength * (1 - self._lay_on(points)[1])
+        return self._strength * (1 - self._align(points)[1])

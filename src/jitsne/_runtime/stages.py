@@ -22,7 +22,7 @@ from .types import Integers
 # through all stages, and the first three cells count them.
 _TAKEN, _FINISHED, _OPENED = 0, 16, 32
 _FIRST_OF_STAGE, _CURSOR = 33, 34
-IS_RUNNING, IS_ABANDONED, HAS_FAILED, SUMMONS, BUSY_HELPERS = range(48, 53)
+IS_RUNNING, IS_ABANDONED, HAS_FAILED, WAKEUPS, BUSY_HELPERS = range(48, 53)
 # From here on each stage has its record's address and its number of chunks.
 _PROGRAM = 64
 # The most stages on a board. A longer list is posted in parts.
@@ -30,9 +30,9 @@ MOST_STAGES = 512
 
 # An idle thread polls for work this many times, for some microseconds. After that it
 # yields its core between polls, which costs a system call.
-_EAGER_LOOKS = 100
+_SPIN_POLLS = 100
 # After this many polls, which take a millisecond or two, it goes to sleep.
-_LOOKS = 3000
+_MOST_POLLS = 3000
 
 # The chunks between two readings of the clock, which says when to look for Ctrl-C.
 _CHUNKS_PER_READING = 8
@@ -48,7 +48,7 @@ if sys.platform == "win32":
 else:
     _libc = ctypes.CDLL(None)
     _functions, _TICKS = (_libc.sched_yield, _libc.clock), 1_000_000
-_OFFER_CORE, _CLOCK = map(_address_of, _functions)
+_YIELD_CORE, _CLOCK = map(_address_of, _functions)
 
 
 def chunk_count(size: int, chunk: int) -> int:
@@ -102,22 +102,22 @@ def _serve(
     cell: int,
     value: int,
     ticks: int,
-    offer_core: int,
+    yield_core: int,
     clock: int,
 ) -> bool:
     if worker == 0 and board[_CURSOR] == _PROGRAM - 2:
         _open_next_stage(board)
-    looks, chunks, began = 0, 0, call_at(clock) if ticks else 0
+    polls, chunks, began = 0, 0, call_at(clock) if ticks else 0
     while reread(board, cell) == value:
         # Only Python can wake a helper, so none gives up while stages are left.
-        if looks >= _LOOKS and (worker == 0 or not reread(board, IS_RUNNING)):
+        if polls >= _MOST_POLLS and (worker == 0 or not reread(board, IS_RUNNING)):
             return False
         ticket = reread(board, _TAKEN)
         if ticket >= reread(board, _OPENED):
-            looks += 1
+            polls += 1
             rest()
-            if looks > _EAGER_LOOKS:
-                call_at(offer_core)
+            if polls > _SPIN_POLLS:
+                call_at(yield_core)
         elif claim(board, _TAKEN, ticket):
             # The stage can't end before this chunk has, so its cells stand still.
             record, number = board[board[_CURSOR]], ticket - board[_FIRST_OF_STAGE]
@@ -126,7 +126,7 @@ def _serve(
                 board[HAS_FAILED] = board[IS_ABANDONED] = 1
             if fetch_and_add(board, _FINISHED, 1) == last:
                 _open_next_stage(board)
-            looks, chunks = 0, chunks + 1
+            polls, chunks = 0, chunks + 1
             is_timed = ticks > 0 and chunks % _CHUNKS_PER_READING == 0
             # The clock wraps round, which the unsigned difference allows for.
             if is_timed and np.uint32(call_at(clock) - began) > ticks:
@@ -143,5 +143,5 @@ def serve(
     `seconds`. Outside Windows, those are of the processor time of the whole process.
     """
     return _serve(
-        board, worker, cell, value, int(seconds * _TICKS), _OFFER_CORE, _CLOCK
+        board, worker, cell, value, int(seconds * _TICKS), _YIELD_CORE, _CLOCK
     )

@@ -21,7 +21,7 @@ from .stages import (
     IS_ABANDONED,
     IS_RUNNING,
     MOST_STAGES,
-    SUMMONS,
+    WAKEUPS,
     Stage,
     chunk_count,
     new_board,
@@ -121,11 +121,11 @@ class Threads:
     def _help(self, worker: int, has_begun: threading.Event) -> None:
         has_begun.set()
         while True:
-            seen = int(self._board[SUMMONS])
+            seen = int(self._board[WAKEUPS])
             if self._closed:
                 return
             self._join_job()
-            self._wait_for_change(worker, SUMMONS, seen)
+            self._wait_for_change(worker, WAKEUPS, seen)
 
     def _join_job(self) -> None:
         job = self._job
@@ -141,13 +141,13 @@ class Threads:
 
     def close(self) -> None:
         self._closed = True
-        self._add(SUMMONS, 1)
+        self._add(WAKEUPS, 1)
         for helper, has_begun in self._helpers:
             # Ctrl-C may have come while a helper was being started, or just before.
             if has_begun.wait(timeout=1):
                 helper.join()
 
-    def _hire(self, chunks: int) -> None:
+    def _start_helpers(self, chunks: int) -> None:
         """Start helpers until there is a thread for each chunk, or `count` of them."""
         while len(self._helpers) + 1 < min(self.count, chunks):
             has_begun = threading.Event()
@@ -168,7 +168,7 @@ class Threads:
             # Should a second interrupt cut the wait short, this keeps the arrays alive.
             self._playing = some
             if len(self._helpers) + 1 < self.count:
-                self._hire(max(stage.chunks for stage in some))
+                self._start_helpers(max(stage.chunks for stage in some))
             self._play_on(self._board, some)
             self._playing = ()
 
@@ -178,7 +178,7 @@ class Threads:
             has_ended = False
             while not has_ended:
                 if self._sleepers:
-                    self._add(SUMMONS, 1)
+                    self._add(WAKEUPS, 1)
                 has_ended = serve(board, 0, IS_RUNNING, 1, _SECONDS_BETWEEN_SIGNALS)
         finally:
             board[IS_ABANDONED] = 1
@@ -212,8 +212,8 @@ class Threads:
             return job.results
         try:
             self._job = job
-            self._add(SUMMONS, 1)
-            self._hire(len(job.results))
+            self._add(WAKEUPS, 1)
+            self._start_helpers(len(job.results))
             job.drain(report)
         finally:
             job.waiting.clear()

@@ -22,7 +22,7 @@ _ROUNDS = 20
 # The rows whose distances judge a layout, or make one from a matrix of distances.
 _LANDMARKS = 200
 # The rank correlation that is assumed for a graph, which has no long distances.
-_UNKNOWN_FAITHFULNESS = 0.6
+_UNKNOWN_CORRELATION = 0.6
 
 
 def _landmarks(n: int) -> Integers:
@@ -37,10 +37,10 @@ def _pivot_rows(data: Distances) -> Floats:
     return squares - squares.mean(axis=1, keepdims=True)
 
 
-def _faithfulness(data: Input, layout: Floats) -> float:
+def _rank_correlation(data: Input, layout: Floats) -> float:
     """Spearman's correlation of the layout's distances with the data's, at least 0."""
     if isinstance(data, Graph):
-        return _UNKNOWN_FAITHFULNESS
+        return _UNKNOWN_CORRELATION
     rows = _landmarks(data.n_rows)
     true = distance_rows(data.sample(rows))(np.arange(len(rows)))
     both = squareform(true, checks=False), pdist(layout[rows])
@@ -72,6 +72,6 @@ def global_springs(
             principal = pca_map(rows, dimensions, rng, threads)[order]
         layout = smoothed(edges, principal, _ROUNDS, threads)
     strength = (
-        weight * _STRENGTH * _faithfulness(data, in_input_order(layout, order)) ** 2
+        weight * _STRENGTH * _rank_correlation(data, in_input_order(layout, order)) ** 2
     )
     return ProcrustesSprings(layout, strength)

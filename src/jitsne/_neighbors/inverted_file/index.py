@@ -59,7 +59,7 @@ def _probes_needed(ranks: Integers, n: int) -> int:
     return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
 
 
-def _has_short_lists(store: Store) -> bool:
+def _needs_few_candidates(store: Store) -> bool:
     return (
         isinstance(store, Reranked)
         and store.candidates_per_neighbor <= _MOST_SYMMETRIC_CANDIDATES
@@ -99,7 +99,7 @@ class InvertedFile:
         self.probes = probes if probes <= _MOST_PROBED_SHARE * self.count else None
         self.symmetric_probes: int | None = None
         work = self.store.work * probes / self.count
-        if _has_short_lists(self.store) and work > _SYMMETRIC_WORK:
+        if _needs_few_candidates(self.store) and work > _SYMMETRIC_WORK:
             # A neighbour in a far cell is also found when it probes the row's own cell.
             fewest = int(_LEAST_SYMMETRIC_SHARE * probes)
             rows, far = np.nonzero(ranks >= fewest)

@@ -53,7 +53,7 @@ _SMALL_ROOM = 128
 # Checking that the map still fits its mesh needs a return to Python. The next check
 # comes when the map, at its recent rate of growth, would have used this share of the
 # spare room, or after this many calls. Both are guesses.
-_TRUSTED_ROOM, _MOST_CALLS_PER_LOOK = 0.7, 8
+_TRUSTED_ROOM, _MOST_CALLS_PER_CHECK = 0.7, 8
 # The tree is rebuilt after this many calls. Until then only its boxes are updated, and
 # they overlap more as the points drift. A guess.
 _CALLS_PER_SHAPE = 4
@@ -120,13 +120,13 @@ class Repeller:
         self._summing, self.parts = dot_stage(self.out.potential, ones)
         self.field: Field | None = None
         self._reading: list[Stage] = []
-        self._calls_until_look = 0.0
+        self._calls_until_check = 0.0
         self._bounds: Bounds | None = None
-        self._sides, self._calls_since_look = (0.0, 0.0), 0
+        self._sides, self._calls_since_check = (0.0, 0.0), 0
         self._shape_age, self._fresh_looseness = 0, 0.0
         if _is_small(pair, points, settings):
             self._use(AllPairs(pair, points))
-            self._calls_until_look = math.inf
+            self._calls_until_check = math.inf
 
     @property
     def total(self) -> float:
@@ -141,7 +141,7 @@ class Repeller:
         """The map may have jumped, and may move at another pace from now on."""
         self._spacing, self._sides = FINE_SPACING if is_fine else SPACING, (0.0, 0.0)
         if not isinstance(self.field, AllPairs):
-            self._calls_until_look = 0
+            self._calls_until_check = 0
 
     def repeat(self) -> None:
         """`update` with the field as it is, which changes no later choice."""
@@ -150,8 +150,8 @@ class Repeller:
 
     def update(self) -> None:
         """Bring the repulsion up to date, by the time that the backlog has run."""
-        self._calls_since_look += 1
-        if self.field and self._calls_since_look < self._calls_until_look:
+        self._calls_since_check += 1
+        if self.field and self._calls_since_check < self._calls_until_check:
             self.repeat()
             return
         self._backlog.flush()
@@ -160,11 +160,11 @@ class Repeller:
             draws //= 2 if isinstance(self._pair, Logistic) else 1
             self._use(Sampled(self._pair, self._points, draws))
             self._backlog.add(*self._reading)
-            self._calls_until_look = _CALLS_PER_ORDER
+            self._calls_until_check = _CALLS_PER_ORDER
         elif not (self._most_nodes and self._try_mesh()):
-            self._calls_until_look = 1
+            self._calls_until_check = 1
             self._update_by_tree()
-        self._calls_since_look = 0
+        self._calls_since_check = 0
 
     def _use(self, field: Field) -> None:
         self.field = field
@@ -186,10 +186,10 @@ class Repeller:
             mesh = Mesh(self._pair, self._points, needed, self._threads, room=room)
             self._use(mesh)
         self._backlog.add(*self._reading)
-        pace = max(map(_change, before, self._sides)) / self._calls_since_look
+        pace = max(map(_change, before, self._sides)) / self._calls_since_check
         spare = math.log(_spare_room(mesh.room, self._sides))
         safe_calls = _TRUSTED_ROOM * spare / pace if pace else math.inf
-        self._calls_until_look = min(safe_calls, _MOST_CALLS_PER_LOOK)
+        self._calls_until_check = min(safe_calls, _MOST_CALLS_PER_CHECK)
         # Where the points are far apart, the mesh's error exceeds their potential.
         return self.total >= len(self._points) / 2
 
