@@ -78,7 +78,7 @@ def test_a_slowly_growing_map_is_seldom_looked_at_and_never_outgrows_its_mesh():
         assert repeller.total > 0
         Y *= 1.02
         repeller.update()
-        looks += repeller._calls_since_look == 0
+        looks += repeller._calls_since_check == 0
         meshes.add(repeller.field)
         needed = np.ptp(Y, axis=0) / repeller.field.room.spacing + 3
         assert (needed < repeller.field.room[1:]).all()
