@@ -23,6 +23,11 @@ from llvmlite import binding, ir
 _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 _CACHE_FILE = re.compile(r".*\.py\d+t?\.([0-9a-f]{12})\.(nbi|[0-9a-f]{8}\.nbc)")
+# Kernels allocate nothing, so they do without numba's reference counts, whose atomic
+# updates of shared arrays would make the threads wait for each other.
+_KERNEL_FLAGS = {"_nrt": False, "no_cfunc_wrapper": True}
+# The further flags of a function that only kernels call.
+STEP_FLAGS = {"no_cpython_wrapper": True}
 
 
 def _unsupported(change: object) -> str:
@@ -45,14 +50,13 @@ try:
     from numba.core.cpu import CPUTargetOptions
     from numba.core.errors import TypingError
 
-    # Kernels allocate nothing, so they do without numba's reference counts, whose
-    # atomic updates of shared arrays would make the threads wait for each other.
-    _COUNTS_NO_REFERENCES = {"_nrt": False}
-    _ = CPUTargetOptions._nrt
+    for _flag in _KERNEL_FLAGS | STEP_FLAGS:
+        getattr(CPUTargetOptions, _flag)
 except (ImportError, AttributeError) as error:
     raise ImportError(_unsupported(f"a part is gone ({error})")) from error
 
 __all__ = [
+    "STEP_FLAGS",
     "SUCCESS_CODES",
     "TypingError",
     "alloca_once_value",
@@ -139,8 +143,8 @@ def _one_pass_compiler() -> type:
 
 def compile_flags() -> dict[str, Any]:
     with suppress(ImportError):
-        return {**_COUNTS_NO_REFERENCES, "pipeline_class": _one_pass_compiler()}
-    return _COUNTS_NO_REFERENCES
+        return {**_KERNEL_FLAGS, "pipeline_class": _one_pass_compiler()}
+    return _KERNEL_FLAGS
 
 
 def _random_word() -> str:
