@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimator import TSNE
 from .._input import checked_rows
 from .._input.rescaling import dense
 from ._coloring import Coloring, coloring
@@ -165,7 +166,7 @@ def side_by_side(
     return panels
 
 
-def loss_curve(tsne: Any, *, ax: Axes | None = None, **style: Any) -> Axes:
+def loss_curve(tsne: TSNE, *, ax: Axes | None = None, **style: Any) -> Axes:
     """Draw the loss of a fit, without exaggeration, against the iterations done.
 
     Parameters
