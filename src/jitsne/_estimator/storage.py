@@ -56,7 +56,8 @@ def _from_format_2(state: State) -> State:
     if (n_iter := state.pop("n_iter", None)) not in (None, "deprecated"):
         state["max_iter"] = n_iter
     if "_fitted_map" in state:
-        fitted = {"has_given_edges": False, "copies": None} | state["_fitted_map"]
+        added = {"has_given_edges": False, "copies": None, "typical_distances": None}
+        fitted = added | state["_fitted_map"]
         if fitted["rows"] is not None:  # They had their copies among them.
             metric = Metric(fitted["metric"], fitted["metric_arguments"])
             data, copies = Distinct.of(Rows(fitted["rows"], metric), SERIAL)

@@ -22,7 +22,7 @@ from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats
 from .._start import Judge
 from .adding import add_rows, joined
-from .index import Lazy, RowIndex, batches_of
+from .index import Lazy, RowIndex, batches_of, typical_of_distances
 from .novelty import familiarity
 from .placing import Placement, settled
 
@@ -69,7 +69,14 @@ class FittedMap:
         (data, copies), (affinities, objective, schedule) = rows, settings
         placement = Placement.of(affinities, objective, schedule.exaggeration)
         k, points = placement.neighbors(data.n_rows), embedding.points.copy()
-        index = RowIndex(data.features, data.metric, affinities.search, k, short_lists)
+        index = RowIndex(
+            data.features,
+            data.metric,
+            affinities.search,
+            k,
+            short_lists,
+            typical_of_distances(data),
+        )
         return cls(points, embedding.scale, copies, index, placement, has_given_edges)
 
     @classmethod
@@ -152,6 +159,7 @@ class FittedMap:
             "metric": index.metric.name,
             "metric_arguments": index.metric.arguments,
             "exact_search": index.method == "exact",
+            "typical_distances": index.kept_typical,
             "neighbors": index.kept_lists and tuple(index.kept_lists[:3]),
         }
 
@@ -165,6 +173,7 @@ class FittedMap:
             "exact" if plain["exact_search"] else "auto",
             placement.neighbors(len(copies.first_rows if copies else points)),
             plain["neighbors"] and Neighbors(*plain["neighbors"]),
+            plain["typical_distances"],
         )
         return cls(
             points, plain["scale"], copies, index, placement, plain["has_given_edges"]

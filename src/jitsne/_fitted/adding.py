@@ -30,6 +30,7 @@ from .._start import Anchors
 from .._start.pca import pca_map
 from .estimating import sampled_affinities
 from .index import RowIndex
+from .placing import relocated
 from .updating import with_new_rows
 
 # These constants were tuned with benchmarks.shaping.
@@ -39,11 +40,12 @@ _PERPLEXITY = 13.0
 # learns only of the new rows that have found it.
 _SEARCH_FACTOR = 4
 # The `anchoring` of the old rows.
-_OLD_ANCHORING = 0.65
+_OLD_ANCHORING = 0.35
 # Below the first share of new rows the old ones are held more firmly, and below the
 # second they are pinned. Otherwise a map that grows in small steps would drift.
 _USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
-_SWELLING = 0.7
+# A map of m times the rows starts with m ** _SWELLING times the area, or volume.
+_SWELLING = 0.9
 
 
 def _stacked(old: Matrix, new: Input) -> Rows:
@@ -86,25 +88,25 @@ def _old_anchoring(growth: float, dof: float) -> float:
     return odds / (1 + odds)
 
 
+def _loosened(old: Floats, n: int, lists: Neighbors | None, threads: Threads) -> Floats:
+    """The places for the old rows in a map of n. All are in the kernel's units."""
+    centre, swelling = old.mean(axis=0), (n / len(old)) ** (_SWELLING / old.shape[1])
+    swollen = centre + (old - centre) * np.float32(swelling)
+    return relocated(swollen, lists, threads) if lists else swollen
+
+
 def _request(
-    old: Floats, scale: float, rows: Distinct, n_old: int, anchoring: float, run: Run
+    places: Floats, anchoring: float, scale: float, rows: Distinct, n_old: int, run: Run
 ) -> Request:
-    """`old` has the places of all old rows, of which `n_old` are distinct."""
-    X, n, dimensions = rows.data.values, rows.data.n_rows, old.shape[1]
-    places = np.full((rows.n_rows, dimensions), np.nan, np.float32)
-    places[: len(old)] = old
-    if anchoring < 1:
-        centre = old.mean(axis=0)
-        places = centre + (places - centre) * np.float32(
-            (n / n_old) ** (_SWELLING / dimensions)
-        )
+    """`places` are those of the first rows, of which `n_old` are distinct."""
+    X, n, dimensions = rows.data.values, rows.data.n_rows, places.shape[1]
+    free = np.full((rows.n_rows - len(places), dimensions), np.nan, np.float32)
     # Only the new rows need an order, but a few of them alone have no principal axes.
     last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, run.rng, run.threads)
     init = np.resize(last[::-1], (n, dimensions))[::-1]
     init = init[rows.copies.groups] if rows.copies else init
-    return Request(
-        dimensions, init, anchors=Anchors(places, anchoring, scale), is_addition=True
-    )
+    anchors = Anchors(np.r_[places, free], anchoring, scale)
+    return Request(dimensions, init, anchors=anchors, is_addition=True)
 
 
 def add_rows(
@@ -144,14 +146,21 @@ def add_rows(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
         affinities = drain_to_affinities(weigh(short_lists, narrow, run), narrow, run)
-    soft = _old_anchoring(n / n_old - 1, settings.objective.dof)
-    request = _request(old, scale, rows, n_old, 1.0 if pins_old_rows else soft, run)
+    first = rows.copies.first_rows if rows.copies else np.arange(n)
+    anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)
+    if pins_old_rows or anchoring == 1:
+        anchoring, places = 1.0, old
+    else:
+        places = _loosened(
+            old[first[:n_old]] * np.float32(scale), n, short_lists, threads
+        )
+        places /= np.float32(scale)
+        places = places[rows.copies.groups[: len(old)]] if rows.copies else places
+    request = _request(places, anchoring, scale, rows, n_old, run)
     result = fit_map(rows, request, settings, run, affinities).embedding
 
     # The losses are those under the fit's own perplexity, and without the springs.
-    points = result.points[rows.copies.first_rows if rows.copies else ...] * np.float32(
-        scale
-    )
+    points = result.points[first] * np.float32(scale)
     objective = fitting_objective(judged, settings.objective, threads)
     kl = loss = float(objective.loss(points[judged.order]))
     if settings.objective.name != "kl":

@@ -7,18 +7,20 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from .._input import Input, Metric, Rows
+from .._input import Distances, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
 from .._neighbors import Neighbors, Search, build_search, find_neighbors
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import Threads
-from .._runtime.types import Integers, Matrix
+from .._runtime.types import Doubles, Integers, Matrix
 
 # The new rows whose neighbours are held at once.
 _ROWS_PER_SEARCH = 1 << 18
 # A precomputed distance below this share of a row's median one is taken for rounding,
 # and the two rows for equal. A guess.
 _SAME_ROW = 1e-4
+# The random rows to which a row's typical distance is measured.
+_LANDMARKS = 63
 
 Value = TypeVar("Value")
 
@@ -49,6 +51,19 @@ def short_lists_of_distances(data: Input, threads: Threads) -> Neighbors | None:
     return find_neighbors(data, k, "exact", 0, threads).truncated(k)
 
 
+def _landmarks(n: int) -> Integers:
+    return np.sort(np.random.default_rng(1).permutation(n)[:_LANDMARKS])
+
+
+def typical_of_distances(data: Input) -> Doubles | None:
+    """Each row's median distance to the landmarks, from a dense matrix of distances."""
+    if not isinstance(data, Distances):
+        return None
+    return np.median(
+        data.values[:, _landmarks(data.values.shape[1])].astype(float), axis=1
+    )
+
+
 class RowIndex:
     """Of distinct rows. What it derives from them is built at first use."""
 
@@ -59,6 +74,7 @@ class RowIndex:
         method: str,
         k: int,
         short_lists: Neighbors | None = None,
+        typical: Doubles | None = None,
     ):
         """`rows` is None for precomputed distances. The search is tuned for `k`."""
         self.rows, self.metric, self._k = rows, metric, k
@@ -66,6 +82,8 @@ class RowIndex:
         self.method = "exact" if method == "exact" else "auto"
         # Each row's nearest few, as the fit found them.
         self.kept_lists = short_lists
+        # For a dense matrix of distances, what `typical_of_distances` gave.
+        self.kept_typical = typical
         self._search: Lazy[Search] = Lazy()
         self._short_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
@@ -99,6 +117,36 @@ class RowIndex:
                 "it again."
             )
         return kept
+
+    def sample(self, rows: Integers) -> Rows | None:
+        return None if self.rows is None else Rows(self.rows[rows], self.metric)
+
+    def typical_distances(self, new: Input, unit: float, threads: Threads) -> Doubles:
+        """Each new row's median distance to some of ours, in `unit`. 1 if unknown."""
+        if self.rows is not None:
+            some = Rows(self.rows[_landmarks(self.rows.shape[0])], self.metric)
+            search = build_search(some, some.n_rows, "exact", threads)
+            found = search.nearest(new.values, some.n_rows, threads)
+            return np.median(found.distances, axis=1).astype(float) * (
+                found.unit / unit
+            )
+        if self.kept_typical is None:
+            return np.ones(new.n_rows)
+        typical = typical_of_distances(new)
+        if typical is None:  # A sparse graph has no long distances.
+            typical = np.full(new.n_rows, np.median(self.kept_typical))
+        return typical / unit
+
+    def own_typical_distances(
+        self, rows: Integers, unit: float, threads: Threads
+    ) -> Doubles:
+        if sample := self.sample(rows):
+            return self.typical_distances(sample, unit, threads)
+        return (
+            np.ones(len(rows))
+            if self.kept_typical is None
+            else self.kept_typical[rows] / unit
+        )
 
     def equal_or_nearest(
         self, new: Input, threads: Threads

@@ -1,8 +1,10 @@
 """How like the training rows a new row is, judged in the data.
 
 A row's outlier factor is its distance to its nearest training rows, divided by theirs
-to their own (after Breunig, Kriegel, Ng and Sander, 2000). Its score is the share of
-training rows whose factor is as high.
+to their own (after Breunig, Kriegel, Ng and Sander, 2000). That finds new kinds, but
+not noise, whose nearest rows are outliers themselves. So a row also counts as odd if
+its nearest rows are hardly nearer than any others, or if it is far shorter than all.
+The score is the share of training rows that are as odd.
 """
 
 from collections.abc import Iterable
@@ -10,6 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._input import Input
+from .._input.rescaling import largest_per_row
 from .._neighbors import Neighbors
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles
@@ -24,38 +27,76 @@ _LOCAL_POWER = 0.75
 _LEAST_LOCAL = 0.1
 # The training rows that calibrate the scores. A hundred of them score below 0.01.
 _CALIBRATING_ROWS = 10_000
+# The share of training rows whose low contrast makes them odd. It must leave room below
+# a score of 0.01, and it takes its share of the false alarms from the outlier factor.
+_LOWEST_CONTRASTS = 0.007
+# Wide rows lie on a shell, not in a ball. From so many columns, a row is odd if its
+# largest value is below this share of what 999 in 1,000 training rows have. Guesses.
+_WIDE, _SHORT = 32, 0.25
 
 
-def _mean_distances(distances: Doubles, unit: float) -> Doubles:
-    """The mean distance to the nearest few. A sparse graph may list fewer."""
+def _mean_distances(distances: Doubles) -> Doubles:
+    """To the nearest few. A sparse graph may list fewer."""
     near = distances[..., :_NEIGHBORS].astype(np.float64)
     is_listed = np.isfinite(near)
-    totals = near.sum(axis=-1, where=is_listed)
-    return np.where(totals > 0, totals * unit / is_listed.sum(axis=-1).clip(1), 0)
+    return near.sum(axis=-1, where=is_listed) / is_listed.sum(axis=-1).clip(1)
+
+
+def _share_as_high(values: Doubles, usual: Doubles) -> Doubles:
+    """Of the `usual` values. Beyond their highest it keeps falling, to rank still."""
+    levels, counts = np.unique(usual, return_counts=True)
+    shares = (counts[::-1].cumsum()[::-1] + 1) / (counts.sum() + 1)
+    beyond = np.ones(len(values))
+    np.divide(levels[-1], values, beyond, where=values > levels[-1])
+    return np.interp(values, levels, shares) * beyond
+
+
+def _shortness(index: RowIndex, sample: Input | None, new: Input) -> Doubles:
+    """A factor on the scores, which is tiny for rows on a far smaller scale."""
+    facts = index.metric.facts
+    if (
+        sample is None
+        or sample.values.shape[1] < _WIDE
+        or facts.normalises
+        or facts.is_boolean
+    ):
+        return np.ones(new.n_rows)
+    usual, sizes = (
+        largest_per_row(rows.values.astype(float)) for rows in (sample, new)
+    )
+    return np.where(
+        sizes < _SHORT * np.quantile(usual, 0.001), 1 / _CALIBRATING_ROWS, 1
+    )
 
 
 def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> Doubles:
     """The score of each new row, which doesn't depend on the other rows."""
     known = index.short_lists(threads)
     some = np.random.default_rng(0).permutation(len(known.indices))[:_CALIBRATING_ROWS]
-    sample = Neighbors(known.indices[some], known.distances[some], known.unit)
-    usual = _mean_distances(sample.distances, 1)
-    least = _LEAST_LOCAL * (np.median(usual[usual > 0]) if usual.any() else 1)
+    sample, own = index.sample(some), _mean_distances(known.distances)
+    least = _LEAST_LOCAL * (np.median(own[own > 0]) if own.any() else 1)
 
-    def factors_of(found: Neighbors) -> Doubles:
-        around = known.distances[found.indices[:, :_NEIGHBORS], :_NEIGHBORS]
-        local = np.maximum(_mean_distances(around, 1).mean(axis=1), least)
-        return (
-            _mean_distances(found.distances, found.unit / known.unit)
-            / local**_LOCAL_POWER
+    def statistics(near: Neighbors, typical: Doubles) -> tuple[Doubles, Doubles]:
+        """The outlier factor, and the inverse of the contrast."""
+        distances = _mean_distances(near.distances)
+        distances[distances > 0] *= near.unit / known.unit
+        local = np.maximum(own[near.indices[:, :_NEIGHBORS]].mean(axis=1), least)
+        return distances / local**_LOCAL_POWER, distances / np.where(
+            typical > 0, typical, 1
         )
 
-    k = min(_NEIGHBORS, known.indices.shape[1])
-    parts = [factors_of(index.nearest(batch, k, threads)) for batch in batches]
-    factors = np.concatenate(parts)
-    levels, counts = np.unique(factors_of(sample), return_counts=True)
-    as_high = (counts[::-1].cumsum()[::-1] + 1) / (counts.sum() + 1)
-    # Beyond their highest factor the score keeps falling, so that it still ranks.
-    beyond = np.ones(len(factors))
-    np.divide(levels[-1], factors, beyond, where=factors > levels[-1])
-    return np.interp(factors, levels, as_high) * beyond
+    lists = Neighbors(known.indices[some], known.distances[some], known.unit)
+    usual = statistics(lists, index.own_typical_distances(some, known.unit, threads))
+
+    def oddness(values: tuple[Doubles, Doubles]) -> Doubles:
+        by_factor, by_contrast = map(_share_as_high, values, usual)
+        by_contrast[by_contrast > _LOWEST_CONTRASTS] = 1
+        with np.errstate(divide="ignore"):
+            return 1 / np.minimum(by_factor, by_contrast)
+
+    k, calibration, scores = min(_NEIGHBORS, known.indices.shape[1]), oddness(usual), []
+    for new in batches:
+        typical = index.typical_distances(new, known.unit, threads)
+        odd = oddness(statistics(index.nearest(new, k, threads), typical))
+        scores.append(_share_as_high(odd, calibration) * _shortness(index, sample, new))
+    return np.concatenate(scores)

@@ -36,6 +36,9 @@ _STEPS = 40
 _RATE = 0.1
 # The rows that one thread places at a time.
 _ROWS_PER_CHUNK = 2048
+# An old row is relocated if that lowers its attractive loss, at this perplexity, by so
+# many nats. Both were tuned on maps that grew in 25 steps.
+_RELOCATING_PERPLEXITY, _WORTH_RELOCATING = 10.0, 1.3
 
 
 class Placement(NamedTuple):
@@ -92,16 +95,59 @@ def settled(
     return np.concatenate(threads.map(settle, len(near.indices), _ROWS_PER_CHUNK))
 
 
+def _squared_distances(starts: Floats, near: Floats) -> Floats:
+    """(rows, starts, k), from (rows, starts, axes) and (rows, k, axes)."""
+    gaps = (starts[:, :, None, a] - near[:, None, :, a] for a in range(near.shape[2]))
+    return sum(map(np.square, gaps), np.zeros((), np.float32))
+
+
+def _costs(starts: Floats, near: Floats, weights: Floats) -> Floats:
+    """The attractive loss, sum w log(1 + d^2), of each row at each of its starts."""
+    return (weights[:, None] * np.log1p(_squared_distances(starts, near))).sum(axis=2)
+
+
 def _most_central(near: Floats, weights: Floats) -> Floats:
     """For each row, the place of the neighbour that lies nearest to its other ones.
 
     `near` is (rows, k, axes). The neighbours' mean could lie between two clusters.
     """
-    starts = near[:, :_STARTS]
-    d2 = sum(
-        (starts[:, :, None, axis] - near[:, None, :, axis]) ** 2
-        for axis in range(near.shape[2])
-    )
-    costs = (weights[:, None] * np.log1p(d2)).sum(axis=2)
+    costs = _costs(near[:, :_STARTS], near, weights)
     costs[weights[:, :_STARTS] == 0] = np.inf
-    return starts[np.arange(len(near)), costs.argmin(axis=1)]
+    return near[np.arange(len(near)), costs.argmin(axis=1)]
+
+
+def relocated(points: Floats, lists: Neighbors, threads: Threads) -> Floats:
+    """The old `points`, with each that lies far from its neighbours moved to them.
+
+    `lists` also has those of the new rows, which come after the old. A row that was
+    mapped before its true neighbours came can't reach them by descent, since whole
+    clusters lie between.
+    """
+    n_old = len(points)
+    weights, _ = conditional_probabilities(lists.distances, (_RELOCATING_PERPLEXITY,))
+    result = np.zeros((len(weights), points.shape[1]), np.float32)
+    result[:n_old] = points
+    is_placed = np.arange(len(weights)) < n_old
+    to_placed = weights[n_old:] * is_placed[lists.indices[n_old:]]
+    result[n_old:] = _most_central(result[lists.indices[n_old:]], to_placed)
+    is_placed[n_old:] = to_placed.any(axis=1)
+    weights *= is_placed[lists.indices]
+    weights /= weights.sum(axis=1, keepdims=True) + np.float32(1e-30)
+
+    def best_places(start: int, stop: int) -> Floats:
+        own, near, w = (
+            points[start:stop].copy(),
+            result[lists.indices[start:stop]],
+            weights[start:stop],
+        )
+        now = _costs(own[:, None], near, w)[:, 0]
+        rows = np.flatnonzero(now > _WORTH_RELOCATING)
+        near, w = near[rows], w[rows]
+        # A neighbour costs nothing at its own place, so only the others count.
+        costs = _costs(near[:, :_STARTS], near, w) / (1 - w[:, :_STARTS] + 1e-6)
+        costs[(w[:, :_STARTS] == 0) | (w[:, :_STARTS] == 1)] = np.inf
+        moves = now[rows] - costs.min(axis=1) > _WORTH_RELOCATING
+        own[rows[moves]] = near[moves, costs[moves].argmin(axis=1)]
+        return own
+
+    return np.concatenate(threads.map(best_places, n_old, _ROWS_PER_CHUNK))

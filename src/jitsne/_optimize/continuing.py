@@ -18,7 +18,7 @@ _MOST_SWELLING, _RETURNS = 1.04, 8
 # The share of a fresh fit's iterations in which rows are added, and the exaggeration at
 # which they begin. With fewer iterations a new kind has no time to spread. More
 # exaggeration needs more steps to ease it off, and less leaves a new kind unsorted.
-_ADDING_SHARE, _ADDING_EXAGGERATION = 0.2, 4.0
+_ADDING_SHARE, _ADDING_EXAGGERATION = 0.25, 2.5
 
 
 class StartKind(Enum):
