@@ -43,9 +43,36 @@ def scan_search(X, metric, k, method, threads=SERIAL):
     return ScanSearch(X, geometry, layout, cells, method == "exact", threads)
 
 
-def assert_separates(Y, labels, whole=True, k=5):
-    """Points lie among their own kind, and if `whole` each kind is one piece."""
+def assert_unfolded(Y):
+    """Most of the map has left its start, which is 1e-4 wide, and has not collapsed."""
     assert np.isfinite(Y).all()
+    assert np.median(np.linalg.norm(Y - np.median(Y, axis=0), axis=1)) > 0.1
+
+
+def sampled_recall(X, Y, k=10):
+    """The share of their k nearest rows that about 300 rows keep in the map."""
+    some = slice(None, None, len(X) // 300 + 1)
+    true, mapped = (KDTree(Z).query(Z[some], k + 1)[1][:, 1:] for Z in (X, Y))
+    return (true[:, :, None] == mapped[:, None]).sum() / true.size
+
+
+def assert_beats_pca(Y, X):
+    """The map keeps far more of the neighbours in X than the PCA start, at any size."""
+    centred = X - X.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -Y.shape[1] :]
+    k = min(10, len(X) // 25)  # Any map keeps most of a tiny cluster's ten nearest.
+    assert sampled_recall(X, Y, k) > 1.3 * sampled_recall(X, centred @ axes, k)
+
+
+def assert_separates(Y, labels, whole=True, k=5, rows=None):
+    """Points lie among their own kind, and if `whole` each kind is one piece.
+
+    The PCA start separates `clusters` too. So the map must also have unfolded, and if
+    the `rows` are given, it must show their neighbours within each cluster.
+    """
+    assert_unfolded(Y)
+    if rows is not None:
+        assert_beats_pca(Y, rows)
     k = min(k, np.bincount(labels).min() - 1)
     near = KDTree(Y).query(Y, k + 1)[1]
     assert (labels[near] == labels[:, None]).mean() > 0.99

@@ -29,8 +29,8 @@ class Path(NamedTuple):
     def map(self, X, **options):
         return self.fit(X, **options).embedding_
 
-    def assert_separates(self, X, labels, **options):
-        assert_separates(self.map(X, **options), labels)
+    def assert_separates(self, X, labels, rows=None, **options):
+        assert_separates(self.map(X, **options), labels, rows=rows)
 
 
 PATHS = {

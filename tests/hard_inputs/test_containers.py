@@ -73,7 +73,7 @@ def test_sparse_rows_give_the_quality_of_dense_ones(path, width):
     X[abs(X) < 0.3] = 0
     padding = sparse.csr_array((len(X), width - 8))
     Y = path.map(sparse.hstack([sparse.csr_array(X), padding]))
-    assert_separates(Y, labels)
+    assert_separates(Y, labels, rows=X)
     assert (
         metrics.neighbor_recall(X, Y) > metrics.neighbor_recall(X, path.map(X)) - 0.03
     )
@@ -134,7 +134,7 @@ def test_precomputed_distances_give_the_quality_of_the_features(name, kind):
     X, labels = path.clusters()
     init = 1e-5 * X[:, :2]
     Y = path.map(precomputed(X, kind), metric="precomputed", init=init)
-    assert_separates(Y, labels)
+    assert_separates(Y, labels, rows=X)
     usual = metrics.neighbor_recall(X, path.map(X, init=init))
     assert metrics.neighbor_recall(X, Y) > usual - 0.03
 

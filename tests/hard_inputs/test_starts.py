@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine
 
 from jitsne import TSNE
 
-from ..support import assert_separates, clusters
+from ..support import assert_beats_pca, assert_separates, clusters
 from .paths import PATHS
 
 STARTS = {
@@ -26,7 +26,9 @@ def test_init_in_any_units_gives_as_good_a_map(name):
     X = path.clusters()[0]
     usual = path.fit(X, init=X[:, :2] * 1e-5).kl_divergence_
     for kind, change in STARTS.items():
-        assert path.fit(X, init=change(X[:, :2])).kl_divergence_ < 1.15 * usual, kind
+        tsne = path.fit(X, init=change(X[:, :2]))
+        assert tsne.kl_divergence_ < 1.15 * usual, kind
+        assert_beats_pca(tsne.embedding_, X)
 
 
 @pytest.mark.parametrize("perplexity", [30, 100])
@@ -41,7 +43,7 @@ def test_init_without_spread_gets_a_warning_and_a_sound_map(path):
     X, labels = path.clusters()
     with pytest.warns(UserWarning, match="init has no spread") as caught:
         Y = path.map(X, init=np.full((path.n, 2), 7))
-    assert_separates(Y, labels, whole=False)
+    assert_separates(Y, labels, whole=False, rows=X)
     assert caught[0].filename.endswith("paths.py")
 
 
@@ -52,6 +54,7 @@ def test_a_warm_start_on_other_rows_warns_and_starts_afresh(path):
     with pytest.warns(UserWarning, match="warm_start can't continue"):
         tsne.fit(others)
     assert tsne.kl_divergence_ < 1.1 * path.fit(others).kl_divergence_
+    assert_beats_pca(tsne.embedding_, others)
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 from jitsne import TSNE, metrics
 
-from ..support import assert_separates, clusters
+from ..support import assert_beats_pca, assert_separates, assert_unfolded, clusters
 from .paths import PATHS
 
 TIES = {
@@ -32,12 +32,21 @@ RESCALED = {
 }
 
 
+def directions(X, metric):
+    """Rows whose Euclidean neighbours are those of X under this metric."""
+    X = X - X.mean(axis=1, keepdims=True) * (metric == "correlation")
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
 @pytest.mark.parametrize("kind", TIES)
 def test_ties_and_duplicates_separate(path, kind):
     X, labels = path.clusters()
     Y = path.map(TIES[kind](X))
     # Tied rows have no neighbours but each other, so a cluster may lie in islands.
     assert_separates(Y, labels, whole=kind != "binary")
+    if kind in ("every row twice", "one row very often"):
+        distinct, firsts = np.unique(TIES[kind](X), axis=0, return_index=True)
+        assert_beats_pca(Y[firsts], distinct)
 
 
 def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
@@ -47,7 +56,7 @@ def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
     X[1::2] = 0
     for init in ("pca", "random"):
         Y = path.map(X, init=init)[::2]
-        assert_separates(Y, labels[::2], whole=False)
+        assert_separates(Y, labels[::2], whole=False, rows=others)
         assert metrics.neighbor_recall(others, Y, sample_size=1000) > 0.85 * alone
 
 
@@ -55,7 +64,8 @@ def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
 def test_input_of_low_rank_separates(path, kind):
     X, labels = path.clusters()
     Y = path.map(LITTLE_VARIANCE[kind](X))
-    assert_separates(Y, labels, whole=kind == "a constant column")
+    is_wide = kind == "a constant column"  # Of the others, PCA keeps every neighbour.
+    assert_separates(Y, labels, whole=is_wide, rows=X if is_wide else None)
     assert Y.std(axis=0).min() > 0.01 * Y.std(axis=0).max()
 
 
@@ -69,21 +79,22 @@ def test_scale_and_offset_leave_the_quality(path):
     usual = metrics.neighbor_recall(X, path.map(X), sample_size=2000)
     for kind, change in RESCALED.items():
         Y = path.map(change(X))
-        assert_separates(Y, labels)
+        assert_separates(Y, labels, rows=X)
         assert metrics.neighbor_recall(X, Y, sample_size=2000) > usual - 0.03, kind
 
 
 @pytest.mark.parametrize(("offset", "dtype"), [(1e9, np.float64), (1e4, np.float32)])
 def test_nearly_parallel_rows_separate_under_cosine(offset, dtype):
     X, labels = clusters(600)
-    PATHS["pairs"].assert_separates((X + offset).astype(dtype), labels, metric="cosine")
+    held = (X + offset).astype(dtype)
+    PATHS["pairs"].assert_separates(held, labels, rows=X, metric="cosine")
 
 
 def test_the_rest_separates_beside_an_outlier_under_a_high_power():
     X, labels = clusters(300)
     X[0] = 1e200
     Y = PATHS["pairs"].map(X, metric="minkowski", metric_params={"p": 3})
-    assert_separates(Y[1:], labels[1:])
+    assert_separates(Y[1:], labels[1:], rows=X[1:])
 
 
 @pytest.mark.parametrize("place", [np.s_[0], np.s_[0, 5]], ids=["row", "value"])
@@ -91,28 +102,30 @@ def test_the_rest_separates_beside_an_outlier_under_a_high_power():
 def test_the_rest_separates_beside_an_outlier(path, place, far):
     X, labels = path.clusters()
     X[place] = far
-    assert_separates(path.map(X)[1:], labels[1:])
+    assert_separates(path.map(X)[1:], labels[1:], rows=X[1:])
 
 
 def test_the_rest_separates_beside_a_far_point_in_init(path):
     X, labels = path.clusters()
     init = 1e-5 * X[:, :2]
     init[0] = 1e7
-    assert_separates(path.map(X, init=init)[1:], labels[1:])
+    assert_separates(path.map(X, init=init)[1:], labels[1:], rows=X[1:])
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation"])
 def test_the_rest_separates_beside_empty_rows(path, metric):
     X, labels = path.clusters()
     X[:9] = 0
-    assert_separates(path.map(X, metric=metric)[9:], labels[9:])
+    Y = path.map(X, metric=metric)
+    assert_separates(Y[9:], labels[9:], rows=directions(X[9:], metric))
 
 
 def test_the_rest_separates_beside_empty_sparse_rows():
     X, labels = clusters(1500)
     X[:9] = 0
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((1500, 5000))])
-    assert_separates(PATHS["pairs"].map(wide, metric="cosine")[9:], labels[9:])
+    Y = PATHS["pairs"].map(wide, metric="cosine")
+    assert_separates(Y[9:], labels[9:], rows=directions(X[9:], "cosine"))
 
 
 @pytest.mark.parametrize("method", ["auto", "barnes_hut", "fft", "exact"])
@@ -145,3 +158,4 @@ def test_a_step_that_is_far_too_large_leaves_a_finite_map(path, options):
     tsne = path.estimator(**options).fit(path.clusters()[0])
     assert abs(tsne.embedding_).max() < 1e5
     assert np.isfinite(tsne.kl_divergence_)
+    assert_unfolded(tsne.embedding_)
