@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -10,10 +11,17 @@ from sklearn.datasets import load_digits
 
 from jitsne import TSNE, metrics, neighbor_graph
 
+from .. import naive
 from ..support import assert_separates, clusters, moved
 
 DIGITS, KINDS = load_digits(return_X_y=True)
 X, LABELS = clusters(240)
+STRETCH = np.array([1, 1, 1, 1, 1, 100, 100, 100])
+# The same clusters, in forms in which only these metrics find them.
+HIDDEN = {
+    "cosine": X * np.geomspace(1e-3, 1e3, 240)[np.arange(240) * 77 % 240, None],
+    "mahalanobis": X * STRETCH,
+}
 
 
 def started(rows=X[:150], **options):
@@ -54,23 +62,53 @@ def test_new_kinds_form_clusters_of_their_own(kinds):
 @pytest.mark.parametrize(
     "options",
     [
+        {"objective": "bce"},
         {"objective": "bce", "compactness": 1},
         {"method": "exact"},
         {"method": "exact", "objective": "sne"},
         {"schedule": "classic"},
         {"metric": "cosine"},
-        {"metric": "mahalanobis", "metric_params": {"VI": np.eye(8)}},
+        {"metric": "mahalanobis", "metric_params": {"VI": np.diag(STRETCH**-2.0)}},
         {"n_components": 1},
         {"n_components": 4},
         {"perplexity": 4},
-        {"global_structure": 0.5, "warm_start": True},
+        {"dof": 0.5},
+        {"exaggeration": 2},
+        {"warm_start": True, "global_structure": 0.5},
     ],
     ids=str,
 )
 def test_rows_are_added_under_any_option(options):
-    tsne = started(**options).partial_fit(X[150:151]).partial_fit(X[151:])
-    assert_separates(tsne.embedding_, LABELS, whole=False)
+    rows, defaults = HIDDEN.get(options.get("metric"), X), TSNE().get_params()
+
+    def grown(first, **changes):
+        tsne = copy.deepcopy(first).set_params(**changes)
+        return tsne.partial_fit(rows[150:151]).partial_fit(rows[151:])
+
+    first = started(rows[:150], **options)
+    tsne = grown(first)
+    Y = tsne.embedding_
+    assert Y.shape == (240, tsne.n_components)
+    assert_separates(Y, LABELS, whole=False)
     assert np.isfinite([tsne.loss_, tsne.kl_divergence_]).all()
+    names = options.keys() & {"perplexity", "metric", "metric_params", "dof"}
+    wanted = metrics.kl_divergence(rows, Y, **{name: options[name] for name in names})
+    assert tsne.kl_divergence_ == pytest.approx(wanted, abs=0.06)
+
+    # The last option must change the map. Most act in the addition itself.
+    name = list(options)[-1]
+    if name in ("metric", "metric_params", "n_components", "global_structure"):
+        without = grown(started(rows[:150]))
+    else:
+        without = grown(first, **{name: defaults[name]})
+    assert not np.array_equal(without.embedding_, Y)
+
+
+def test_added_rows_settle_among_their_neighbours():
+    Y = started(DIGITS[:400]).partial_fit(DIGITS[400:800]).embedding_
+    fresh = started(DIGITS[:800]).embedding_
+    found, wanted = (naive.recall(DIGITS[:800], Z)[400:].mean() for Z in (Y, fresh))
+    assert found > 0.9 * wanted
 
 
 @pytest.mark.parametrize("old", [np.float32, sparse.csr_array])
@@ -93,9 +131,9 @@ def test_copies_and_tiny_maps_stay_finite():
 
 def test_a_pickle_grows_into_the_same_map_on_any_threads():
     tsne = started().partial_fit(X[150:200])
-    copy = pickle.loads(pickle.dumps(tsne)).set_params(n_jobs=1)
+    loaded = pickle.loads(pickle.dumps(tsne)).set_params(n_jobs=1)
     np.testing.assert_array_equal(
-        copy.partial_fit(X[200:]).embedding_, tsne.partial_fit(X[200:]).embedding_
+        loaded.partial_fit(X[200:]).embedding_, tsne.partial_fit(X[200:]).embedding_
     )
 
 

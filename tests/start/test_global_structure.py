@@ -43,9 +43,15 @@ def test_serves_a_matrix_of_distances():
 
 def test_serves_a_graph_of_distances():
     rows, along = make_swiss_roll(800, random_state=0)
-    options = {"metric": "precomputed", "init": "spectral", "global_structure": 0.5}
-    Y = fit(neighbor_graph(rows, 31), perplexity=10, **options).embedding_
-    assert metrics.global_correlation(along[:, None], Y) > 0.7
+    options = {"metric": "precomputed", "init": "spectral", "perplexity": 10}
+    graph = neighbor_graph(rows, 31)
+    before, after = (
+        metrics.global_correlation(
+            along[:, None], fit(graph, **options, global_structure=share).embedding_
+        )
+        for share in (0, 0.5)
+    )
+    assert after > max(0.8, before + 0.03)
 
 
 @pytest.mark.parametrize("objective", ["kl", "sne"])
@@ -53,6 +59,13 @@ def test_serves_the_exact_path(objective):
     rows, labels = clusters(90)
     tsne = fit(rows, method="exact", objective=objective, global_structure=1)
     assert_separates(tsne.embedding_, labels)
+    options = {"method": "exact", "objective": objective, "init": "random"}
+    plain, pulled = (
+        fit(X[:160], perplexity=5, global_structure=share, **options).embedding_
+        for share in (0, 1)
+    )
+    before, after = (metrics.global_correlation(X[:160], Y) for Y in (plain, pulled))
+    assert after > max(0.9, before + 0.1)
 
 
 def test_the_divergence_leaves_the_pull_out_and_the_loss_has_it():
