@@ -1,8 +1,10 @@
 """The slow, plain references that the kernels are held to. None uses jitsne."""
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import brentq
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax, xlogy
 
 
@@ -27,17 +29,17 @@ def gaussian_row(distances, perplexity):
     return row(brentq(lambda t: perplexity_of(row(t)) - perplexity, -60, 60))
 
 
-def conditional(X, perplexity, k=None):
+def conditional(X, perplexity, k=None, **metric):
     n = len(X)
-    indices, distances = nearest(cdist(X, X), k or n - 1)
+    indices, distances = nearest(cdist(X, X, **metric), k or n - 1)
     matrix = np.zeros((n, n))
     for row in range(n):
         matrix[row, indices[row]] = gaussian_row(distances[row], perplexity)
     return matrix
 
 
-def joint(X, perplexity, k=None):
-    matrix = conditional(X, perplexity, k)
+def joint(X, perplexity, k=None, **metric):
+    matrix = conditional(X, perplexity, k, **metric)
     return (matrix + matrix.T) / (2 * len(X))
 
 
@@ -50,6 +52,21 @@ def similarities(Y, dof=1.0):
 def kl(P, Y, dof=1.0):
     w = similarities(Y, dof)
     return (xlogy(P, P) - xlogy(P, w / w.sum())).sum()
+
+
+def sparse_kl(X, Y, perplexity, k):
+    """`kl(joint(X, perplexity, k), Y)`, for more rows than those are quick for."""
+    n = len(X)
+    distances, indices = (part[:, 1:] for part in KDTree(X).query(X, k + 1))
+    squared, log_precision = (distances / distances[:, -1:]) ** 2, np.zeros((n, 1))
+    for step in 16 / 2 ** np.arange(25):
+        p = softmax(-np.exp(log_precision) * squared, axis=1)
+        log_precision += step * np.sign(perplexity_of(p) - perplexity)[:, None]
+    P = sparse.csr_array((p.ravel(), indices.ravel(), k * np.arange(n + 1)), (n, n))
+    P, Y = ((P + P.T) / (2 * n)).tocoo(), Y.astype(float)
+    w = 1 / (1 + ((Y[P.row] - Y[P.col]) ** 2).sum(axis=1))
+    total = 2 * (1 / (1 + pdist(Y, "sqeuclidean"))).sum()
+    return xlogy(P.data, P.data * total / w).sum()
 
 
 def cross_entropy(P, Y, z_bar, dof=1.0):
