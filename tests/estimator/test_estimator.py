@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from jitsne import TSNE, _pipeline, metrics
 
 from .. import naive
-from ..support import assert_separates, clusters, seeds
+from ..support import assert_separates, clusters, moved, seeds
 
 X, LABELS = clusters(300)
 
@@ -81,6 +81,47 @@ def test_another_angle_selects_the_tree():
     tree = fit(method="barnes_hut", angle=0.4).embedding_
     np.testing.assert_array_equal(fit(angle=0.4).embedding_, tree)
     assert not np.array_equal(fit().embedding_, tree)
+
+
+def test_a_wider_angle_strays_further_from_the_sum_over_all_pairs():
+    # From a finished map the fits follow one path, but for the tree's error.
+    options = {"init": fit().embedding_, "learning_rate": 1, "max_iter": 250}
+    wanted = fit(**options).embedding_
+    narrow, wide = (
+        naive.relative_error(fit(angle=angle, **options).embedding_, wanted)
+        for angle in (0.2, 0.8)
+    )
+    assert narrow < wide / 2
+
+
+@pytest.mark.parametrize("schedule", ["fast", "classic"])
+def test_patience_alone_decides_when_a_fit_without_progress_ends(schedule):
+    options = {"schedule": schedule, "learning_rate": 1e5, "max_iter": 3000}
+    hasty, patient = (
+        fit(X[:30], perplexity=5, n_iter_without_progress=count, **options).n_iter_
+        for count in (0, 3000)
+    )
+    assert hasty < patient == 2999
+
+
+def test_the_seed_decides_a_random_start():
+    first, again, other = (
+        fit(init="random", random_state=seed).embedding_
+        for seed in (1, np.random.RandomState(1), 2)
+    )
+    np.testing.assert_array_equal(first, again)
+    assert moved(first, other) > 0.1
+    assert moved(first, fit(random_state=1).embedding_) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("metric", "arguments"),
+    [("cosine", {}), ("cityblock", {}), ("minkowski", {"p": 4})],
+)
+def test_the_affinities_are_those_of_the_metric(metric, arguments):
+    tsne = fit(X[:120], perplexity=7, metric=metric, metric_params=arguments)
+    P = naive.joint(X[:120], 7, 22, metric=metric, **arguments)
+    assert tsne.kl_divergence_ == pytest.approx(naive.kl(P, tsne.embedding_), abs=1e-4)
 
 
 def test_the_exact_path_maps_to_many_dimensions():

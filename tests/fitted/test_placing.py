@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from jitsne import TSNE, metrics
 
+from .. import naive
 from ..support import clusters
 
 NEW, NEW_LABELS = clusters(60, seed=1)
@@ -100,6 +101,21 @@ def test_placed_rows_keep_their_neighbours(digits):
     Y = np.vstack([tsne.embedding_, tsne.transform(X[1500:])])
     recall = metrics.neighbor_recall(X, Y, per_point=True)
     assert recall[1500:].mean() > 0.7 * recall[:1500].mean()
+
+
+@pytest.mark.parametrize("exaggeration", [1, 3])
+def test_a_placed_row_rests_where_attraction_and_repulsion_balance(exaggeration):
+    X = clusters(300)[0]
+    tsne = TSNE(perplexity=4, exaggeration=exaggeration, random_state=0).fit(X)
+    Y, placed = tsne.embedding_, tsne.transform(NEW)
+    distances, near = NearestNeighbors().fit(X).kneighbors(NEW, 13)
+    p = np.array([naive.gaussian_row(row, 4) for row in distances])[..., None]
+    gaps = placed[:, None] - Y[near]
+    pull = (p * gaps / (1 + (gaps**2).sum(axis=2, keepdims=True))).sum(axis=1)
+    force, potential = naive.repulsion(Y, placed)
+    push = force / potential[:, None]
+    net = np.linalg.norm(exaggeration * pull - push, axis=1)
+    assert np.median(net / np.linalg.norm(push, axis=1)) < 0.05
 
 
 def test_later_changes_to_x_or_the_map_move_nothing():

@@ -43,6 +43,19 @@ def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
         assert found.loss() == pytest.approx(wanted.loss(), rel=1e-5)
 
 
+def test_a_fine_phase_halves_the_error_of_the_mesh():
+    affinities, Y = affinities_of(X, 10, 31), map_of(2)
+    settings = ObjectiveSettings("kl", 1, repulsion=RepulsionSettings("fft"))
+    mesh = fitting_objective(affinities, settings, SERIAL)
+    exact = ExactKLDivergence(choose_formula("kl", 1, 1), P, SERIAL)
+    wanted = exact.gradient(Y.astype(float))
+    coarse, fine = (
+        naive.relative_error(mesh.evaluate(Y, phase).gradient, wanted)
+        for phase in (PLAIN, PLAIN._replace(is_fine=True))
+    )
+    assert fine < coarse / 2
+
+
 def test_reused_forces_are_refreshed_on_time_and_the_loss_is_never_stale():
     objective = fitting_objective(
         affinities_of(X, 10, 31), ObjectiveSettings("kl", 1), SERIAL
@@ -105,9 +118,8 @@ def test_sne_crowds_what_the_t_distribution_keeps_apart(digits):
 @pytest.mark.heavy
 def test_bce_separates_on_the_fast_paths(method):
     X, labels = clusters(6000)
-    assert_separates(
-        TSNE(objective="bce", method=method, random_state=0).fit_transform(X), labels
-    )
+    Y = TSNE(objective="bce", method=method, random_state=0).fit_transform(X)
+    assert_separates(Y, labels, rows=X)
 
 
 @pytest.mark.heavy
