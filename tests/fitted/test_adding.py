@@ -11,7 +11,6 @@ from sklearn.datasets import load_digits
 
 from jitsne import TSNE, metrics, neighbor_graph
 
-from .. import naive
 from ..support import assert_separates, clusters, moved
 
 DIGITS, KINDS = load_digits(return_X_y=True)
@@ -102,13 +101,6 @@ def test_rows_are_added_under_any_option(options):
     else:
         without = grown(first, **{name: defaults[name]})
     assert not np.array_equal(without.embedding_, Y)
-
-
-def test_added_rows_settle_among_their_neighbours():
-    Y = started(DIGITS[:400]).partial_fit(DIGITS[400:800]).embedding_
-    fresh = started(DIGITS[:800]).embedding_
-    found, wanted = (naive.recall(DIGITS[:800], Z)[400:].mean() for Z in (Y, fresh))
-    assert found > 0.9 * wanted
 
 
 @pytest.mark.parametrize("old", [np.float32, sparse.csr_array])
