@@ -17,6 +17,7 @@ from ._input.memory import (
     explaining_memory_errors,
     remedy_for_fit,
 )
+from ._input.records import refuse_idle_search
 from ._neighbors import Distinct, find_neighbors
 from ._pipeline import Run, find_affinities, search_seed
 from ._runtime.threads import start_threads
@@ -59,6 +60,7 @@ def neighbor_graph(
         Each row's distances to its neighbours, nearest first, without itself.
     """
     data = checked_input(X, metric, metric_params)
+    refuse_idle_search(data, neighbors)
     k = min(int(n_neighbors), data.most_neighbors)
     data.check_search(k)
     check_memory(data.n_rows, k, is_exact=False, is_fit=False)

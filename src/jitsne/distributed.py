@@ -1,5 +1,6 @@
 """Maps of data that one machine can't hold, on Dask (the extra `dask`)."""
 
+import os
 import warnings
 from numbers import Integral
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
-from ._estimator import TSNE, fitted_map_of
+from ._estimator import TSNE, fitted_map_of, refuse_lasting
 from ._estimator.parameters import Parameters
 from ._fitted import FittedMap
 from ._input import Rows, checked_rows, holds_distances
+from ._input.rescaling import as_csr
 from ._runtime.extras import needing_extra
 from ._runtime.threads import start_threads
 from ._runtime.types import Floats, Integers, Matrix
@@ -22,8 +24,7 @@ with needing_extra("dask", "jitsne.distributed"):
 
 __all__ = ["embed"]
 
-# The most bad rows that an error names. Fewer give the user less to look at, and more
-# make the message long.
+# The most bad rows that an error names.
 _ROWS_NAMED = 5
 
 
@@ -56,12 +57,15 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
     if holds_distances(tsne.metric):
         raise ValueError("embed samples rows of features. Choose another metric.")
     Parameters.checked(tsne.get_params())  # Reading the sample may take long.
+    refuse_lasting(tsne, "embed")
     X = _in_row_blocks(X)
     bounds = np.cumsum((0, *X.chunks[0]), dtype=np.int64)
     seed = check_random_state(tsne.random_state).randint(2**31 - 1)
     rng, n = np.random.default_rng(seed), X.shape[0]
     rows = np.sort(rng.choice(n, min(sample_size, n), replace=False))
-    tsne.set_params(warm_start=False).fit(_read_rows(X, bounds, rows))
+    if tsne.n_jobs is None and _has_dask_limited_threads():
+        tsne.n_jobs = -1
+    tsne.fit(_read_rows(X, bounds, rows))
     return dask.array.map_blocks(
         _place,
         X,
@@ -70,6 +74,15 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
         chunks=(X.chunks[0], (tsne.n_components,)),
         meta=np.empty((0, 0), np.float32),
     )
+
+
+def _has_dask_limited_threads() -> bool:
+    """A local cluster sets the workers' OMP_NUM_THREADS in this process too."""
+    theirs = dask.config.get(
+        "distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS", None
+    )
+    has_client = dask.config.get("scheduler", None) == "dask.distributed"
+    return has_client and os.environ.get("OMP_NUM_THREADS") == str(theirs)
 
 
 def _in_row_blocks(X: Any) -> Any:
@@ -122,7 +135,7 @@ def _checked_block(block: Any, start: int) -> Matrix:
         where = f"rows {start} to {start + block.shape[0] - 1} of X"
         if block.dtype.kind != "f" or np.ma.is_masked(block):
             raise ValueError(f"In {where}: {error}") from error
-        entries = sparse.coo_array(block)
+        entries = as_csr(block).tocoo()
         bad = np.unique(entries.row[~np.isfinite(entries.data)]) + np.int64(start)
         named = ", ".join(map(str, bad[:_ROWS_NAMED]))
         more = f" and {len(bad) - _ROWS_NAMED} more" if len(bad) > _ROWS_NAMED else ""

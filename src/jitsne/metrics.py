@@ -36,13 +36,12 @@ __all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworth
 _Metric = str | Callable[..., float]
 _Seed = int | np.random.RandomState | None
 _EUCLIDEAN = Metric("euclidean", {})
+_SAMPLE_SIZE = 10_000
 # The neighbours of all rows are exact up to this product of rows and values, and the
-# normaliser up to this many rows. Each then takes a few seconds. Higher limits would
-# make a measure slower than the fit, and lower ones would give up exactness early.
+# normaliser up to this many rows. Each then takes a few seconds.
 _EXACT_WORK = 5e11
 _EXACT_NORMALIZER_ROWS = 100_000
-# The distances that one block of rows holds for ranking. Larger blocks cost memory,
-# and smaller ones spend their time in Python.
+# The distances that one block of rows holds for ranking.
 _RANKS_PER_BLOCK = 1 << 21
 
 
@@ -52,7 +51,7 @@ def neighbor_recall(
     *,
     n_neighbors: int = 10,
     per_point: bool = False,
-    sample_size: int | None = 10_000,
+    sample_size: int | None = _SAMPLE_SIZE,
     metric: _Metric = "euclidean",
     metric_params: dict[str, Any] | None = None,
     random_state: _Seed = 0,
@@ -87,6 +86,8 @@ def neighbor_recall(
     n = len(Y)
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=n - 1)
     data.check_search(k)
+    if per_point and sample_size not in (None, _SAMPLE_SIZE):
+        raise ValueError("per_point judges every row. Drop it, or sample_size.")
     rows = _sample(n, None if per_point else sample_size, random_state)
     check_memory(len(rows), k, is_exact=False, is_fit=False)
     with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:

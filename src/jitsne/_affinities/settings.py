@@ -9,6 +9,7 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError
 from .._input import Input
 from .._input.fingerprints import digest
 from .._input.memory import check_memory
+from .._input.records import refuse_idle_search
 from .._neighbors import Distinct
 from .._runtime.threads import Threads
 
@@ -34,6 +35,7 @@ class AffinitySettings(NamedTuple):
             perplexities = tuple(
                 min(p, max(limit, p * limit / usual)) for p in perplexities
             )
+        refuse_idle_search(data, search)
         most = data.most_neighbors
         k = most if dense else neighbors_for(max(perplexities), most)
         if data.graph:

@@ -265,7 +265,7 @@ class TSNE(
         return self.embedding_
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows to the map, which barely moves. The first call is `fit`.
+        """Add rows to the map, which swells to make room. The first call is `fit`.
 
         `embedding_` then holds the old rows, and after them these. Rows of a kind that
         the map lacks form a cluster of their own. The losses are estimates.
@@ -468,6 +468,13 @@ class TSNE(
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(from_state(state, TSNE().get_params()))
         self._adopt_stored_callbacks()
+
+
+def refuse_lasting(tsne: TSNE, caller: str) -> None:
+    """Refuse the parameters that need a later call, for a caller that makes none."""
+    for name in "warm_start", "anchoring":
+        if getattr(tsne, name) != getattr(TSNE(), name):
+            raise ValueError(f"{name} has no effect in {caller}. Drop it, or use TSNE.")
 
 
 def fitted_map_of(tsne: TSNE) -> FittedMap:

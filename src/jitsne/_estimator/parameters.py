@@ -36,7 +36,7 @@ _POSITIVE = Interval(Real, 0, None, closed="neither")
 _ITERATIONS = Interval(Integral, 250, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="both")
 _AUTO = StrOptions({"auto"})
-_DEFAULT_ITERATIONS = 1000
+_DEFAULT_ITERATIONS, _DEFAULT_PATIENCE = 1000, 300
 # The most dimensions on the fast path. Beyond, a point no longer fits the registers.
 _MOST_DIMENSIONS = 10
 
@@ -100,6 +100,7 @@ class Parameters:
         validate_parameter_constraints(CONSTRAINTS, values, "TSNE")
         parameters = cls(*(values[field.name] for field in fields(cls)))
         parameters._check_combinations()
+        parameters._refuse_without_effect()
         return parameters
 
     def _check_combinations(self) -> None:
@@ -124,6 +125,42 @@ class Parameters:
                 'The parameter init="pca" cannot be used with metric="precomputed". '
                 'Pass init="spectral", "random" or an array.'
             )
+
+    def _refuse_without_effect(self) -> None:
+        """scikit-learn ignores `angle` under "exact", so that one is let pass."""
+        has_patience = self.n_iter_without_progress != _DEFAULT_PATIENCE
+        for is_idle, name, cause in (
+            (
+                self.compactness and self.objective != "bce",
+                "compactness",
+                'unless objective="bce"',
+            ),
+            (
+                self.dof is not None and self.objective == "sne",
+                "dof",
+                'under objective="sne"',
+            ),
+            (
+                self.angle != DEFAULT_ANGLE and self.method == "fft",
+                "angle",
+                'under method="fft"',
+            ),
+            (
+                has_patience and self.exaggeration != 1,
+                "n_iter_without_progress",
+                "unless exaggeration=1",
+            ),
+            (
+                self.neighbors == "pynndescent" and self.method == "exact",
+                "neighbors",
+                'under method="exact"',
+            ),
+        ):
+            if is_idle:
+                raise ValueError(
+                    f"{name}={getattr(self, name)!r} has no effect {cause}. Leave "
+                    f"{name} at its default, or change the other parameter."
+                )
 
     @property
     def _repulsion(self) -> RepulsionSettings:

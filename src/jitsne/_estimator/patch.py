@@ -6,10 +6,44 @@ import functools
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+import numpy as np
 from sklearn.utils._param_validation import validate_parameter_constraints
 
+from .._input import Input
+from .._neighbors import Distinct
+from .._pipeline import Embedding, Settings
 from . import TSNE
 from .parameters import CONSTRAINTS
+
+_NO_ROWS = (
+    "Under patch_sklearn, sklearn.manifold.TSNE keeps no rows to compare new ones with. "
+    "Fit jitsne.TSNE instead."
+)
+
+
+class PatchedTSNE(TSNE):
+    """`TSNE` in scikit-learn's place. Like theirs, it keeps none of the rows.
+
+    Stored estimators name this class.
+    """
+
+    def _attributes(
+        self,
+        rows: Distinct,
+        settings: Settings,
+        has_given_edges: bool,
+        embedding: Embedding,
+        *_: Any,
+        **__: Any,
+    ) -> dict[str, Any]:
+        nothing = Distinct(Input(np.empty((rows.n_rows, 0)), rows.data.metric))
+        return super()._attributes(nothing, settings, has_given_edges, embedding)
+
+    def _checked_queries(self, X: Any) -> Input:
+        raise ValueError(_NO_ROWS)
+
+    def _add(self, X: Any) -> None:
+        raise ValueError(_NO_ROWS)
 
 
 def _forcing(forced: dict[str, Any]) -> type[TSNE]:
@@ -26,7 +60,7 @@ def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     def reduce_to_plain(self: TSNE, protocol: int) -> Any:
         # A pickle must open where nothing is patched.
         rebuild = copyreg._reconstructor  # type: ignore[attr-defined]
-        return rebuild, (TSNE, object, None), self.__getstate__()
+        return rebuild, (PatchedTSNE, object, None), self.__getstate__()
 
     def clone(self: TSNE) -> TSNE:
         # As a plain one, so that what `set_params` has changed since is kept.
@@ -38,12 +72,13 @@ def _forcing(forced: dict[str, Any]) -> type[TSNE]:
         "__sklearn_clone__": clone,
         "__doc__": TSNE.__doc__,
     }
-    return type("TSNE", (TSNE,), members)
+    return type("TSNE", (PatchedTSNE,), members)
 
 
 def patch_sklearn(**forced: Any) -> AbstractContextManager[Any]:
-    """Make `sklearn.manifold.TSNE` name `jitsne.TSNE`, from this call on.
+    """Make `sklearn.manifold.TSNE` name a subclass of `jitsne.TSNE`, from now on.
 
+    Like scikit-learn's class it keeps no rows, so it can't place, score or add any.
     Code that has already run ``from sklearn.manifold import TSNE`` keeps the class
     that it got, so patch before importing it.
 
@@ -60,7 +95,7 @@ def patch_sklearn(**forced: Any) -> AbstractContextManager[Any]:
     """
     import sklearn.manifold
 
-    replacement = _forcing(forced) if forced else TSNE
+    replacement = _forcing(forced) if forced else PatchedTSNE
     undo = ExitStack()
     undo.callback(setattr, sklearn.manifold, "TSNE", sklearn.manifold.TSNE)
     sklearn.manifold.TSNE = replacement

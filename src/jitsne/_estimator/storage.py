@@ -55,6 +55,20 @@ def _from_format_2(state: State) -> State:
     state = dict(state)
     if (n_iter := state.pop("n_iter", None)) not in (None, "deprecated"):
         state["max_iter"] = n_iter
+    # These were taken without effect, and are now refused.
+    for name, default, is_idle in (
+        ("compactness", 0.0, state["objective"] != "bce"),
+        ("dof", None, state["objective"] == "sne"),
+        ("angle", 0.5, state["method"] == "fft"),
+        ("n_iter_without_progress", 300, state["exaggeration"] != 1),
+        (
+            "neighbors",
+            "auto",
+            state["neighbors"] == "pynndescent"
+            and (state["method"] == "exact" or state["metric"] == "precomputed"),
+        ),
+    ):
+        state[name] = default if is_idle else state[name]
     if "_fitted_map" in state:
         added = {"has_given_edges": False, "copies": None, "typical_distances": None}
         fitted = added | state["_fitted_map"]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input import Input, Rows
+from .._input.rescaling import as_csr, dense
 from .._neighbors import Copies, Distinct, Neighbors, build_search
 from .._neighbors.copies import first_copies
 from .._neighbors.result import among_all
@@ -40,7 +41,7 @@ _PERPLEXITY = 13.0
 # learns only of the new rows that have found it.
 _SEARCH_FACTOR = 4
 # The `anchoring` of the old rows.
-_OLD_ANCHORING = 0.35
+_OLD_ANCHORING = 0.42
 # Below the first share of new rows the old ones are held more firmly, and below the
 # second they are pinned. Otherwise a map that grows in small steps would drift.
 _USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01
@@ -52,10 +53,9 @@ def _stacked(old: Matrix, new: Input) -> Rows:
     """All rows, in arrays of their own, and sparse if the old ones are."""
     rows = new.values
     if sparse.issparse(old):
-        parts = [old, sparse.csr_array(rows, dtype=np.result_type(rows.dtype, "f"))]
+        parts = [old, as_csr(rows).astype(np.result_type(rows.dtype, "f"))]
         return Rows(sparse.csr_array(sparse.vstack(parts, "csr")), new.metric)
-    rows = rows.toarray() if sparse.issparse(rows) else rows
-    return Rows(np.concatenate([old, rows]), new.metric)
+    return Rows(np.concatenate([old, dense(rows)]), new.metric)
 
 
 def joined(

@@ -11,7 +11,7 @@ from .._runtime.types import Integers, Matrix
 from .records import Graph, Input
 from .rescaling import block_rows, even_sample
 
-# The rows that `seem_equal` compares. More cost time, and fewer miss more changes.
+# The rows that `seem_equal` compares.
 _COMPARED_ROWS = 256
 
 

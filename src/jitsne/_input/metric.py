@@ -107,7 +107,7 @@ class Metric(NamedTuple):
             arguments["w"] = np.abs(arguments["w"]) ** arguments.get("p", 2)
         if name == "minkowski" and arguments.get("w") is None:
             power = arguments.get("p", 2)
-            if power in _MINKOWSKI_NAMES:
+            if power in _MINKOWSKI_NAMES and arguments.keys() <= {"p", "w"}:
                 return cls(_MINKOWSKI_NAMES[power], {})
         if name == "mahalanobis" and "V" in arguments:
             arguments.setdefault("VI", inverse_covariance(arguments.pop("V")).T)

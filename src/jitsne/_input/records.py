@@ -113,6 +113,14 @@ class Graph(Input):
             )
 
 
+def refuse_idle_search(data: Input, neighbors: str) -> None:
+    if neighbors == "pynndescent" and data.features is None:
+        raise ValueError(
+            "neighbors='pynndescent' has no effect on precomputed distances. Leave "
+            "neighbors at its default."
+        )
+
+
 def checked_input(
     X: Any,
     metric: str | Callable[..., float] = "euclidean",

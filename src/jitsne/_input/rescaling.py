@@ -32,6 +32,13 @@ def dense(rows: Matrix) -> Any:
     return rows.toarray() if sparse.issparse(rows) else rows
 
 
+def as_csr(rows: Matrix) -> Matrix:
+    """SciPy's sparse arrays hold no float16, which becomes float32."""
+    return sparse.csr_array(
+        rows.astype(np.float32) if rows.dtype == np.float16 else rows
+    )
+
+
 def private_copy(rows: Matrix) -> Matrix:
     return rows.copy() if sparse.issparse(rows) else np.array(rows, order="C")
 

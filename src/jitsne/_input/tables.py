@@ -18,7 +18,7 @@ _DTYPES = [
     np.dtype(code)
     for code in ["d", "f", "e", "?", "b", "B", "h", "H", "i", "I", "l", "L", "q", "Q"]
 ]
-# How the names of the dtypes for times begin in NumPy, pandas and polars.
+# How the names of the dtypes for times begin in NumPy, pandas, polars and Arrow.
 _DATE_TYPES = ("date", "time", "duration")
 # The largest coordinate of an initial map. Squared distances must fit in float32.
 _LARGEST_COORDINATE = 1e15
@@ -46,6 +46,8 @@ def _naming(name: str) -> Iterator[None]:
 def _has_dates(X: Any) -> bool:
     is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
     dtypes = set(X.dtypes) if is_frame else [getattr(X, "dtype", "")]
+    if hasattr(X, "to_pylist"):  # Arrow's tables, and its columns.
+        dtypes = X.schema.types if hasattr(X, "schema") else [X.type]
     return any(str(dtype).lower().startswith(_DATE_TYPES) for dtype in dtypes)
 
 

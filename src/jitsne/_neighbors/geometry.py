@@ -10,7 +10,13 @@ from sklearn.utils.extmath import row_norms
 
 from .._input import Metric
 from .._input.columns import UsedColumns
-from .._input.rescaling import Frame, dense, inverse_power_of_two, largest_per_row
+from .._input.rescaling import (
+    Frame,
+    as_csr,
+    dense,
+    inverse_power_of_two,
+    largest_per_row,
+)
 from .._runtime.types import Doubles, Integers, Matrix
 from .distances import (
     DIFFERING_BITS,
@@ -125,7 +131,7 @@ class Geometry:
         return from_rows
 
     def _convert(self, rows: Matrix) -> Matrix:
-        rows = sparse.csr_array(rows) if self.is_sparse else dense(rows)
+        rows = as_csr(rows) if self.is_sparse else dense(rows)
         rows = self._columns.select(rows)
         if self._facts.normalises:
             return _directions(rows, centred=self._facts.centres)

@@ -47,10 +47,15 @@ class Springs(Term):
     """
 
     def __init__(
-        self, targets: Floats, stiffness: Floats, early_stiffness: Floats | None = None
+        self,
+        targets: Floats,
+        stiffness: Floats,
+        early_stiffness: Floats | None = None,
+        stiffest: float = math.inf,
     ):
-        self._targets = np.array(targets, np.float32, order="C")
-        self._late = stiffness
+        """A zoom stiffens no spring beyond `stiffest`."""
+        self._full_size = np.array(targets, np.float32, order="C")
+        self._targets, self._late, self._stiffest = self._full_size, stiffness, stiffest
         self._early = stiffness if early_stiffness is None else early_stiffness
 
     def _stage(
@@ -64,7 +69,11 @@ class Springs(Term):
     ) -> RunningSum:
         stiffness, out = np.empty_like(base), np.empty_like(base)
         # An early phase exaggerates the edges, against which the springs must hold.
-        chosen = self._early * phase.exaggeration if phase.is_early else self._late
+        early = self._early
+        self._targets = self._full_size * np.float32(phase.zoom)
+        if phase.zoom < 1:  # The same stretch, as a share of the map, costs the same.
+            early = np.minimum(early / np.float32(phase.zoom**2), self._stiffest)
+        chosen = early * phase.exaggeration if phase.is_early else self._late
         stiffness[:] = chosen[:, None]
         stage = self._stage(stiffness, points, base, out)
         return RunningSum(out, lambda: backlog.add(stage))

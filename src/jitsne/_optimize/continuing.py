@@ -3,6 +3,7 @@
 import math
 from enum import Enum, auto
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,13 +12,11 @@ from .fresh import fresh_phases
 from .phase import Phase
 from .schedule import Schedule
 
-# A finished map may grow by this factor, and is scaled back to it so many times in a
-# fit. Left alone it would swell with every refit. With fewer returns it would end
-# larger.
-_MOST_SWELLING, _RETURNS = 1.04, 8
+# A finished map is scaled back to its size so many times in a fit, and at its end. Left
+# alone, it would swell with every refit.
+_RETURNS = 8
 # The share of a fresh fit's iterations in which rows are added, and the exaggeration at
-# which they begin. With fewer iterations a new kind has no time to spread. More
-# exaggeration needs more steps to ease it off, and less leaves a new kind unsorted.
+# which they begin. Both were tuned on maps that grew in 25 steps.
 _ADDING_SHARE, _ADDING_EXAGGERATION = 0.25, 2.5
 
 
@@ -25,7 +24,7 @@ class StartKind(Enum):
     FRESH = auto()  # A tiny map, or one that must be sorted from the beginning.
     RESUMED = auto()  # An earlier fit's map, for which something has changed.
     FINISHED = auto()  # A map that is already at rest.
-    ANCHORED = auto()  # Springs tie some rows to places, so the map can't be scaled.
+    ANCHORED = auto()  # Springs tie some rows to places, so it can't grow freely.
     ADDING = auto()  # The same, where most rows are already at rest.
     PINNED = auto()  # No row can move.
 
@@ -41,12 +40,15 @@ def _shrink_to(radius: float, points: Floats) -> None:
 
 
 def _keeping_size(late: list[Phase], initial: Floats) -> list[Phase]:
-    shrink = partial(_shrink_to, _MOST_SWELLING * _radius(initial))
+    shrink = partial(_shrink_to, _radius(initial))
     count = late[0].iterations
     lengths = [count // _RETURNS + (i < count % _RETURNS) for i in range(_RETURNS)]
     piece = late[0]._replace(growth=None, restart=False, prepare=shrink)
     pieces = [piece._replace(iterations=length) for length in lengths]
-    return pieces + [phase._replace(prepare=shrink) for phase in late[1:]]
+    *others, last = pieces + [phase._replace(prepare=shrink) for phase in late[1:]]
+    # An iteration without a step only brings the map back to its size.
+    ending = last._replace(iterations=1, learning_rate=0.0, restart=True)
+    return [*others, last._replace(iterations=max(last.iterations - 1, 0)), ending]
 
 
 def _adding(phases: list[Phase], settings: Schedule) -> list[Phase]:
@@ -70,7 +72,23 @@ def _adding(phases: list[Phase], settings: Schedule) -> list[Phase]:
     return early + [p._replace(iterations=round(share * p.iterations)) for p in late]
 
 
-def phases_for(settings: Schedule, initial: Floats, start: StartKind) -> list[Phase]:
+def _scale(factor: float, points: Floats) -> None:
+    points *= np.float32(factor)
+
+
+def _zoomed(phases: list[Phase], first_zoom: float) -> list[Phase]:
+    """The map and its anchors grow to their full size through the early phases."""
+    count = sum(phase.is_early for phase in phases)
+    zooms = [1.0, *np.geomspace(first_zoom, 1, count + 1)]
+    return [
+        phase._replace(zoom=zoom, prepare=partial(_scale, zoom / before))
+        for phase, (before, zoom) in zip(phases, pairwise(zooms), strict=False)
+    ] + phases[count + 1 :]
+
+
+def phases_for(
+    settings: Schedule, initial: Floats, start: StartKind, zoom: float = 1.0
+) -> list[Phase]:
     phases = fresh_phases(settings, initial)
     if start is StartKind.FRESH:
         return phases
@@ -78,7 +96,9 @@ def phases_for(settings: Schedule, initial: Floats, start: StartKind) -> list[Ph
         return [Phase(1, 0.0, 0.0)]
     if start in (StartKind.ANCHORED, StartKind.ADDING):
         phases = [phase._replace(growth=None, prepare=None) for phase in phases]
-        return _adding(phases, settings) if start is StartKind.ADDING else phases
+        if start is StartKind.ADDING:
+            return _adding(phases, settings)
+        return _zoomed(phases, zoom) if zoom < 1 else phases
     late = [phase for phase in phases if not phase.is_early]
     iterations = sum(p.iterations for p in phases) - sum(p.iterations for p in late[1:])
     late[0] = late[0]._replace(iterations=iterations, prepare=None)

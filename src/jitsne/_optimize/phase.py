@@ -34,6 +34,8 @@ class Phase(NamedTuple):
     lookahead: float = 0.0
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
+    # The map is at this share of its full size, and so are the targets of springs.
+    zoom: float = 1.0
     # False skips the checks, for an objective whose loss nobody needs.
     is_checked: bool = True
     # The phase ends at a check that finds no lower loss in so many iterations, or a

@@ -25,16 +25,20 @@ def optimise(
     points, slow, fast = start.points.copy(), start.slow, start.fast
     threads, reporter, watch = run.threads, run.reporter, run.watch
     objective = fitting_objective(affinities, settings.objective, threads, slow, fast)
-    phases = phases_for(settings.schedule, start.points, start.kind)
+    phases = phases_for(settings.schedule, start.points, start.kind, start.zoom)
     reporter.begin_optimization(phases)
+
+    zoom = 1.0  # A callback may stop the fit before the map has its full size.
 
     def embedding(loss: float, iterations: int, curve: LossCurve) -> Embedding:
         springs = sum(term.loss(points) for term in slow + fast)
         kl = max(loss - springs, 0.0) if settings.objective.name == "kl" else np.nan
-        Y = in_input_order(points, affinities.order) / np.float32(start.scale)
+        Y = in_input_order(points, affinities.order) / np.float32(start.scale * zoom)
         return Embedding(restore(Y), start.scale, kl, loss, iterations, curve)
 
     def observe(state: State) -> bool:
+        nonlocal zoom
+        zoom = state.phase.zoom
         reporter.iteration(state)
         return watch is not None and watch(
             lambda: embedding(state.loss(), state.iteration + 1, state.loss_curve)

@@ -16,8 +16,8 @@ from .._runtime.types import Floats
 from .._start import Judge, Request, Start, choose_start
 from .context import Run, Settings
 
-# The neighbours of each row that a fitted map keeps, at 8 bytes each. With fewer, a map
-# that grew was seen to break into clumps.
+# The neighbours of each row that a fitted map keeps, at 8 bytes each. Maps that grew
+# were no better with 32 or 48.
 SHORT_LIST = 16
 # A fit of more rows is short of memory and keeps none. They are searched when needed.
 _MOST_ROWS_WITH_LISTS = 500_000
@@ -72,6 +72,8 @@ def start(
     settings: Settings,
     run: Run,
 ) -> Start:
-    exaggeration = settings.schedule.exaggeration
-    judge = Judge(affinities, settings.objective, exaggeration, run.threads)
+    _, objective, schedule = settings
+    judge = Judge(
+        affinities, objective, schedule.exaggeration, run.threads, schedule.perplexity
+    )
     return choose_start(data, request, draft, judge, run.rng)

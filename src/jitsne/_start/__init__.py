@@ -65,6 +65,8 @@ class Start(NamedTuple):
     fast: tuple[Term, ...] = ()
     # The points are this many times the user's. As a power of 2, it rounds nothing.
     scale: float = 1.0
+    # The share of their size to which an anchored map and its anchors shrink at first.
+    zoom: float = 1.0
 
 
 def draft_map(
@@ -116,6 +118,8 @@ def choose_start(
     if anchors := request.anchors:
         places = anchors.places[order]
         scale = anchors.scale or judge.scale_of(places)
+        if anchors.strength < 1 and not anchors.scale:
+            scale = max(scale, judge.roomy_scale_of(places))
         anchors = anchors._replace(places=places * np.float32(scale))
         if anchors.pins_all:
             pins = Springs(anchors.places, np.full(data.n_rows, np.inf, np.float32))
@@ -124,7 +128,7 @@ def choose_start(
             judge.edges, anchors, 4 * row_weight, points, threads
         )
         kind = StartKind.ADDING if request.is_addition else StartKind.ANCHORED
-        return Start(points, kind, slow, (springs,), scale)
+        return Start(points, kind, slow, (springs,), scale, anchors.first_zoom)
 
     scale = previous.scale if previous else 1.0
     if is_given and judge.is_finished(points, slow):

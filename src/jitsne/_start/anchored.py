@@ -14,34 +14,32 @@ from .._runtime.types import Floats, Integers
 from .averaging import neighbor_sums
 from .free_space import FreeSpace
 
-# The constants were chosen with benchmarks/shaping.py. A stiffness of 1 is that of all
-# of a row's edges, when they are short.
+# These constants were tuned with benchmarks.shaping. A stiffness of 1 is that of all of
+# a row's edges, when they are short.
 # At anchoring=0.5, the loss for rows that are one radius of the map from their anchors.
-# With less, whole clusters wander. With more, rows can't reach their new neighbours.
-_USUAL_PULL = 5.0
+_USUAL_PULL = 2.6
+# A map with soft anchors starts at this share of their size. At full size, rows would
+# be too far from their new neighbours to feel them.
+_FIRST_ZOOM = 0.1
 # No soft spring is stiffer than this, since the learning rate would make it oscillate.
 _STIFFEST = 1.0
-# The most steps along the graph from an anchor to a row that starts near it. Each costs
-# a pass over the edges, and rows beyond them are treated as a new kind.
+# The most steps along the graph from an anchor to a row that starts near it. Rows
+# beyond that count as a new cluster.
 _MOST_STEPS = 100
-# The rounds of averaging after that. With fewer, a row starts at a stray neighbour.
+# The rounds of averaging after that.
 _AVERAGING_ROUNDS = 5
-# A free row is of a new kind if the anchored rows have less than this share of its
-# neighbourhood, beside their share of all rows. A lower value misses kinds that touch
-# old ones, and a higher one takes a dense patch of a known kind for new.
+# A free row belongs to a new cluster if (the anchored share of its neighbours) / (the
+# anchored share of all rows) is below this.
 _UNFAMILIAR = 0.4
-# With a lower share of anchored rows, chance leaves many a neighbourhood without one.
+# That test needs this share of anchored rows. With fewer, chance decides it.
 _TELLING_SHARE = 0.1
-# Fewer rows than this are no new kind, unless they have no tie to the map at all.
-_SMALLEST_KIND = 10
-# The stiffness that keeps a new kind in its free space while the edges are exaggerated.
-# With less, its few ties drag it into an old cluster. More hinders it in sorting
-# itself.
-_KIND_STIFFNESS = 0.02
-# The spread that free rows get from the initial map, in the map's units. Less leaves
-# the order within a new kind to chance, and more starts rows away from their
-# neighbours.
-_TRACE = 0.1
+# The fewest rows of a new cluster, unless they have no edge to the map at all.
+_SMALLEST_CLUSTER = 10
+# The stiffness that keeps a new cluster in its free space while its few edges to the
+# old ones are exaggerated.
+_CLUSTER_STIFFNESS = 0.02
+# The spread that free rows get from the initial map, in the map's units.
+_JITTER = 0.1
 
 
 class Anchors(NamedTuple):
@@ -59,6 +57,13 @@ class Anchors(NamedTuple):
     @property
     def pins_all(self) -> bool:
         return self.strength == 1 and bool(self.is_anchored.all())
+
+    @property
+    def first_zoom(self) -> float:
+        """Pinned rows can't shrink, and under weak springs a small map would drift."""
+        return (
+            1.0 if self.strength == 1 else _FIRST_ZOOM ** min(2 * self.strength, 1) ** 3
+        )
 
     def stiffness(self, unit: float) -> float:
         """That of one spring, for edges whose stiffness is `unit`."""
@@ -87,7 +92,7 @@ def _between_anchors(
     return points, is_placed[:, 0]
 
 
-def _new_kinds(
+def _new_clusters(
     edges: Edges, anchors: Anchors, is_reached: Integers, threads: Threads
 ) -> list[Integers]:
     """The rows of each group that has little to do with the anchored ones."""
@@ -106,8 +111,8 @@ def _new_kinds(
         return []
     groups = connected_components(edges.to_csr()[rows][:, rows], directed=False)[1]
     sizes = np.bincount(groups)
-    kinds = np.split(rows[groups.argsort(kind="stable")], sizes.cumsum()[:-1])
-    kept = [k for k in kinds if len(k) >= _SMALLEST_KIND or not is_reached[k[0]]]
+    clusters = np.split(rows[groups.argsort(kind="stable")], sizes.cumsum()[:-1])
+    kept = [k for k in clusters if len(k) >= _SMALLEST_CLUSTER or not is_reached[k[0]]]
     return sorted(kept, key=len, reverse=True)
 
 
@@ -127,18 +132,18 @@ def anchored_start(
     points, is_reached = _between_anchors(edges, anchors.places, threads)
     late = np.where(is_anchored, anchors.stiffness(unit), 0).astype(np.float32)
     early = late.copy()
-    if kinds := _new_kinds(edges, anchors, is_reached, threads):
-        space = FreeSpace(np.delete(points, np.concatenate(kinds), axis=0))
-        for rows in kinds:
+    if clusters := _new_clusters(edges, anchors, is_reached, threads):
+        space = FreeSpace(np.delete(points, np.concatenate(clusters), axis=0))
+        for rows in clusters:
             wish = np.median(points[rows], axis=0) if is_reached[rows[0]] else None
             points[rows], early[rows] = (
                 space.take(len(rows), wish),
-                _KIND_STIFFNESS * unit,
+                _CLUSTER_STIFFNESS * unit,
             )
-    springs = Springs(points, late, early)
+    springs = Springs(points, late, early, _STIFFEST * unit)
     centre, radius = centre_and_radius(initial)
-    trace = np.clip((initial - centre) / np.float64(radius or 1), -5, 5)
+    jitter = np.clip((initial - centre) / np.float64(radius or 1), -5, 5)
     # The noise parts copies of a row, and opens anchors that lie on a line.
-    trace += 0.1 * np.random.default_rng(0).standard_normal(points.shape, np.float32)
-    trace[is_anchored] *= 0 if anchors.strength == 1 else 0.01
-    return points + (_TRACE * trace).astype(np.float32), springs
+    jitter += 0.1 * np.random.default_rng(0).standard_normal(points.shape, np.float32)
+    jitter[is_anchored] *= 0 if anchors.strength == 1 else 0.01
+    return points + (_JITTER * jitter).astype(np.float32), springs

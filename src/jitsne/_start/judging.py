@@ -15,8 +15,7 @@ from .._runtime.threads import Threads
 from .._runtime.types import Floats
 
 # A map is finished if the net force on its points is below this share of the pull of
-# their edges. A map from another seed's neighbours was measured below it, and one of
-# other data or another perplexity above.
+# their edges. It must admit a map from another seed, and none of other data.
 _AT_REST = 0.25
 # A map's units are changed only if that lowers the KL divergence by this much, which
 # it does for UMAP's maps and not for ours.
@@ -29,6 +28,9 @@ _SHARE_THAT_SHOWS_UNITS = 0.1
 # A map belongs to other rows if its KL divergence is this much above that of a map with
 # all points in one place. The margin is for tiny input, whose affinities are all alike.
 _UNRELATED_MARGIN = 0.1
+# A default 2-D fit has a radius of about 3.2 (n / perplexity) ** 0.7, up to 110. That
+# held within a factor of 1.5 on images, sentences and cells of 600 to 30,000 rows.
+_FREE_RADIUS, _FREE_POWER, _LARGEST_FREE_RADIUS = 3.2, 0.7, 110.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Judge:
     objective: ObjectiveSettings
     exaggeration: float
     threads: Threads
+    perplexity: float = 30.0
 
     @cached_property
     def edges(self) -> Edges:
@@ -84,6 +87,26 @@ class Judge:
         affinities = Affinities.from_csr(among[is_tied][:, is_tied], self.threads)
         judge = replace(self, affinities=affinities)
         return judge._best_scale(places[rows[is_tied]][affinities.order])
+
+    def roomy_scale_of(self, places: Floats) -> float:
+        """A power of 2 at which the anchors are about as large as a free fit.
+
+        Anchors that fit these rows badly have their least loss at a far smaller size,
+        where the rows would have no room to sort themselves.
+        """
+        given = places[~np.isnan(places[:, 0])]
+        (n, dimensions), radius = given.shape, centre_and_radius(given)[1]
+        if radius < 1e-30:
+            return 1.0
+        free = min(
+            _FREE_RADIUS * (n / self.perplexity) ** _FREE_POWER, _LARGEST_FREE_RADIUS
+        )
+        scale = 2.0 ** math.floor(
+            math.log2(1.2 * free / max(dimensions - 1, 1) / radius)
+        )
+        # Other objectives make smaller maps, so their anchors are never enlarged.
+        is_usual = self.objective.name == "kl" and self.exaggeration == 1
+        return scale if is_usual else min(scale, 1.0)
 
     def _best_scale(self, points: Floats) -> float:
         radius = centre_and_radius(points)[1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._affinities.perplexity import conditional_probabilities
-from .._estimator import TSNE
+from .._estimator import TSNE, refuse_lasting
 from .._estimator.parameters import Parameters
 from .._fitted import FittedMap, RowIndex, batches_of, familiarity
 from .._input import Input, checked_init, checked_input, checked_queries
@@ -23,8 +23,7 @@ with needing_extra("explore", "jitsne.anndata"):
 
 __all__ = ["place", "tsne"]
 
-# The reference cells that vote on a label, and how many of them count in effect. With
-# fewer, one mislabelled cell decides. With more, rare types are outvoted.
+# The reference cells that vote on a label, and how many count in effect. Guesses.
 _VOTERS, _VOTING_PERPLEXITY = 30, 10.0
 # The parameters of a map that also decide where a new cell belongs in it.
 _PLACING = (
@@ -80,7 +79,7 @@ def tsne(
     adata : anndata.AnnData
         The cells.
     n_pcs : int, optional
-        Use only so many columns of the representation. 0 means ``use_rep="X"``.
+        Use only so many components. 0 means ``use_rep="X"``.
     use_rep : str, optional
         "X", or a key of `obsm`. The default is "X" for up to 50 genes, and otherwise
         "X_pca", which is computed and stored if it is missing.
@@ -99,6 +98,7 @@ def tsne(
     _check_type(adata, "adata")
     parameters.setdefault("random_state", 0)
     model = TSNE(**parameters)
+    refuse_lasting(model, "jitsne.anndata.tsne")
     used = model.get_params()
     if isinstance(model.init, str) and model.init not in ("pca", "spectral", "random"):
         model.init = representation(adata, model.init, model.n_components)
@@ -107,7 +107,7 @@ def tsne(
     adata = adata.copy() if copy else adata
     use_rep, n_pcs = chosen(adata, use_rep, n_pcs)
     X = representation(adata, use_rep, n_pcs)
-    Y = model.fit_transform(X)
+    Y = model.fit(X).embedding_
     used |= {"use_rep": use_rep, "n_pcs": None if use_rep == "X" else X.shape[1]}
     map_key, record_key = _keys(key_added)
     adata.obsm[map_key] = Y
@@ -148,6 +148,11 @@ def _reference_map(
         method="exact" if is_exact else "auto",
         **{name: used[name] for name in _PLACING if name in used},
     )
+    if model.objective != "bce":  # Earlier versions took it, to no effect.
+        model.compactness = 0.0
+    if model.objective == "sne":
+        model.dof = None
+    model.neighbors = "exact" if model.neighbors == "exact" else "auto"
     chosen = Parameters.checked(model.get_params())
     data = checked_input(X, chosen.metric, chosen.metric_params, may_estimate=is_exact)
     points = checked_init(Y, Y.shape, "The reference's map")
@@ -182,7 +187,8 @@ def place(
     - ``novelty``, from 0 to 1. One familiar cell in twenty is above 0.95.
 
     Genes are matched by name. A query without "X_pca" is projected on the reference's
-    components, so process its `X` as the reference's was. Batches aren't corrected.
+    components, so normalise its `X` as the reference's was. A scaling of its own by
+    scanpy is undone, and the reference's applied. Batches aren't corrected.
 
     Parameters
     ----------
@@ -221,6 +227,8 @@ def place(
             used.get("use_rep"),
             used.get("n_pcs") if n_pcs is None else n_pcs,
         )
+    elif use_rep == "X" and n_pcs:
+        raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
     known, new, genes = matched(query, reference, use_rep, n_pcs)
     Y = np.asarray(reference.obsm[map_key])
     columns = {}

@@ -10,13 +10,17 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
+from ._scaling import on_scale_of
+
 # As in scanpy, data with more genes than this is mapped by as many components.
 _COMPONENTS = 50
-# The reference cells on which its components are checked. More only take longer.
+# The reference cells on which its components are checked.
 _CHECKED_CELLS = 500
-# The error, as a share of the components' spread, that counts as rounding. With less,
-# float32 data is refused. With more, a matrix that was scaled afterwards passes.
+# The error, as a share of the components' spread, that counts as float32's rounding.
 _ROUNDING = 0.01
+# Components that are centred and uncorrelated to within this come from a PCA of these
+# very cells. Projected ones would be so only by chance, to about 1 / sqrt(cells).
+_UNCORRELATED = 1e-4
 
 
 class Match(NamedTuple):
@@ -38,6 +42,8 @@ def missing_key(key: Any, where: str, keys: Any) -> ValueError:
 def _in_memory(matrix: Any) -> Any:
     if matrix is None:
         raise ValueError("The AnnData has no X. Pass use_rep a key of its obsm.")
+    if hasattr(matrix, "compute"):  # Dask's blocks may be sparse.
+        matrix = matrix.compute()
     if hasattr(matrix, "to_memory"):
         return matrix.to_memory()
     return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
@@ -52,11 +58,14 @@ def _store_components(adata: Any, count: int) -> None:
     genes = np.asarray(adata.var.get("highly_variable", np.ones(adata.n_vars)), bool)
     X = _in_memory(adata.X)[:, genes]
     pca = PCA(min(count, min(X.shape) - 1), svd_solver="arpack", random_state=0)
-    adata.obsm["X_pca"] = pca.fit_transform(X).astype(np.float32)
+    adata.obsm["X_pca"] = np.asarray(pca.fit_transform(X), np.float32)
     loadings = np.zeros((adata.n_vars, pca.n_components_))
     loadings[genes] = pca.components_.T
     adata.varm["PCs"] = loadings
+    has_mask = "highly_variable" in adata.var
     adata.uns["pca"] = {
+        "params": {"zero_center": True, "use_highly_variable": has_mask}
+        | ({"mask_var": "highly_variable"} if has_mask else {}),
         "variance": pca.explained_variance_,
         "variance_ratio": pca.explained_variance_ratio_,
     }
@@ -73,8 +82,11 @@ def chosen(
     """The key and the width of what scanpy would map. Missing components are stored."""
     if n_pcs is not None:
         check_scalar(n_pcs, "n_pcs", Integral, min_val=0)
+    if use_rep == "X" and n_pcs:
+        raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
     if use_rep is None:
-        use_rep = _default_key(adata, n_pcs)
+        is_reducing = n_pcs and n_pcs < adata.n_vars
+        use_rep = "X_pca" if is_reducing else _default_key(adata, n_pcs)
         if use_rep == "X_pca" and use_rep not in adata.obsm:
             _store_components(adata, n_pcs or _COMPONENTS)
             n_pcs = None
@@ -97,10 +109,10 @@ def representation(
     return matrix[:, : width or None]
 
 
-def _genes(query: Any, names: Any) -> Any:
-    """The query's matrix for these genes, in their order."""
+def _columns(query: Any, names: Any) -> Any:
+    """Where the query has these genes."""
     if query.var_names.equals(names):
-        return _in_memory(query.X)
+        return slice(None)
     if not (query.var_names.is_unique and names.is_unique):
         raise ValueError(
             "Some genes have the same name, so they can't be matched. Call "
@@ -114,12 +126,24 @@ def _genes(query: Any, names: Any) -> Any:
             f"{list(query.var_names[:3])}. Name the genes alike, or map the reference "
             "again on the genes that both have."
         )
-    return _in_memory(query.X)[:, columns]
+    return columns
 
 
-def _projected(query: Any, reference: Any, known: Any) -> Match:
+def _genes(query: Any, known: Any, var: Any) -> Any:
+    """The query's match for the reference's genes `known`, which `var` describes."""
+    columns = _columns(query, var.index)
+    new = _in_memory(query.X)[:, columns]
+    return on_scale_of(known, var, new, query.var.iloc[columns])
+
+
+def _loadings_key(key: str) -> str:
+    """Where scanpy keeps, in `varm`, the axes of the components `obsm[key]`."""
+    return "PCs" if key == "X_pca" else key
+
+
+def _projected(query: Any, reference: Any, known: Any, key: str) -> Match:
     """The query on the reference's components."""
-    loadings = np.asarray(reference.varm["PCs"])[:, : known.shape[1]]
+    loadings = np.asarray(reference.varm[_loadings_key(key)])[:, : known.shape[1]]
     is_used = loadings.any(axis=1)
     some = slice(None, None, -(-len(known) // _CHECKED_CELLS))
     # The centre isn't stored, but it is what the reference's own cells are off by.
@@ -127,49 +151,73 @@ def _projected(query: Any, reference: Any, known: Any) -> Match:
     offsets = X[some] @ loadings - known[some]
     if offsets.std(axis=0).max() > _ROUNDING * known.std(axis=0).max():
         raise ValueError(
-            "The reference's X has changed since its X_pca was computed, so the query "
-            "can't be projected in the same way. Compute X_pca and the map again, or "
-            "give the query an X_pca on the same components."
+            f"The reference's X has changed since its {key} was computed, so the query "
+            f"can't be projected in the same way. Compute {key} and the map again, or "
+            f"give the query an {key} on the same components."
         )
-    genes = _genes(query, reference.var_names[is_used])
+    used = X[:, is_used]
+    genes = _genes(query, used, reference.var[is_used])
     new = genes @ loadings[is_used] - offsets.mean(axis=0)
-    return Match(known, new, (X[:, is_used], genes))
+    return Match(known, new, (used, genes))
 
 
-def _check_same_components(query: Any, reference: Any, width: int) -> None:
-    if "PCs" not in query.varm or "PCs" not in reference.varm:
-        return
+def _have_same_axes(query: Any, reference: Any, key: str, width: int) -> bool:
     _, *shared = np.intersect1d(
         np.asarray(query.var_names, str),
         np.asarray(reference.var_names, str),
         return_indices=True,
     )
     own, wanted = (
-        np.asarray(adata.varm["PCs"])[genes, :width]
+        np.asarray(adata.varm[key])[genes, :width]
         for adata, genes in zip((query, reference), shared, strict=True)
     )
-    if (
-        not own.size
-        or own.shape != wanted.shape
-        or not np.allclose(own, wanted, atol=1e-4)
-    ):
-        raise ValueError(
-            "The query's X_pca comes from a PCA of its own, whose components are not "
-            "the reference's. Run del query.obsm['X_pca'], and the query is projected "
-            "on the reference's."
-        )
+    return (
+        own.size > 0
+        and own.shape == wanted.shape
+        and np.allclose(own, wanted, atol=1e-4)
+    )
+
+
+def _are_principal(scores: Any) -> bool:
+    """Whether these are the principal components of their own rows."""
+    if sparse.issparse(scores) or min(scores.shape) < 2:
+        return False
+    leading = np.asarray(scores[:, : min(len(scores) - 1, 5)], np.float64)
+    # Uncentred products also show a mean that isn't 0, beside a column of ones.
+    leading = np.c_[leading, np.ones(len(leading))]
+    products = leading.T @ leading
+    lengths = np.sqrt(products.diagonal())
+    return bool(
+        (abs(np.triu(products, 1)) <= _UNCORRELATED * np.outer(lengths, lengths)).all()
+        and lengths.all()
+    )
+
+
+def _has_own_pca(query: Any, reference: Any, key: str, new: Any, known: Any) -> bool:
+    axes = _loadings_key(key)
+    if axes in query.varm and axes in reference.varm:
+        return not _have_same_axes(query, reference, axes, known.shape[1])
+    if not _are_principal(new):
+        return False
+    return new.shape != known.shape or not np.allclose(
+        *(np.sort(x[:, 0]) for x in (new, known))
+    )
 
 
 def matched(query: Any, reference: Any, key: str | None, width: int | None) -> Match:
     key = key or _default_key(reference, width)
     known = representation(reference, key, width, "The reference")
     if key == "X":
-        return Match(known, _genes(query, reference.var_names))
-    if key == "X_pca" and key not in query.obsm and "PCs" in reference.varm:
-        return _projected(query, reference, known)
-    if key == "X_pca":
-        _check_same_components(query, reference, known.shape[1])
+        return Match(known, _genes(query, known, reference.var))
+    if key not in query.obsm and _loadings_key(key) in reference.varm:
+        return _projected(query, reference, known, key)
     new = representation(query, key, None, "The query")
+    if _has_own_pca(query, reference, key, new[:, : known.shape[1]], known):
+        raise ValueError(
+            f"The query's {key} comes from a PCA of its own, whose components are not "
+            f"the reference's. Run del query.obsm[{key!r}], and the query is projected "
+            "on the reference's."
+        )
     if new.shape[1] not in (known.shape[1], reference.obsm[key].shape[1]):
         raise ValueError(
             f"The query's {key} has {new.shape[1]} components, and the reference's "

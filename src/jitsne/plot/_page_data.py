@@ -282,7 +282,9 @@ def page_data(Y: Doubles, table: Any, color: Any, palette: Any) -> dict[str, Any
     if chosen is None:
         grouping = (c["kind"] == "labels" and len(c["texts"]) > 1 for c in columns)
         first = next((i for i, is_so in enumerate(grouping) if is_so), -1)
-        if palette is not None and first >= 0:
+        if palette is not None and first < 0:
+            raise ValueError("palette needs a column to colour. Name one with color.")
+        if palette is not None:
             column = named[kept[first]][1]
             columns[first] |= _described(column, rows, points[:, :2], palette)
     else:

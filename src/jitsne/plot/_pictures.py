@@ -90,6 +90,8 @@ def scatter(
     style = {k: value for k, value in style.items() if k not in ("c", "cmap")}
     if names not in (True, False, "auto"):
         raise ValueError(f"names is {names!r}. Pass True, False or 'auto'.")
+    if names != "auto" and names and colors.labels is None:
+        raise ValueError("names=True needs labels. Pass them as color, or drop names.")
     if ax is None:
         ax = _new_axes([dimensions], colors, legend)[0]
     if (ax.name == "3d") != (dimensions == 3):
@@ -212,8 +214,20 @@ def _coloring(
     color: Any, n: int, categorical: bool | None, palette: Any, style: dict[str, Any]
 ) -> Coloring:
     """The colours, which may also come under matplotlib's names `c` and `cmap`."""
-    palette = style.get("cmap") if palette is None else palette
-    return coloring(style.get("c", color), n, categorical, palette)
+    if ("c" in style and color is not None) or (
+        "cmap" in style and palette is not None
+    ):
+        raise ValueError(
+            "c means color, and cmap means palette. Pass one of each pair."
+        )
+    palette = style.get("cmap", palette)
+    colors = coloring(style.get("c", color), n, categorical, palette)
+    is_keyed = colors.labels is not None or colors.values is not None
+    if not is_keyed and (palette is not None or categorical):
+        raise ValueError(
+            "palette and categorical need labels or values. Pass those as color."
+        )
+    return colors
 
 
 def _has_many_labels(colors: Coloring) -> bool:

@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import BallTree
 
 from ..._input.metric import Metric
-from ..._input.rescaling import Frame, compact_copy, dense, even_sample
+from ..._input.rescaling import Frame, as_csr, compact_copy, dense, even_sample
 from ..._input.rounding import is_rounding
 from ..._input.similarities import warn_of_similar_callable
 from ..._runtime.threads import SERIAL, Report, Threads
@@ -78,7 +78,7 @@ class PairwiseSearch:
         keeps_dtype = rows.dtype == np.float32 and (name == "cosine" or callable(name))
         dtype = np.float32 if keeps_dtype else np.float64
         if self._is_sparse:
-            rows = compact_copy(sparse.csr_array(rows), dtype)
+            rows = compact_copy(as_csr(rows), dtype)
         else:
             rows = np.array(dense(rows), dtype, order="C")
         if name == "cosine":
