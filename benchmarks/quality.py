@@ -47,6 +47,12 @@ def moved(before, after) -> float:
     return float(np.median(steps) / np.sqrt(before.var(axis=0).sum()))
 
 
+def moved_but_for_size(before, after) -> float:
+    """`moved`, once `after` is shifted and scaled onto `before`."""
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    return moved(before, after * (before * after).sum() / np.square(after).sum())
+
+
 def label_accuracy(Y, labels, Y_new, new_labels) -> float:
     """How often the vote of a new point's 10 nearest in the map is its label."""
     return float(KNeighborsClassifier(10).fit(Y, labels).score(Y_new, new_labels))

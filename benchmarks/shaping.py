@@ -12,7 +12,7 @@ from jitsne import TSNE, affinity_matrix, metrics, plot
 
 from . import data, tools
 from .features import timed
-from .quality import Quality, cluster_shapes, moved
+from .quality import Quality, cluster_shapes, moved, moved_but_for_size
 from .report import command_line, print_header, print_row, save
 
 seeded = partial(TSNE, random_state=0)
@@ -66,21 +66,24 @@ def global_shape(study: Study) -> None:
 
 def anchors(study: Study) -> None:
     first, second = (data.load(name)[0] for name in study.related)
-    Y = seeded().fit_transform(first)
-    maps = {
-        "free": seeded().fit_transform(second),
-        "anchored": seeded().fit_transform(second, anchors=Y),
-    }
-    print_header(" to ".join(study.related), "moved", "recall")
-    for name, Z in maps.items():
-        print_row(
-            name, f"{moved(Y, Z):.3f}", f"{metrics.neighbor_recall(second, Z):.3f}"
-        )
-    titled = {f"{study.related[1]}, {name}": Z for name, Z in maps.items()}
-    sectors = KMeans(10, random_state=0).fit_predict(Y)
-    study.picture(
-        "shape-anchors", {study.related[0]: Y} | titled, sectors, legend=False
-    )
+    X, rng = study.sets["MNIST"][0][:20_000], np.random.default_rng(0)
+    pairs = {" to ".join(study.related): (first, second)}
+    for level in 0.8, 1.3:
+        noise = level * X.std() * rng.standard_normal(X.shape, np.float32)
+        pairs[f"MNIST, with noise of {level} deviations"] = X, X + noise
+    pairs["MNIST's even components to its odd ones"] = X[:, ::2], X[:, 1::2]
+    print_header("data", "moved, anchored / free", "recall, anchored / free")
+    for name, (before, after) in pairs.items():
+        Y = seeded().fit_transform(before)
+        maps = [seeded().fit_transform(after, anchors=given) for given in (Y, None)]
+        steps = " / ".join(f"{moved(Y, Z):.3f}" for Z in maps)
+        recalls = " / ".join(f"{metrics.neighbor_recall(after, Z):.3f}" for Z in maps)
+        print_row(name, steps, recalls)
+        if before is first:
+            one, other = study.related
+            titled = {one: Y, f"{other}, free": maps[1], f"{other}, anchored": maps[0]}
+            sectors = KMeans(10, random_state=0).fit_predict(Y)
+            study.picture("shape-anchors", titled, sectors, legend=False)
 
 
 def _new_kind(X, labels, kind) -> tuple[str, dict, np.ndarray]:
@@ -96,8 +99,9 @@ def _new_kind(X, labels, kind) -> tuple[str, dict, np.ndarray]:
 
 def adding(study: Study) -> None:
     print_header(
-        *("data", "a tenth: time over a new fit's", "moved, at most"),
-        *("ten additions: recall over a new fit's", "new kind: purity / a new fit's"),
+        *("data", "a tenth: time over a new fit's", "a quarter: moved"),
+        *("25 batches: KL over one fit's", "recall over one fit's"),
+        "new kind: purity / a new fit's",
     )
     for name, (X, labels) in (study.sets | study.clustered).items():
         order = np.random.default_rng(0).permutation(len(X))
@@ -107,25 +111,32 @@ def adding(study: Study) -> None:
             lambda waiting=waiting, new=X[old:]: waiting.pop().partial_fit(new),
             partial(fresh.fit, X),
         )
-        tsne, steps = seeded().fit(X[: len(X) // 2]), []
-        for batch in np.array_split(X[len(X) // 2 :], 10):
-            before = tsne.embedding_
-            steps.append(
-                moved(before, tsne.partial_fit(batch).embedding_[: len(before)])
-            )
-        recalls = [metrics.neighbor_recall(X, e.embedding_) for e in (tsne, fresh)]
+        tsne = seeded().fit(X[: len(X) * 4 // 5])
+        before = tsne.embedding_
+        after = tsne.partial_fit(X[len(before) :]).embedding_[: len(before)]
+        tsne = seeded()
+        for batch in np.array_split(X, 25):
+            tsne.partial_fit(batch)
+        grown, whole = (Quality.of(X, e.embedding_) for e in (tsne, fresh))
         kinds, sizes = np.unique(labels, return_counts=True)
         purity, maps, ages = _new_kind(
             X, labels, kinds[abs(sizes - len(X) / 11).argmin()]
         )
-        ratios = seconds[0] / seconds[1], max(steps), recalls[0] / recalls[1]
+        ratios = [seconds[0] / seconds[1], moved_but_for_size(before, after)]
+        ratios += [grown.kl / whole.kl, grown.recall / whole.recall]
         print_row(name, *(f"{value:.3f}" for value in ratios), purity)
         if name == "MNIST":
             study.picture("shape-adding", maps, ages)
 
 
 def scores(study: Study) -> None:
-    print_header("data", "AUC of each held-out kind", "mean", "known rows below 0.05")
+    print_header(
+        "data",
+        "AUC of each held-out kind",
+        "mean",
+        "known rows below 0.05",
+        "noise below 0.01",
+    )
     for name, (X, labels) in study.sets.items():
         if len(kinds := np.unique(labels)) > 10:
             continue
@@ -143,7 +154,10 @@ def scores(study: Study) -> None:
                 verdicts = np.where(found < 0.05, "score below 0.05", "familiar")
                 study.picture("shape-scores", maps, verdicts)
         each = ", ".join(f"{area:.2f}" for area in areas)
-        print_row(name, each, f"{np.mean(areas):.3f}", f"{np.mean(alarms):.3f}")
+        # Noise with each column's own mean and spread is the hardest to tell.
+        noise = np.random.default_rng(0).normal(X.mean(0), X.std(0), (1000, X.shape[1]))
+        caught = np.mean(study.plain(name).score_samples(noise) < 0.01)
+        print_row(name, each, *(f"{np.mean(v):.3f}" for v in (areas, alarms, caught)))
 
 
 def clustering(study: Study) -> None:

@@ -89,6 +89,12 @@ def moved(before, after):
     return np.median(np.linalg.norm(after - before, axis=1)) / radius(before)
 
 
+def moved_but_for_size(before, after):
+    """`moved`, once `after` is shifted and scaled onto `before`."""
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    return moved(before, after * (before * after).sum() / np.square(after).sum())
+
+
 @st.composite
 def maps(draw, dimensions=(1, 2, 3), scales=(1e-4, 1.0, 30.0)):
     """Small maps: smooth, with coincident points, on a line, or with a far point."""

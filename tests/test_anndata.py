@@ -1,8 +1,10 @@
 import anndata
+import dask.array
 import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
+import sklearn
 from matplotlib import pyplot
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
@@ -171,3 +173,67 @@ def test_a_kind_that_differs_outside_the_references_components_is_novel():
     jitsne.anndata.place(query, reference)
     assert query.obs["novelty"][:30].min() > 0.99
     assert (query.obs["novelty"][30:] > 0.95).mean() < 0.15
+
+
+def counted(n, seed):
+    """Log-normalised counts of three types."""
+    kind = np.arange(n) % 3
+    counts = np.random.default_rng(seed).poisson(np.exp(CENTERS[kind] / 2 - 1))
+    adata = cells(n)
+    adata.X = np.log1p(counts).astype(np.float32)
+    return adata
+
+
+@pytest.mark.parametrize("use_rep", ["X", "X_pca"])
+@pytest.mark.parametrize(
+    "scaling", [None, {}, {"max_value": 4}, {"zero_center": False}], ids=str
+)
+def test_a_querys_own_scaling_is_undone(use_rep, scaling):
+    reference, query = counted(300, 1), counted(150, 2)[1::3].copy()
+    if scaling is not None:
+        sc.pp.scale(reference, **scaling)
+    sc.pp.scale(query, **scaling or {})
+    sc.pp.pca(reference, 8)
+    jitsne.anndata.tsne(reference, use_rep=use_rep, max_iter=250)
+    jitsne.anndata.place(query, reference, "type")
+    assert (query.obs["type_predicted"] == "B").all()
+    assert (query.obs["novelty"] > 0.95).mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda X: sc.pp.scale(X), lambda X: np.expm1(X).round(), lambda X: X * 50],
+    ids=["scaled without a record", "counts", "other units"],
+)
+def test_a_query_on_another_scale_is_refused(spoil):
+    reference, query = counted(300, 1), counted(150, 2)[1::3].copy()
+    jitsne.anndata.tsne(reference, use_rep="X", max_iter=250)
+    query.X = spoil(query.X)
+    with pytest.raises(ValueError, match="on another scale"):
+        jitsne.anndata.place(query, reference, "type")
+
+
+@pytest.mark.parametrize("keeps_axes", [True, False])
+def test_a_querys_own_pca_is_refused_under_any_key_and_else_it_is_projected(keeps_axes):
+    reference, query = cells(150), cells(60, seed=2)
+    for adata in reference, query:
+        sc.pp.pca(adata, 10, key_added="ten")
+    jitsne.anndata.tsne(reference, use_rep="ten", max_iter=250)
+    if not keeps_axes:
+        del query.varm["ten"]
+    with pytest.raises(ValueError, match="PCA of its own"):
+        jitsne.anndata.place(query, reference, "type")
+    del query.obsm["ten"]
+    jitsne.anndata.place(query, reference, "type")
+    assert list(query.obs["type_predicted"]) == list(query.obs["type"])
+
+
+@pytest.mark.filterwarnings("ignore:There is no X_pca")
+def test_sparse_dask_blocks_are_mapped_while_scikit_learn_returns_frames():
+    adata = cells(90)
+    adata.X = dask.array.from_array(adata.X, (30, -1)).map_blocks(sparse.csr_matrix)
+    with sklearn.config_context(transform_output="pandas"):
+        jitsne.anndata.tsne(adata, 5)
+    assert_separates(adata.obsm["X_tsne"], np.arange(90) % 3)
+    wanted = {"zero_center": True, "use_highly_variable": False}
+    assert adata.uns["pca"]["params"] == wanted

@@ -122,3 +122,24 @@ def test_each_task_places_its_block_on_one_thread(monkeypatch):
 def test_bad_input_is_refused(given, options, error, message):
     with pytest.raises(error, match=message):
         embed(given, **options)
+
+
+@pytest.mark.parametrize("is_from_dask", [True, False])
+def test_the_fit_ignores_the_limit_that_dask_sets_for_workers(
+    monkeypatch, is_from_dask
+):
+    asked, fit = [], TSNE.fit
+    monkeypatch.setattr(
+        TSNE, "fit", lambda tsne, X: asked.append(tsne.n_jobs) or fit(tsne, X)
+    )
+    for name, value in dask.config.get("distributed.nanny.pre-spawn-environ").items():
+        monkeypatch.setenv(name, str(value) if is_from_dask else "1")
+    embed(blocks(), **OPTIONS)
+    assert asked == [-1 if is_from_dask else None]
+
+
+def test_a_nan_in_half_precision_is_named_by_its_row():
+    rows = X.astype(np.float16)
+    rows[130, 2] = np.nan
+    with pytest.raises(ValueError, match="in row 130"):
+        embed(blocks(rows), **OPTIONS).compute()

@@ -77,12 +77,10 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
 
 
 def _has_dask_limited_threads() -> bool:
-    """A local cluster sets the workers' OMP_NUM_THREADS in this process too."""
-    theirs = dask.config.get(
-        "distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS", None
-    )
-    has_client = dask.config.get("scheduler", None) == "dask.distributed"
-    return has_client and os.environ.get("OMP_NUM_THREADS") == str(theirs)
+    """A local cluster sets its workers' variables in this process too."""
+    theirs = dask.config.get("distributed.nanny.pre-spawn-environ", {})
+    are_set = (os.environ.get(name) == str(value) for name, value in theirs.items())
+    return "OMP_NUM_THREADS" in theirs and all(are_set)
 
 
 def _in_row_blocks(X: Any) -> Any:

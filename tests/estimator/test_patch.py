@@ -6,6 +6,7 @@ import sklearn.manifold
 from sklearn.base import clone
 
 from jitsne import TSNE, patch_sklearn, unpatch_sklearn
+from jitsne._estimator.patch import PatchedTSNE
 
 from ..support import assert_separates, clusters
 
@@ -21,7 +22,7 @@ def _unpatched():
 def test_a_plain_call_lasts_until_it_is_undone():
     patch_sklearn(n_jobs=1)
     patch_sklearn()
-    assert sklearn.manifold.TSNE is TSNE
+    assert sklearn.manifold.TSNE is PatchedTSNE
     unpatch_sklearn()
     assert sklearn.manifold.TSNE is THEIRS
 
@@ -30,7 +31,7 @@ def test_a_block_restores_what_it_replaced():
     with patch_sklearn():
         with pytest.raises(ZeroDivisionError), patch_sklearn(n_jobs=1):
             _ = 1 / 0
-        assert sklearn.manifold.TSNE is TSNE
+        assert sklearn.manifold.TSNE is PatchedTSNE
     assert sklearn.manifold.TSNE is THEIRS
 
 
@@ -59,3 +60,18 @@ def test_scanpy_gets_our_map():
     assert_separates(cells.obsm["X_tsne"], labels)
     wanted = TSNE(random_state=0).fit_transform(cells.X)
     np.testing.assert_array_equal(cells.obsm["X_tsne"], wanted)
+
+
+@pytest.mark.parametrize("forced", [{}, {"warm_start": True}], ids=str)
+def test_a_patched_script_stores_no_rows(forced):
+    X = np.random.default_rng(0).normal(size=(100, 2000))
+    with patch_sklearn(**forced):
+        stored = pickle.dumps(sklearn.manifold.TSNE(max_iter=250).fit(X))
+    assert X[0].tobytes() not in stored
+    assert len(stored) < X.nbytes / 8
+    tsne = pickle.loads(stored)
+    assert isinstance(tsne, TSNE)
+    for method in tsne.transform, tsne.score_samples, tsne.partial_fit:
+        with pytest.raises(ValueError, match=r"Fit jitsne\.TSNE instead"):
+            method(X)
+    assert tsne.fit_transform(X).shape == (100, 2)

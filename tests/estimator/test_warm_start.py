@@ -112,3 +112,10 @@ def test_a_warm_start_keeps_the_units_of_an_anchored_map(digits):
     before, loss = tsne.embedding_, tsne.kl_divergence_
     assert moved(before, tsne.fit_transform(X)) < 0.2
     assert tsne.kl_divergence_ < 1.02 * loss
+
+
+@pytest.mark.parametrize("schedule", ["fast", "classic"])
+def test_repeated_warm_starts_keep_the_size(digits, schedule):
+    tsne = TSNE(warm_start=True, schedule=schedule, random_state=0)
+    sizes = [radius(tsne.fit_transform(digits[0][:900])) for _ in range(5)]
+    np.testing.assert_allclose(sizes, sizes[0], rtol=0.002)

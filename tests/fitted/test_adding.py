@@ -10,8 +10,12 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from jitsne import TSNE, metrics, neighbor_graph
+from jitsne._fitted.placing import relocated
+from jitsne._neighbors import Neighbors
+from jitsne._runtime.threads import SERIAL
 
-from ..support import assert_separates, clusters, moved
+from .. import naive
+from ..support import assert_separates, clusters, moved_but_for_size
 
 DIGITS, KINDS = load_digits(return_X_y=True)
 X, LABELS = clusters(240)
@@ -36,7 +40,12 @@ def test_ten_additions_keep_the_old_rows_in_place_and_the_recall_of_a_new_fit():
     tsne = started(DIGITS[:900])
     for batch in np.array_split(DIGITS[900:], 10):
         before = tsne.embedding_
-        assert moved(before, tsne.partial_fit(batch).embedding_[: len(before)]) < 0.05
+        assert (
+            moved_but_for_size(
+                before, tsne.partial_fit(batch).embedding_[: len(before)]
+            )
+            < 0.05
+        )
     Y, fresh = tsne.embedding_, started(DIGITS).embedding_
     recall = metrics.neighbor_recall
     assert recall(DIGITS, Y) > 0.9 * recall(DIGITS, fresh)
@@ -55,7 +64,7 @@ def test_new_kinds_form_clusters_of_their_own(kinds):
     labels = np.r_[KINDS[~is_new], KINDS[is_new]]
     near = KDTree(Y).query(Y[len(before) :], 11)[1]
     assert (labels[near[:, 1:]] == labels[near[:, :1]]).mean() > 0.9
-    assert moved(before, Y[: len(before)]) < 0.05
+    assert moved_but_for_size(before, Y[: len(before)]) < 0.05
 
 
 @pytest.mark.parametrize(
@@ -169,15 +178,36 @@ def test_many_small_additions_do_not_make_the_map_drift():
     before = tsne.embedding_
     for batch in np.split(DIGITS[900:1100], [*range(1, 12), *range(12, 200, 12)]):
         tsne.partial_fit(batch)
-    assert moved(before, tsne.embedding_[:900]) < 0.025
+    assert moved_but_for_size(before, tsne.embedding_[:900]) < 0.025
 
 
 def test_old_rows_stay_in_ten_dimensions():
     tsne = started(DIGITS[:1620], n_components=10)
     before = tsne.embedding_
-    assert moved(before, tsne.partial_fit(DIGITS[1620:]).embedding_[:1620]) < 0.05
+    assert (
+        moved_but_for_size(before, tsne.partial_fit(DIGITS[1620:]).embedding_[:1620])
+        < 0.05
+    )
 
 
 def test_a_schedule_with_no_late_phase_still_adds_rows():
     tsne = started(max_iter=250, schedule="classic").partial_fit(X[150:])
     assert_separates(tsne.embedding_, LABELS)
+
+
+def test_a_map_that_grows_in_25_batches_is_nearly_as_good_as_one_fit():
+    tsne, fresh = TSNE(random_state=0), started(DIGITS).embedding_
+    for batch in np.array_split(DIGITS, 25):
+        Y = tsne.partial_fit(batch).embedding_
+    kl, recall = metrics.kl_divergence, metrics.neighbor_recall
+    assert kl(DIGITS, Y) < 1.15 * kl(DIGITS, fresh)
+    assert recall(DIGITS, Y) > 0.95 * recall(DIGITS, fresh)
+
+
+def test_a_row_that_lies_far_from_its_neighbours_moves_to_them():
+    points = np.float32([[0, 0], [1, 0], [0, 1], [1, 1], [90, 0], [91, 0], [90, 1]])
+    rows = np.array([0, 1, 2, 3, 4, 50, 51.0])[:, None]  # Row 4 belongs on the left.
+    lists = Neighbors(*naive.nearest(cdist(rows, rows), 3))
+    found = relocated(points, lists, SERIAL)
+    np.testing.assert_array_equal(found[:4], points[:4])
+    assert found[4].tolist() in points[:4].tolist()

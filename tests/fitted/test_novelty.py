@@ -8,8 +8,9 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import normalize
 
-from jitsne import TSNE
+from jitsne import TSNE, affinity_matrix, neighbor_graph
 
 from .. import naive
 from ..support import clusters
@@ -58,9 +59,40 @@ def test_containers_units_batches_and_pickles_give_the_same_scores():
         np.testing.assert_allclose(found, wanted, atol=0.005)
 
 
-def test_among_copies_a_copy_is_usual_and_another_row_is_not():
-    rows = np.repeat(OLD[:6], 20, axis=0)
-    assert fitted(rows).score_samples([OLD[0], OLD[7]]).tolist() == [1, 0]
+def test_even_a_few_distinct_rows_count_once():
+    few, many = (fitted(OLD[:6].repeat(n, axis=0), perplexity=2) for n in (1, 20))
+    np.testing.assert_allclose(many.score_samples(NEW + 9), few.score_samples(NEW + 9))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_noise_is_unfamiliar_among_rows_like_sentence_embeddings(metric):
+    """Their topics differ in spread, so the rows nearest to noise are loose ones."""
+    rng, topics = np.random.default_rng(0), np.arange(4000) % 100
+    spreads = np.linspace(0.3, 1.7, 100)[topics, None]
+    X = normalize(
+        rng.normal(size=(100, 200))[topics] + spreads * rng.normal(size=(4000, 200))
+    )
+    tsne, noise = fitted(X[:3000], metric=metric), rng.normal(size=(300, 200))
+    for rows in normalize(noise), noise / 1000:
+        assert (tsne.score_samples(rows) < 0.01).mean() > 0.95
+    assert (tsne.score_samples(X[3000:]) < 0.05).mean() == pytest.approx(
+        0.05, abs=0.025
+    )
+
+
+def test_rows_on_a_far_smaller_scale_are_unfamiliar_even_at_the_centre():
+    rng = np.random.default_rng(0)
+    tsne = fitted(100 * rng.normal(size=(500, 50)))
+    assert (tsne.score_samples(rng.normal(size=(50, 50))) < 0.01).all()
+
+
+@pytest.mark.parametrize("given", ["graph", "affinities"])
+def test_given_edges_do_not_change_the_scores_of_precomputed_distances(given):
+    edges = {"graph": 1000 * neighbor_graph(OLD), "affinities": affinity_matrix(OLD)}
+    tsne = TSNE(metric="precomputed", init="random", max_iter=250)
+    tsne.fit(cdist(OLD, OLD), **{given: edges[given]})
+    wanted = fitted().score_samples(NEW)
+    np.testing.assert_allclose(tsne.score_samples(cdist(NEW, OLD)), wanted, atol=0.005)
 
 
 def test_it_needs_a_fit_and_the_same_columns():

@@ -152,3 +152,13 @@ def test_a_memory_mapped_input_gets_one_working_copy(metric, tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * X.nbytes
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_half_precision_rows_join_a_map_of_sparse_ones(metric):
+    rows = sparse.random(120, 400, 0.05, "csr", random_state=0)
+    new = (rows[:5].toarray() + 0.1).astype(np.float16)
+    tsne = TSNE(metric=metric, max_iter=250).fit(rows)
+    for method in tsne.transform, tsne.score_samples:
+        np.testing.assert_array_equal(method(new), method(new.astype(np.float32)))
+    assert len(tsne.partial_fit(new).embedding_) == 125

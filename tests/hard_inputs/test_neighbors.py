@@ -84,8 +84,9 @@ def test_too_much_detail_beyond_float32_gets_a_warning(monkeypatch):
 @pytest.mark.parametrize("options", [{}, {"method": "exact"}], ids=str)
 def test_rows_that_are_everyones_neighbours_are_named_with_the_remedy(wrap, options):
     X = directions(300, 400)
-    X[260:] = 0
-    remedy = r"such as 2[6-9]\d, .*drop them.*centre.*cosine"
+    X[260:] *= 0.01
+    X = np.r_[X[:1].repeat(300, axis=0), X]  # Copies don't change their numbers.
+    remedy = r"such as 5[6-9]\d, .*drop them.*centre.*cosine"
     with pytest.warns(UserWarning, match=remedy):
         PATHS["pairs"].fit(wrap(X), **options)
 
@@ -118,7 +119,8 @@ def test_ties_with_unrelated_rows_do_not_join_the_topics():
 
 def test_as_many_hubs_as_the_perplexity_get_the_warning():
     with pytest.warns(UserWarning, match=r"such as 12\d\d, "):
-        TSNE(max_iter=250).fit(few_words(30, 6, 150)[0])
+        X = few_words(0, 6, 150)[0]
+        TSNE(max_iter=250).fit(sparse.vstack([X, X[:30] / 100]))
 
 
 @pytest.mark.parametrize(("width", "distance"), [(3, 1e9), (600, 1e4)])

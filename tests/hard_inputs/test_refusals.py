@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -48,6 +49,11 @@ REFUSED = {
     ),
     "only dates": (X.astype(int).astype("M8[D]"), {}, "has dates or times"),
     "durations": (pd.DataFrame(X).astype("m8[ns]"), {}, "has dates or times"),
+    "Arrow durations": (
+        pa.table({"a": X[:, 0], "b": pa.array([None, *range(119)], pa.duration("s"))}),
+        {},
+        "has dates or times",
+    ),
     "polars dates": (pl.DataFrame(X).with_columns(a=pl.date(2020, 1, 1)), {}, "dates"),
     "variance too small": (X * 1e-200, {"metric": "seuclidean"}, "Rescale X"),
     "variance too large": (X * 1e200, {"metric": "seuclidean"}, "Rescale X"),

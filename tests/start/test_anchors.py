@@ -129,3 +129,13 @@ def test_anchors_in_other_units_give_as_good_a_map(first_map, anchoring, unit):
     assert metrics.neighbor_recall(rows, Y) > usual - 0.03
     assert tsne.kl_divergence_ < kl + 0.15
     assert moved(first_map, Y[:800] / unit) <= (0.1 if anchoring < 1 else 1e-6)
+
+
+def test_data_that_really_differs_keeps_its_neighbours_and_lines_up():
+    top, bottom = DIGITS[:1200, :32], DIGITS[:1200, 32:]
+    first, free = (TSNE(random_state=0).fit_transform(rows) for rows in (top, bottom))
+    Y = TSNE(random_state=0).fit_transform(bottom, anchors=first)
+    assert metrics.neighbor_recall(bottom, Y) > 0.9 * metrics.neighbor_recall(
+        bottom, free
+    )
+    assert moved(first, Y) < 0.4 * moved(first, free)

@@ -1,6 +1,5 @@
 """From neighbours to conditional probabilities: a Gaussian around each row."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ from .._runtime.arrays import passing_array
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK, Edges
-from .hubs import warn_of_hubs
 from .ordering import local_order
 from .perplexity import conditional_probabilities
 
@@ -96,8 +94,6 @@ def gaussian_weights(
 ) -> RowWeights:
     """Each row's Gaussian over its neighbours."""
     indices, (_, distances, unit, order) = _with_copies_mingled(neighbors), neighbors
-    # Hubs take nearly all of a row's weight once they are as many as the perplexity.
-    warn_of_hubs(indices[:, : math.ceil(max(perplexities))], threads)
     n, k = indices.shape
     order = local_order(indices) if order is None else order.astype(np.int32)
     weights = passing_array((n, k), np.float32)

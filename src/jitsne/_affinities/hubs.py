@@ -21,7 +21,9 @@ _NAMED = 5
 _ENTRIES_PER_CHUNK = 1 << 18
 
 
-def warn_of_hubs(neighbors: Integers, threads: Threads) -> None:
+def warn_of_hubs(
+    neighbors: Integers, numbers: Integers | None, threads: Threads
+) -> None:
     """`neighbors` is (n, k). Hubs fill the lists, so most rows are in none."""
     n, k = neighbors.shape
     is_chosen = np.zeros(n, bool)
@@ -35,10 +37,12 @@ def warn_of_hubs(neighbors: Integers, threads: Threads) -> None:
     if unchosen <= _MOST_UNCHOSEN ** math.sqrt(fullness):
         return
     counts = np.bincount(neighbors[:: n // _COUNTED_LISTS + 1].ravel())
-    hubs = ", ".join(map(str, np.argsort(-counts, kind="stable")[:_NAMED]))
+    rows = np.argsort(-counts, kind="stable")[:_NAMED]
+    # Where copies were dropped, the user knows the rows by other `numbers`.
+    hubs = ", ".join(map(str, rows if numbers is None else numbers[rows]))
     warn(
         f"A few rows, such as {hubs}, are among the nearest neighbors of very many "
         f"others, and {unchosen:.0%} of the rows are nobody's neighbor, so the map "
-        "may show little. If such rows are empty, drop them. If all rows share a "
-        "direction, centre X. If they differ in length, use metric='cosine'."
+        "may show little. If such rows are nearly empty, drop them. If all rows share "
+        "a direction, centre X. If they differ in length, use metric='cosine'."
     )

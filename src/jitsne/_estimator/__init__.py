@@ -379,17 +379,17 @@ class TSNE(
             check=partial(validate_data, self),
         )
         given = given_affinities(data, affinities, self.method)
-        has_given_edges, previous = bool(data.graph or given), None
+        has_given_edges = bool(data.graph or given)
+        parameters.settings(Distinct(data), given)  # Refuse at once what can't work.
+        request = parameters.request(data, has_given_edges, anchors)
         with start_threads(self.n_jobs) as threads:
             rows = indexed = Distinct(data) if given else Distinct.of(data, threads)
             if has_given_edges:  # Those needn't follow the metric, as the index does.
                 indexed = Distinct.of(replace(data, graph=None), threads)
             settings = parameters.settings(rows, given)
             if self.warm_start and hasattr(self, "embedding_"):
-                previous = parameters.previous(
-                    self.embedding_, self._map, data.n_rows, indexed.data
-                )
-            request = parameters.request(data, has_given_edges, anchors, previous)
+                previous = parameters.previous(self.embedding_, self._map, indexed)
+                request = request._replace(previous=previous)
             key = reused = None
             if self.warm_start and not given:
                 key = settings.affinities.key(rows.data, threads)

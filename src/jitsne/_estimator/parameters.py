@@ -119,7 +119,7 @@ class Parameters:
         if method == "fft" and dimensions != 2:
             raise ValueError('method="fft" makes 2-D maps only. Use method="auto".')
         if self.objective == "sne" and method != "exact":
-            raise ValueError('objective="sne" has no fast form. Use method="exact".')
+            raise ValueError('objective="sne" has no fast form. Pass method="exact".')
         if holds_distances(self.metric) and isinstance(init, str) and init == "pca":
             raise ValueError(
                 'The parameter init="pca" cannot be used with metric="precomputed". '
@@ -210,7 +210,6 @@ class Parameters:
         data: Input,
         has_given_edges: bool = False,
         anchors: Any = None,
-        previous: Previous | None = None,
     ) -> Request:
         shape, init = (data.n_rows, int(self.n_components)), self.init
         shows_nothing = not has_given_edges and warn_of_equal_rows(data.values)
@@ -221,19 +220,17 @@ class Parameters:
             )
         places = None if anchors is None else checked_anchors(anchors, shape)
         anchors = None if places is None else Anchors(places, float(self.anchoring))
-        return Request(shape[1], init, previous, anchors, float(self.global_structure))
+        return Request(shape[1], init, None, anchors, float(self.global_structure))
 
-    def previous(
-        self, points: Floats, fitted: FittedMap, n: int, distinct: Input
-    ) -> Previous:
+    def previous(self, points: Floats, fitted: FittedMap, rows: Distinct) -> Previous:
         """For a warm start from `points`, which the user may have changed since."""
-        shape = n, int(self.n_components)
+        shape = rows.n_rows, int(self.n_components)
         if points.shape != shape:
             raise ValueError(
                 f"warm_start can't continue a map of shape {points.shape} as one of "
                 f"{shape}. Set warm_start=False, or add rows with partial_fit."
             )
-        has_same_rows = seem_equal(fitted.index.rows, distinct.features)
+        has_same_rows = seem_equal(fitted.index.rows, rows.data.features)
         return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
 
     def check_adding(self, fitted: FittedMap) -> None:

@@ -16,8 +16,8 @@ from . import TSNE
 from .parameters import CONSTRAINTS
 
 _NO_ROWS = (
-    "Under patch_sklearn, sklearn.manifold.TSNE keeps no rows to compare new ones with. "
-    "Fit jitsne.TSNE instead."
+    "Under patch_sklearn, sklearn.manifold.TSNE keeps no rows to compare new ones "
+    "with. Fit jitsne.TSNE instead."
 )
 
 

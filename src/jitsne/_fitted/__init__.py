@@ -96,7 +96,9 @@ class FittedMap:
         placement = Placement.of(settings, objective, exaggeration)
         k, lists = placement.neighbors(data.n_rows), neighbors.truncated(SHORT_LIST)
         index = RowIndex(data.features, data.metric, method, k, lists)
-        affinities = drain_to_affinities(weigh(neighbors, settings, run), settings, run)
+        affinities = drain_to_affinities(
+            weigh(neighbors, settings, run, copies), settings, run
+        )
         distinct = points[copies.first_rows] if copies else points
         judge = Judge(affinities, objective, exaggeration, threads)
         scale = judge.scale_of(distinct[affinities.order])

@@ -145,7 +145,9 @@ def add_rows(
         narrow = wanted._replace(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
-        affinities = drain_to_affinities(weigh(short_lists, narrow, run), narrow, run)
+        affinities = drain_to_affinities(
+            weigh(short_lists, narrow, run, rows.copies), narrow, run
+        )
     first = rows.copies.first_rows if rows.copies else np.arange(n)
     anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)
     if pins_old_rows or anchoring == 1:

@@ -60,7 +60,7 @@ def refine(
     # Ranking a row's distances costs about as much as ten more features would.
     if queries is None and len(rows) * (values + 10.0 * n) > _MOST_WORK:
         warn(
-            f"{len(rows):,} rows, such as row {rows[0]}, differ from their neighbors "
+            f"{len(rows):,} rows differ from their neighbors "
             "by too little for the precision of float32, so the map may blur them. "
             "Bring the columns of X to like scales, or map far groups of rows apart."
         )

@@ -1,5 +1,7 @@
 """The stages before the optimiser, each with its report to the user."""
 
+import math
+
 import numpy as np
 
 from .._affinities import (
@@ -10,8 +12,9 @@ from .._affinities import (
     gaussian_weights,
 )
 from .._affinities.conditional import RowWeights
+from .._affinities.hubs import warn_of_hubs
 from .._input import Input
-from .._neighbors import Neighbors, Purpose, find_neighbors
+from .._neighbors import Copies, Neighbors, Purpose, find_neighbors
 from .._runtime.types import Floats
 from .._start import Judge, Request, Start, choose_start
 from .context import Run, Settings
@@ -41,7 +44,15 @@ def short_lists_of(neighbors: Neighbors, data: Input) -> Neighbors | None:
     return neighbors.truncated(SHORT_LIST)
 
 
-def weigh(neighbors: Neighbors, settings: AffinitySettings, run: Run) -> RowWeights:
+def weigh(
+    neighbors: Neighbors,
+    settings: AffinitySettings,
+    run: Run,
+    copies: Copies | None = None,
+) -> RowWeights:
+    # Hubs take nearly all of a row's weight once they are as many as the perplexity.
+    nearest = neighbors.indices[:, : math.ceil(max(settings.perplexities))]
+    warn_of_hubs(nearest, copies.first_rows if copies else None, run.threads)
     n = len(neighbors.indices)
     report = run.reporter.begin_affinities(n)
     weights = gaussian_weights(neighbors, settings.perplexities, run.threads, report)

@@ -199,9 +199,8 @@ def _has_own_pca(query: Any, reference: Any, key: str, new: Any, known: Any) -> 
         return not _have_same_axes(query, reference, axes, known.shape[1])
     if not _are_principal(new):
         return False
-    return new.shape != known.shape or not np.allclose(
-        *(np.sort(x[:, 0]) for x in (new, known))
-    )
+    ours, theirs = np.sort(new[:, 0]), np.sort(known[:, 0])
+    return len(ours) != len(theirs) or not np.allclose(ours, theirs)
 
 
 def matched(query: Any, reference: Any, key: str | None, width: int | None) -> Match:
