@@ -41,7 +41,7 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
         return made["neighbors"]
 
     def affinities():
-        weights = weigh(made["neighbors"], settings.affinities, run)
+        weights = weigh(data, made["neighbors"], settings.affinities, run)
         made["P"] = drain_to_affinities(weights, settings.affinities, run)
 
     def optimiser():

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from jitsne._input import Metric
+from jitsne._input import Metric, Rows
 from jitsne._neighbors.geometry import Geometry
 from jitsne._neighbors.inverted_file.index import InvertedFile
 from jitsne._neighbors.scanning import ScanSearch
@@ -40,7 +40,7 @@ def scan_search(X, metric, k, method, threads=SERIAL):
     geometry = Geometry(X, Metric(metric, {}), sparse.issparse(X))
     layout = choose_layout(X, geometry, k, method == "exact", threads)
     cells = InvertedFile(layout, X.shape[0], k, threads) if method == "cells" else None
-    return ScanSearch(X, geometry, layout, cells, method == "exact", threads)
+    return ScanSearch(Rows(X), geometry, layout, cells, method == "exact", threads)
 
 
 def assert_unfolded(Y):

@@ -118,8 +118,8 @@ def test_ties_with_unrelated_rows_do_not_join_the_topics():
 
 
 def test_as_many_hubs_as_the_perplexity_get_the_warning():
+    X = few_words(0, 6, 150)[0]
     with pytest.warns(UserWarning, match=r"such as 12\d\d, "):
-        X = few_words(0, 6, 150)[0]
         TSNE(max_iter=250).fit(sparse.vstack([X, X[:30] / 100]))
 
 

@@ -97,7 +97,7 @@ class FittedMap:
         k, lists = placement.neighbors(data.n_rows), neighbors.truncated(SHORT_LIST)
         index = RowIndex(data.features, data.metric, method, k, lists)
         affinities = drain_to_affinities(
-            weigh(neighbors, settings, run, copies), settings, run
+            weigh(data, neighbors, settings, run), settings, run
         )
         distinct = points[copies.first_rows] if copies else points
         judge = Judge(affinities, objective, exaggeration, threads)

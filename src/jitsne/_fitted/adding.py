@@ -4,6 +4,8 @@ Only the new rows are searched, and the old rows' short lists are updated from t
 pipeline then runs on those lists, with the old rows as soft anchors.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -72,7 +74,8 @@ def joined(
     ]
     if len(groups) == len(kept):
         return Distinct(data)
-    return Distinct(data, Copies(groups, np.unique(groups, return_index=True)[1]))
+    numbers = np.unique(groups, return_index=True)[1]
+    return Distinct(replace(data, numbers=numbers), Copies(groups, numbers))
 
 
 def _old_anchoring(growth: float, dof: float) -> float:
@@ -84,7 +87,7 @@ def _old_anchoring(growth: float, dof: float) -> float:
     if growth < _LEAST_GROWTH:
         return 1.0
     odds = _OLD_ANCHORING / (1 - _OLD_ANCHORING)
-    odds *= max(_USUAL_GROWTH / growth, 1) * max(dof, 1)
+    odds *= max(_USUAL_GROWTH / growth, 1) ** 2 * max(dof, 1)
     return odds / (1 + odds)
 
 
@@ -146,7 +149,7 @@ def add_rows(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
         affinities = drain_to_affinities(
-            weigh(short_lists, narrow, run, rows.copies), narrow, run
+            weigh(data, short_lists, narrow, run), narrow, run
         )
     first = rows.copies.first_rows if rows.copies else np.arange(n)
     anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)

@@ -35,6 +35,8 @@ class Input:
     metric: Metric = _PRECOMPUTED
     # The neighbours that the caller passed beside X, which replace the search.
     graph: "Graph | None" = field(default=None, kw_only=True)
+    # Where copies were dropped, the user's numbers of these rows, for messages.
+    numbers: Integers | None = field(default=None, kw_only=True)
 
     @property
     def n_rows(self) -> int:

@@ -3,6 +3,7 @@
 A search would fill its lists with them, so a fit sees each distinct row once.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,10 @@ class Copies(NamedTuple):
         """The input with each group's first row alone."""
         graph = data.graph and Graph(self._merged_graph(data.graph.values))
         if isinstance(data, Graph):
-            return Graph(self._merged_graph(data.values), graph=graph)
-        return type(data)(data.sample(self.first_rows).values, data.metric, graph=graph)
+            values = self._merged_graph(data.values)
+        else:
+            values = data.sample(self.first_rows).values
+        return replace(data, values=values, graph=graph, numbers=self.first_rows)
 
     def queries(self, new: Input) -> Input:
         """New rows, with their precomputed distances to the groups."""

@@ -136,7 +136,7 @@ def build_search(
     ):
         layout = layout._replace(whole=None)  # This frees its memory.
         cells = InvertedFile(layout, n, k, threads)
-    search = ScanSearch(X, geometry, layout, cells, is_exact, threads)
+    search = ScanSearch(data, geometry, layout, cells, is_exact, threads)
     if geometry.is_binary and not metric.facts.is_boolean:
         return HammingSearch(X, metric, search, _may_be_dense(X))
     return search

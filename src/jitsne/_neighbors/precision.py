@@ -6,6 +6,7 @@ a batch number in the millions.
 
 import numpy as np
 
+from .._input import Input
 from .._input.rescaling import block_rows, largest_per_row
 from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
@@ -25,7 +26,7 @@ _PAIRS_PER_BLOCK = 1 << 20
 def refine(
     found: Neighbors,
     blurred: Integers,
-    X: Matrix,
+    data: Input,
     queries: Matrix | None,
     geometry: Geometry,
     is_exact: bool,
@@ -35,6 +36,7 @@ def refine(
 
     `blurred` says how many of each row's neighbours are too near for float32 to rank.
     """
+    X = data.values
     source, k = X if queries is None else queries, found.indices.shape[1]
     fewest = min(k, 2 if is_exact else _FEWEST_BLURRED)
     rows = np.flatnonzero(blurred >= fewest)
@@ -59,8 +61,9 @@ def refine(
     n, values = X.shape[0], X.nnz if geometry.is_sparse else X.shape[0] * X.shape[1]
     # Ranking a row's distances costs about as much as ten more features would.
     if queries is None and len(rows) * (values + 10.0 * n) > _MOST_WORK:
+        example = rows[0] if data.numbers is None else data.numbers[rows[0]]
         warn(
-            f"{len(rows):,} rows differ from their neighbors "
+            f"{len(rows):,} rows, such as row {example}, differ from their neighbors "
             "by too little for the precision of float32, so the map may blur them. "
             "Bring the columns of X to like scales, or map far groups of rows apart."
         )

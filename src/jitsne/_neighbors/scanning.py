@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._input import Input
 from .._runtime.threads import Report, Threads
 from .._runtime.types import Integers, Matrix
 from .geometry import Geometry
@@ -18,7 +19,7 @@ class ScanSearch:
 
     def __init__(
         self,
-        X: Matrix,
+        data: Input,
         geometry: Geometry,
         layout: Layout,
         cells: InvertedFile | None,
@@ -26,8 +27,8 @@ class ScanSearch:
         threads: Threads,
     ):
         """Without `cells`, each query scans all rows."""
-        self._X, self._geometry, self._read = X, geometry, layout.read
-        self.cells, self._is_exact, n = cells, is_exact, X.shape[0]
+        self._data, self._geometry, self._read = data, geometry, layout.read
+        self.cells, self._is_exact, n = cells, is_exact, data.n_rows
         if cells:
             self._order, self.store = cells.order, cells.store
         else:
@@ -74,7 +75,7 @@ class ScanSearch:
             report=report,
             unit=geometry.unit,
         )
-        refine(found, blurred, self._X, queries, geometry, self._is_exact, threads)
+        refine(found, blurred, self._data, queries, geometry, self._is_exact, threads)
         return found._replace(order=order) if cells and queries is None else found
 
     def _scan(self, store: Store, points: Matrix, k: int) -> Block:

@@ -65,7 +65,7 @@ def fit_map(
     if affinities is None:
         neighbors = search(data, settings.affinities, search_seed(run.rng), run)
         short_lists = short_lists_of(neighbors, data)
-        weights = weigh(neighbors, settings.affinities, run, rows.copies)
+        weights = weigh(data, neighbors, settings.affinities, run)
         del neighbors  # The next stage needs the room of their distances.
         affinities = drain_to_affinities(weights, settings.affinities, run)
     first = start(data, request, draft, affinities, settings, run)

@@ -14,7 +14,7 @@ from .._affinities import (
 from .._affinities.conditional import RowWeights
 from .._affinities.hubs import warn_of_hubs
 from .._input import Input
-from .._neighbors import Copies, Neighbors, Purpose, find_neighbors
+from .._neighbors import Neighbors, Purpose, find_neighbors
 from .._runtime.types import Floats
 from .._start import Judge, Request, Start, choose_start
 from .context import Run, Settings
@@ -45,15 +45,12 @@ def short_lists_of(neighbors: Neighbors, data: Input) -> Neighbors | None:
 
 
 def weigh(
-    neighbors: Neighbors,
-    settings: AffinitySettings,
-    run: Run,
-    copies: Copies | None = None,
+    data: Input, neighbors: Neighbors, settings: AffinitySettings, run: Run
 ) -> RowWeights:
     # Hubs take nearly all of a row's weight once they are as many as the perplexity.
     nearest = neighbors.indices[:, : math.ceil(max(settings.perplexities))]
-    warn_of_hubs(nearest, copies.first_rows if copies else None, run.threads)
-    n = len(neighbors.indices)
+    warn_of_hubs(nearest, data.numbers, run.threads)
+    n = data.n_rows
     report = run.reporter.begin_affinities(n)
     weights = gaussian_weights(neighbors, settings.perplexities, run.threads, report)
     run.reporter.end_affinities(n, weights.mean_sigma)
@@ -71,7 +68,7 @@ def find_affinities(
     data: Input, settings: AffinitySettings, seed: int, run: Run
 ) -> AnyAffinities:
     """The three stages above, for a caller that needs no neighbours."""
-    weights = weigh(search(data, settings, seed, run), settings, run)
+    weights = weigh(data, search(data, settings, seed, run), settings, run)
     return drain_to_affinities(weights, settings, run)
 
 
