@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sklearn.manifold
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 from jitsne import TSNE, patch_sklearn, unpatch_sklearn
 from jitsne._estimator.patch import PatchedTSNE
@@ -75,3 +76,12 @@ def test_a_patched_script_stores_no_rows(forced):
         with pytest.raises(ValueError, match=r"Fit jitsne\.TSNE instead"):
             method(X)
     assert tsne.fit_transform(X).shape == (100, 2)
+
+
+@pytest.mark.parametrize("forced", [{}, {"n_jobs": 1}], ids=str)
+def test_a_patched_script_finds_its_step_and_columns_under_their_names(forced):
+    with patch_sklearn(**forced):
+        pipeline = make_pipeline(clone(sklearn.manifold.TSNE(max_iter=250)))
+    pipeline.set_params(tsne__perplexity=5).fit(clusters(60)[0])
+    loaded = pickle.loads(pickle.dumps(pipeline))
+    assert list(loaded.get_feature_names_out()) == ["tsne0", "tsne1"]

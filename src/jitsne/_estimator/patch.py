@@ -46,6 +46,11 @@ class PatchedTSNE(TSNE):
         raise ValueError(_NO_ROWS)
 
 
+# scikit-learn names a pipeline's step and the output's columns after the class. Pickles
+# use `__qualname__`, which stays.
+PatchedTSNE.__name__ = "TSNE"
+
+
 def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     """A `TSNE` whose constructor overrules the caller on these parameters."""
     validate_parameter_constraints(
