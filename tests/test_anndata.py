@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import jitsne
 from jitsne import TSNE
+from jitsne.anndata._representations import matched
 
 from .support import assert_separates, run_python
 
@@ -237,3 +238,61 @@ def test_sparse_dask_blocks_are_mapped_while_scikit_learn_returns_frames():
     assert_separates(adata.obsm["X_tsne"], np.arange(90) % 3)
     wanted = {"zero_center": True, "use_highly_variable": False}
     assert adata.uns["pca"]["params"] == wanted
+
+
+def measured(n, seed):
+    """Intensities, as in cytometry: no value is that of a count of zero."""
+    adata = cells(n, seed=seed)
+    adata.X = 3 * adata.X + 20
+    return adata
+
+
+def sparsely_counted(n, seed):
+    adata = counted(n, seed)
+    adata.X *= np.random.default_rng(seed).random(adata.shape) < 0.3
+    return adata
+
+
+@pytest.mark.parametrize("make", [sparsely_counted, measured])
+@pytest.mark.parametrize("zero_center", [True, False])
+@pytest.mark.parametrize("kept", [1, 8, 100])
+def test_any_part_of_a_scaled_query_gets_the_references_scale(make, zero_center, kept):
+    reference, query = make(300, 1), make(300, 2)[1::3].copy()
+    plain = query.X[:kept].copy()
+    for adata in reference, query:
+        sc.pp.scale(adata, zero_center=zero_center)
+    mean, std = (reference.var[name].to_numpy() for name in ("mean", "std"))
+    new = matched(query[:kept], reference, "X", None).new
+    np.testing.assert_allclose(new, (plain - zero_center * mean) / std, atol=1e-3)
+
+
+@pytest.mark.parametrize("make", [sparsely_counted, measured])
+@pytest.mark.parametrize("rows", [slice(None), slice(1), slice(1, None, 3)], ids=str)
+def test_cells_that_were_scaled_together_stay_as_they_are(make, rows):
+    both = make(300, 1)
+    sc.pp.scale(both)
+    new = matched(both[rows], both[:200], "X", None).new
+    np.testing.assert_array_equal(new, both.X[rows])
+
+
+@pytest.mark.parametrize("make", [sparsely_counted, measured])
+@pytest.mark.parametrize("zero_center", [True, False])
+def test_an_unscaled_query_is_refused_by_a_scaled_reference(make, zero_center):
+    reference, query = make(300, 1), make(90, 2)[1::3].copy()
+    sc.pp.scale(reference, zero_center=zero_center)
+    with pytest.raises(ValueError, match="on another scale"):
+        matched(query, reference, "X", None)
+    mean, std = (reference.var[name].to_numpy() for name in ("mean", "std"))
+    query.X = (query.X - zero_center * mean) / std
+    np.testing.assert_array_equal(matched(query, reference, "X", None).new, query.X)
+
+
+@pytest.mark.parametrize("make", [sparsely_counted, measured])
+@pytest.mark.parametrize("kept", [1, 100])
+def test_a_record_of_scaling_is_ignored_once_the_values_are_restored(make, kept):
+    query = make(100, 2)
+    plain = query.X.copy()
+    sc.pp.scale(query)
+    query.X = plain
+    new = matched(query[:kept], make(300, 1), "X", None).new
+    np.testing.assert_array_equal(new, plain[:kept])

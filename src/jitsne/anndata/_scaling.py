@@ -20,6 +20,8 @@ _ON_FLOOR = 0.2
 # The ratio of two matrices' mean heights above their floors from which they are on
 # different scales, as counts and their logarithms are. A guess.
 _OTHER_SCALE = 8
+# The gain in log-likelihood per value from which a query is clearly unscaled. A guess.
+_CLEARLY = 0.2
 
 
 def _sample(X: Any) -> Any:
@@ -43,24 +45,49 @@ def _is_standardised(X: Any) -> bool:
     return bool(is_so.sum() > (spreads > 0).sum() / 2)
 
 
-def _recorded(var: Any, X: Any) -> tuple[Any, Any] | None:
-    """The shift and the divisor that scanpy recorded, if X still has them applied."""
+def _record(var: Any) -> Any:
+    """The means and the deviations that scanpy recorded, as two rows, or None."""
     if "mean" not in var or "std" not in var:
         return None
-    mean, std = (np.asarray(var[name], np.float64) for name in ("mean", "std"))
-    cells = _sample(X)
-    floors = _floors(cells)
-    known = ~np.isnan(floors)
-    is_at_zero_count = abs(floors + mean / std)[known] < _ROUNDING
-    if (known.any() and is_at_zero_count.mean() > 0.5) or _is_standardised(X):
-        return mean, std
-    # With zero_center=False the mean is recorded, but only the division is done.
-    level, as_recorded = cells.mean(axis=0), (mean / std, mean)
-    divided, plain = (np.median(abs(level - wanted)) for wanted in as_recorded)
-    return (np.zeros_like(mean), std) if divided < plain / 4 else None
+    return np.array([var["mean"], var["std"]], np.float64)
 
 
-def _refuse_other_scale(new: Any, known: Any) -> None:
+def _scalings(record: Any) -> list[tuple[Any, Any]]:
+    """The shift and the divisor of X restored, of zero_center=False, and of True."""
+    (mean, std), zeros = record, np.zeros(record.shape[1])
+    return [(zeros, zeros + 1), (zeros, std), (mean, std)]
+
+
+def _misfits(record: Any, X: Any) -> Any:
+    """For each of the scalings, the mean negative log-likelihood of X's values.
+
+    Unscaled, a gene is taken as normal with the recorded moments, plus a spike at 0.
+    """
+    (mean, std), cells, misfits = record, _sample(X), []
+    for shift, divisor in _scalings(record):
+        unscaled = cells * divisor + shift
+        normal = ((unscaled - mean) / std) ** 2 / 2 + np.log(std / divisor)
+        spike = np.log(_ROUNDING) * (abs(unscaled) < _ROUNDING * std)
+        misfits.append(np.mean(normal + spike))
+    return np.array(misfits)
+
+
+def _applied(record: Any, X: Any) -> int:
+    """Which of the scalings X has. The record itself doesn't say."""
+    if record is None or not (_sample(X) % 1).any():  # Those are restored counts.
+        return 0
+    return int(_misfits(record, X).argmin())
+
+
+def _other_scale(cause: str) -> ValueError:
+    return ValueError(
+        f"The query's X is on another scale than the reference's: {cause}. "
+        "Normalise both alike. If the reference is scaled, scale the query with "
+        "scanpy.pp.scale too, and keep the mean and std in both objects' var."
+    )
+
+
+def _refuse_other_scale(new: Any, known: Any, is_joint: bool) -> None:
     ours, theirs = _sample(new), _sample(known)
     if ours.shape == theirs.shape and np.allclose(ours, theirs):
         return
@@ -76,21 +103,26 @@ def _refuse_other_scale(new: Any, known: Any) -> None:
             cause = "only one of the two holds whole counts"
         elif not 1 / _OTHER_SCALE < ratio < _OTHER_SCALE:
             cause = f"its values are {ratio:.2g} times as large"
-    elif _is_standardised(new):
+    elif not is_joint and _is_standardised(new):
         cause = "its genes were standardised on their own"
     if cause:
-        raise ValueError(
-            f"The query's X is on another scale than the reference's: {cause}. "
-            "Normalise both alike. If the reference is scaled, scale the query with "
-            "scanpy.pp.scale too, and keep the mean and std in both objects' var."
-        )
+        raise _other_scale(cause)
 
 
 def on_scale_of(known: Any, known_var: Any, new: Any, new_var: Any) -> Any:
     """The query's genes `new`, scaled as the reference's genes `known` are."""
-    own, wanted = _recorded(new_var, new), _recorded(known_var, known)
-    if own is not None and not (wanted and np.allclose(own, wanted)):
-        shift, divisor = wanted or (0, 1)
+    ours, theirs = _record(new_var), _record(known_var)
+    is_joint = ours is not None and theirs is not None and np.allclose(ours, theirs)
+    if is_joint:
+        ours = theirs = None  # Both are parts of what was scaled as one.
+    applied, wanted = _applied(ours, new), _applied(theirs, known)
+    if wanted and not applied:
+        misfits = _misfits(theirs, new)
+        if misfits[wanted] > misfits[0] + _CLEARLY:
+            raise _other_scale("only the reference's genes are scaled")
+    if applied:
+        own = _scalings(ours)[applied]
+        shift, divisor = _scalings(theirs)[wanted] if wanted else (0, 1)
         unscaled = np.asarray(dense(new), np.float64) * own[1] + own[0]
         # Rounding must not part the cells that have no count of a gene.
         unscaled[abs(unscaled) < _ROUNDING * own[1]] = 0
@@ -98,5 +130,5 @@ def on_scale_of(known: Any, known_var: Any, new: Any, new_var: Any) -> Any:
         # A reference that was clipped at `max_value` has many values at that limit.
         if wanted and (known == (limit := known.max())).sum() > 10:
             new = new.clip(max=limit)
-    _refuse_other_scale(new, known)
+    _refuse_other_scale(new, known, is_joint)
     return new
