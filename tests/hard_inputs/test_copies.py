@@ -135,3 +135,26 @@ def test_the_copies_found_are_those_that_numpy_finds(seed, n, width, unit, wrap)
 )
 def test_rows_that_are_only_near_are_no_copies(rows):
     assert (first_copies(checked_input(rows), SERIAL) == np.arange(len(rows))).all()
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("convert", "metric"), [(rounded, "euclidean"), (stretched, "cosine")]
+)
+def test_any_number_of_float32s_roundings_are_copies(convert, metric, wrap):
+    rows = np.r_[np.arange(400), [7] * 600]
+    data = checked_input(wrap(convert(X[rows]).astype(np.float32)), metric)
+    np.testing.assert_array_equal(first_copies(data, SERIAL), rows)
+
+
+def test_long_codes_that_differ_in_their_last_digit_are_no_copies_under_hamming():
+    codes = np.add.outer(10**8 * np.arange(1, 6), np.arange(10)).reshape(-1, 1)
+    found = first_copies(checked_input(codes.repeat(2, axis=0), "hamming"), SERIAL)
+    np.testing.assert_array_equal(found, np.arange(0, 100, 2).repeat(2))
+
+
+def test_roundings_of_one_row_are_copies_even_if_they_are_most_rows():
+    rows = np.r_[np.arange(400), [7] * 600]
+    noise = 1e-15 * np.random.default_rng(1).normal(size=(1000, 64))
+    found = first_copies(checked_input(X[rows] * (1 + noise)), SERIAL)
+    np.testing.assert_array_equal(found, rows)

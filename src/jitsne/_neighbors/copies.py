@@ -12,7 +12,13 @@ from scipy.sparse.csgraph import connected_components
 
 from .._input import Distances, Graph, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
-from .._input.rescaling import block_rows, dense, even_sample, largest_per_row
+from .._input.rescaling import (
+    Frame,
+    block_rows,
+    even_sample,
+    inverse_power_of_two,
+    largest_per_row,
+)
 from .._runtime.threads import SERIAL, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .geometry import Geometry
@@ -20,6 +26,8 @@ from .geometry import Geometry
 # These two are shares of a value. Up to the first, a difference is float64's rounding,
 # and up to the second, that of some operations in float32.
 _FINE_ROUNDING, _COARSE_ROUNDING = 1e-12, 3e-6
+# In float32 rows, a difference up to this share is in the last bit or two.
+_LAST_BITS = 2.4e-7
 # A tight cluster far from the others also differs only in its seventh digit. It is told
 # from copies by having more different rows than this. A guess.
 _MOST_VARIANTS = 128
@@ -95,6 +103,10 @@ def _first_with(labels: Any) -> Integers:
     return first[inverse]
 
 
+def _fine_rounding(X: Matrix) -> float:
+    return _LAST_BITS if X.dtype == np.float32 else _FINE_ROUNDING
+
+
 def _geometry(X: Matrix, metric: Metric) -> Geometry:
     """One in which rows that the metric can't tell apart are the same point."""
     facts, is_sparse = metric.facts, sparse.issparse(X)
@@ -102,7 +114,16 @@ def _geometry(X: Matrix, metric: Metric) -> Geometry:
         metric = Metric("jaccard", {})
     elif not (facts.scan and facts.normalises) or (is_sparse and facts.centres):
         metric = Metric("euclidean", {})
-    return Geometry(X, metric, is_sparse)
+    geometry = Geometry(X, metric, is_sparse)
+    if not geometry.is_binary and X.dtype.kind == "f":
+        # Where most rows are roundings of one, the others must give the scale.
+        (centre, scale), sample = geometry.frame, even_sample(X, 256)
+        spreads = largest_per_row(geometry.points(sample, np.float64))
+        rounding = 4 * _fine_rounding(X) * float(abs(centre).max()) * scale
+        if rounding > _NEAR and len(others := spreads[spreads > rounding]):
+            scale *= float(inverse_power_of_two(np.median(others)))
+            geometry.frame = Frame(centre, scale)
+    return geometry
 
 
 def _projected(
@@ -154,31 +175,24 @@ def _difference(
         return np.where(gaps > 0, np.inf, 0)
     if metric.facts.normalises and metric.facts.scan:
         return np.where(gaps > _NEAR, np.inf, gaps / geometry.frame.scale)
-    shares = np.full(len(gaps), np.inf)
-    for pair in np.flatnonzero(gaps <= _NEAR):
-        both = (
-            sparse.vstack([ours[[pair]], theirs[[pair]]], "csr")
-            if sparse.issparse(ours)
-            else None
-        )
-        a, b = (
-            (ours[pair], theirs[pair])
-            if both is None
-            else dense(both[:, np.unique(both.indices)])
-        )
-        a, b = (values[a != b].astype(np.float64) for values in (a, b))
+    shares, near = np.full(len(gaps), np.inf), np.flatnonzero(gaps <= _NEAR)
+    ours, theirs, shares[near] = ours[near], theirs[near], 0
+    pairs, columns = (ours != theirs).nonzero()
+    if len(pairs):
+        a, b = (np.ravel(X[pairs, columns]).astype(np.float64) for X in (ours, theirs))
+        pairs, starts = np.unique(pairs, return_index=True)
+        parts = np.split(abs(a - b) / np.maximum(abs(a), abs(b)), starts[1:])
         # Rounding is large only beside a value near zero, so the median shows it.
-        shares[pair] = (
-            np.median(abs(a - b) / np.maximum(abs(a), abs(b))) if len(a) else 0
-        )
+        shares[near[pairs]] = [np.median(part) for part in parts]
     return shares
 
 
-def _believed(first: Integers, shares: Doubles) -> Integers:
+def _believed(
+    first: Integers, shares: Doubles, fine: float = _FINE_ROUNDING
+) -> Integers:
     """`first` for the rows that differ from it by rounding, and else themselves."""
-    is_coarse = (shares > _FINE_ROUNDING) & (shares <= _COARSE_ROUNDING)
-    is_few = np.bincount(first, shares > _FINE_ROUNDING)[first] <= _MOST_VARIANTS
-    is_copy = (shares <= _FINE_ROUNDING) | (is_coarse & is_few)
+    is_few = np.bincount(first, shares > fine)[first] <= _MOST_VARIANTS
+    is_copy = (shares <= fine) | ((shares <= _COARSE_ROUNDING) & is_few)
     return np.where(is_copy, first, np.arange(len(first)))
 
 
@@ -191,6 +205,8 @@ def _first_among_rows(X: Matrix, metric: Metric, threads: Threads) -> Integers:
         lambda a, b: row_fingerprints(X[rows[a:b]], SERIAL), len(rows), step
     )
     first[rows] = rows[_first_with(np.concatenate(hashes))]
+    if metric.name == "hamming":  # It counts the least difference in full.
+        return first
     rows = rows[first[rows] == rows]
     keys = _projected(X, rows, geometry, threads)
     for shift in 0.25, 0.75:
@@ -204,7 +220,7 @@ def _first_among_rows(X: Matrix, metric: Metric, threads: Threads) -> Integers:
             shares[some] = _difference(
                 X[rows[some]], X[rows[leaders[some]]], geometry, metric
             )
-        first[rows] = rows[_believed(leaders, shares)]
+        first[rows] = rows[_believed(leaders, shares, _fine_rounding(X))]
         first, is_left = first[first], first[rows] == rows
         rows, keys = rows[is_left], keys[is_left]
     return first
