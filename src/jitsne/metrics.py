@@ -201,7 +201,8 @@ def kl_divergence(
 
     The neighbours are exact while that takes seconds (100,000 x 50), and so is the
     normaliser (100,000 rows). The loss depends on the scale of Y, so it is fair
-    only between maps that were fitted with the same kernel.
+    only between maps that were fitted with the same kernel. Unlike `kl_divergence_`,
+    it counts every copy of a row.
 
     Parameters
     ----------
