@@ -29,8 +29,10 @@ NOT_OF_THE_PUBLIC_CLASS = (
 )
 IS_OLDEST = sklearn.__version__.startswith("1.6.")
 if IS_OLDEST:
-    # Later versions changed this message and lifted this refusal, and we follow those.
+    # Later versions dropped n_iter, changed this message and lifted this refusal, and
+    # we follow those.
     NOT_OF_THE_PUBLIC_CLASS += (
+        "test_tnse_n_iter",
         "test_tsne_perplexity_validation",
         "test_pca_initialization_not_compatible_with_sparse_input",
     )

@@ -61,7 +61,7 @@ def _gene_names(group: Any) -> list[str]:
     """The index of `var`, followed by the genes' symbols where it has those too."""
     from anndata.io import read_elem
 
-    var = read_elem(group["var"])
+    var: Any = read_elem(group["var"])
     symbols = next((var[key] for key in _SYMBOLS if key in var), ())
     return list(map(str, [*var.index, *symbols]))
 
