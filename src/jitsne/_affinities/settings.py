@@ -13,7 +13,7 @@ from .._input.records import refuse_idle_search
 from .._neighbors import Distinct
 from .._runtime.threads import Threads
 
-_POSITIVE = Interval(Real, 0, None, closed="neither")
+POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 class AffinitySettings(NamedTuple):
@@ -64,7 +64,7 @@ def _perplexities(perplexity: Any, n: int) -> tuple[float, ...]:
     if isinstance(perplexity, str) and perplexity == "auto":
         return (min(_third_of(n), 30.0),)
     values = list(perplexity) if np.ndim(perplexity) else [perplexity]
-    if not values or not all(_POSITIVE.is_satisfied_by(value) for value in values):
+    if not values or not all(POSITIVE.is_satisfied_by(value) for value in values):
         raise InvalidParameterError(
             "The 'perplexity' parameter must be 'auto', a positive number or "
             f"a list of positive numbers. Got {perplexity!r} instead."

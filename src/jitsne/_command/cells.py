@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import compute, types
+
+from . import arrays
 
 
 def is_text(cells: Any) -> bool:
@@ -33,8 +34,7 @@ def texts_of(cells: Any) -> list[str]:
     if types.is_dictionary(kind):
         return texts_of(cells.dictionary.take(cells.indices))
     if types.is_floating(kind):
-        values = cells.to_numpy(zero_copy_only=False)
-        return np.where(np.isnan(values), "", values.astype(str)).tolist()
+        return arrays.texts_of(cells.to_numpy(zero_copy_only=False))
     if is_text(cells) or types.is_integer(kind):
         texts = compute.fill_null(cells.cast(pa.large_string()), "")
         return texts.to_numpy(zero_copy_only=False).tolist()

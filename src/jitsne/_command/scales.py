@@ -8,6 +8,7 @@ import re
 
 import numpy as np
 
+from ..plot._labels import natural_key
 from .table import Column, folded
 
 # The fewest columns of a run: with numbered names, and with any names. Guesses.
@@ -28,7 +29,7 @@ def stem_of(name: str) -> str:
 
 def natural_order(column: Column) -> str:
     """A sort key by which PC2 precedes PC10."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), folded(column.name))
+    return natural_key(folded(column.name))
 
 
 def _are_alike(columns: list[Column]) -> bool:

@@ -14,6 +14,7 @@ from sklearn.utils._param_validation import (
 )
 
 from .._affinities import Affinities, AffinitySettings
+from .._affinities.settings import POSITIVE
 from .._fitted import FittedMap
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
@@ -32,7 +33,6 @@ from .._runtime.types import Floats
 from .._start import Anchors, Previous
 from .._start.given import with_spread
 
-_POSITIVE = Interval(Real, 0, None, closed="neither")
 _ITERATIONS = Interval(Integral, 250, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="both")
 _AUTO = StrOptions({"auto"})
@@ -42,9 +42,9 @@ _MOST_DIMENSIONS = 10
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [Interval(Integral, 1, None, closed="left")],
-    "perplexity": [_POSITIVE, _AUTO, "array-like"],
+    "perplexity": [POSITIVE, _AUTO, "array-like"],
     "early_exaggeration": [Interval(Real, 1, None, closed="left")],
-    "learning_rate": [_AUTO, _POSITIVE],
+    "learning_rate": [_AUTO, POSITIVE],
     "max_iter": [_ITERATIONS, None],  # None was scikit-learn 1.5's default.
     "n_iter_without_progress": [Interval(Integral, -1, None, closed="left")],
     "min_grad_norm": [Interval(Real, 0, None, closed="left")],

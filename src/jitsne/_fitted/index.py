@@ -28,8 +28,9 @@ Value = TypeVar("Value")
 class Lazy(Generic[Value]):
     """A value that is made once, at its first use, even if several threads ask."""
 
-    def __init__(self, value: Value | None = None):
-        self._value, self._lock = value, threading.Lock()
+    def __init__(self) -> None:
+        self._value: Value | None = None
+        self._lock = threading.Lock()
 
     def get(self, make: Callable[[], Value]) -> Value:
         with self._lock:
@@ -85,6 +86,8 @@ class RowIndex:
         # For a dense matrix of distances, what `typical_of_distances` gave.
         self.kept_typical = typical
         self._search: Lazy[Search] = Lazy()
+        # What `novelty.py` measures on these rows.
+        self.scorer: Lazy[Callable[[Input, Threads], Doubles]] = Lazy()
         self._short_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
 

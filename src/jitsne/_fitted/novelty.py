@@ -7,7 +7,8 @@ its nearest rows are hardly nearer than any others, or if it is far shorter than
 The score is the share of training rows that are as odd.
 """
 
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -51,29 +52,23 @@ def _share_as_high(values: Doubles, usual: Doubles) -> Doubles:
     return np.interp(values, levels, shares) * beyond
 
 
-def _shortness(index: RowIndex, sample: Input | None, new: Input) -> Doubles:
-    """A factor on the scores, which is tiny for rows on a far smaller scale."""
-    facts = index.metric.facts
-    if (
-        sample is None
-        or sample.values.shape[1] < _WIDE
-        or facts.normalises
-        or facts.is_boolean
-    ):
-        return np.ones(new.n_rows)
-    usual, sizes = (
-        largest_per_row(rows.values.astype(float)) for rows in (sample, new)
-    )
-    return np.where(
-        sizes < _SHORT * np.quantile(usual, 0.001), 1 / _CALIBRATING_ROWS, 1
-    )
+def _least_size(sample: Input | None) -> float:
+    """The largest value below which a row is on a far smaller scale, or 0 if none."""
+    if sample is None or sample.values.shape[1] < _WIDE:
+        return 0.0
+    if sample.metric.facts.normalises or sample.metric.facts.is_boolean:
+        return 0.0
+    sizes = largest_per_row(sample.values.astype(float))
+    return _SHORT * float(np.quantile(sizes, 0.001))
 
 
-def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> Doubles:
-    """The score of each new row, which doesn't depend on the other rows."""
+def _calibrated(
+    index: RowIndex, threads: Threads
+) -> Callable[[Input, Threads], Doubles]:
+    """The function that scores a batch of new rows."""
     known = index.short_lists(threads)
     some = np.random.default_rng(0).permutation(len(known.indices))[:_CALIBRATING_ROWS]
-    sample, own = index.sample(some), _mean_distances(known.distances)
+    least_size, own = _least_size(index.sample(some)), _mean_distances(known.distances)
     least = _LEAST_LOCAL * (np.median(own[own > 0]) if own.any() else 1)
 
     def statistics(near: Neighbors, typical: Doubles) -> tuple[Doubles, Doubles]:
@@ -81,9 +76,8 @@ def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> 
         distances = _mean_distances(near.distances)
         distances[distances > 0] *= near.unit / known.unit
         local = np.maximum(own[near.indices[:, :_NEIGHBORS]].mean(axis=1), least)
-        return distances / local**_LOCAL_POWER, distances / np.where(
-            typical > 0, typical, 1
-        )
+        factors = distances / local**_LOCAL_POWER
+        return factors, distances / np.where(typical > 0, typical, 1)
 
     lists = Neighbors(known.indices[some], known.distances[some], known.unit)
     usual = statistics(lists, index.own_typical_distances(some, known.unit, threads))
@@ -94,9 +88,23 @@ def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> 
         with np.errstate(divide="ignore"):
             return 1 / np.minimum(by_factor, by_contrast)
 
-    k, calibration, scores = min(_NEIGHBORS, known.indices.shape[1]), oddness(usual), []
-    for new in batches:
-        typical = index.typical_distances(new, known.unit, threads)
-        odd = oddness(statistics(index.nearest(new, k, threads), typical))
-        scores.append(_share_as_high(odd, calibration) * _shortness(index, sample, new))
-    return np.concatenate(scores)
+    k, calibration = min(_NEIGHBORS, known.indices.shape[1]), oddness(usual)
+    # The index keeps this function. A cycle would delay freeing the rows.
+    rows = weakref.proxy(index)
+
+    def score(new: Input, threads: Threads) -> Doubles:
+        typical = rows.typical_distances(new, known.unit, threads)
+        odd = oddness(statistics(rows.nearest(new, k, threads), typical))
+        scores = _share_as_high(odd, calibration)
+        if least_size:
+            is_short = largest_per_row(new.values.astype(float)) < least_size
+            scores[is_short] *= 1 / _CALIBRATING_ROWS
+        return scores
+
+    return score
+
+
+def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> Doubles:
+    """The score of each new row, which doesn't depend on the other rows."""
+    score = index.scorer.get(lambda: _calibrated(index, threads))
+    return np.concatenate([score(new, threads) for new in batches])

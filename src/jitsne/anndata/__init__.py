@@ -15,7 +15,13 @@ from .._neighbors import Distinct
 from .._pipeline import SHORT_LIST
 from .._runtime.extras import needing_extra
 from .._runtime.threads import Threads, start_threads
-from ._representations import chosen, matched, missing_key, representation
+from ._representations import (
+    chosen,
+    matched,
+    missing_key,
+    refuse_components_of_genes,
+    representation,
+)
 
 with needing_extra("explore", "jitsne.anndata"):
     import pandas as pd
@@ -221,14 +227,13 @@ def place(
         )
     if labels is not None and labels not in reference.obs:
         raise missing_key(labels, "The reference's obs", reference.obs)
+    refuse_components_of_genes(use_rep, n_pcs)
     used = reference.uns.get(record_key, {}).get("params", {})
     if use_rep is None:
         use_rep, n_pcs = (
             used.get("use_rep"),
             used.get("n_pcs") if n_pcs is None else n_pcs,
         )
-    elif use_rep == "X" and n_pcs:
-        raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
     known, new, genes = matched(query, reference, use_rep, n_pcs)
     Y = np.asarray(reference.obsm[map_key])
     columns = {}

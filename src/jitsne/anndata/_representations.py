@@ -76,14 +76,18 @@ def _default_key(adata: Any, n_pcs: int | None) -> str:
     return "X" if n_pcs == 0 or has_few_genes else "X_pca"
 
 
+def refuse_components_of_genes(use_rep: str | None, n_pcs: int | None) -> None:
+    if use_rep == "X" and n_pcs:
+        raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
+
+
 def chosen(
     adata: Any, use_rep: str | None, n_pcs: int | None
 ) -> tuple[str, int | None]:
     """The key and the width of what scanpy would map. Missing components are stored."""
     if n_pcs is not None:
         check_scalar(n_pcs, "n_pcs", Integral, min_val=0)
-    if use_rep == "X" and n_pcs:
-        raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
+    refuse_components_of_genes(use_rep, n_pcs)
     if use_rep is None:
         is_reducing = n_pcs and n_pcs < adata.n_vars
         use_rep = "X_pca" if is_reducing else _default_key(adata, n_pcs)

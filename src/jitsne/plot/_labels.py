@@ -101,7 +101,7 @@ def are_labels(items: list[Any]) -> bool:
     )
 
 
-def _natural_order(label: Any) -> str:
+def natural_key(label: Any) -> str:
     """A sort key by which "T2" precedes "T10"."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), text_of(label))
 
@@ -111,6 +111,6 @@ def labels_of(items: list[Any], categories: list[Any] | None = None) -> Labels:
     distinct = categories
     if distinct is None:
         distinct = [item for item in dict.fromkeys(items) if not is_missing(item)]
-        distinct.sort(key=None if all(map(is_number, distinct)) else _natural_order)
+        distinct.sort(key=None if all(map(is_number, distinct)) else natural_key)
     codes = {label: code for code, label in enumerate(distinct)}
     return Labels(distinct, np.array([codes.get(item, -1) for item in items], int))

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from ...plot._labels import natural_key
 from ..source import unused_name
 from ..table import Column, Table
 from . import limits
@@ -33,9 +34,7 @@ def _files(path: Path) -> list[Path]:
         raise limits.Refusal(
             f"The folder {path} has no Parquet file. Name the files to map."
         )
-    return sorted(
-        files, key=lambda file: re.sub("[0-9]+", lambda n: n[0].zfill(20), str(file))
-    )
+    return sorted(files, key=natural_key)
 
 
 def _refuse_if_large(files: list[Path], path: Path) -> None:

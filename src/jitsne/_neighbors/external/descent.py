@@ -18,7 +18,7 @@ from ..._input.rounding import is_rounding
 from ..._runtime.threads import Report, Threads
 from ..._runtime.types import Matrix
 from ..geometry import Geometry
-from ..result import Neighbors, Search, without_self
+from ..result import Neighbors, Search, among_all
 
 # numba's fallback threading layer aborts the process if two threads enter it.
 _one_at_a_time = threading.Lock()
@@ -134,8 +134,7 @@ class DescentSearch:
         found = _approximate(self._X, self._metric, k, self._seed, threads)
         short = np.flatnonzero(np.isinf(found.distances[:, -1]))
         if len(short):
-            exact = self._exact().nearest(self._X[short], k + 1, threads)
-            distances = exact.distances * (exact.unit / found.unit)
-            rows = without_self(short, exact.indices, distances)
-            found.indices[short], found.distances[short] = rows
+            exact = among_all(self._exact(), self._X, short, k, threads)
+            found.indices[short] = exact.indices
+            found.distances[short] = exact.distances * (exact.unit / found.unit)
         return found
