@@ -15,7 +15,7 @@ from jitsne._neighbors import Neighbors
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
-from ..support import assert_separates, clusters, moved_but_for_size
+from ..support import assert_separates, clusters, moved_but_for_size, radius
 
 DIGITS, KINDS = load_digits(return_X_y=True)
 X, LABELS = clusters(240)
@@ -211,3 +211,11 @@ def test_a_row_that_lies_far_from_its_neighbours_moves_to_them():
     found = relocated(points, lists, SERIAL)
     np.testing.assert_array_equal(found[:4], points[:4])
     assert found[4].tolist() in points[:4].tolist()
+
+
+def test_a_map_of_twice_the_rows_swells_to_make_room():
+    tsne = started(DIGITS[:900])
+    before = tsne.embedding_
+    assert radius(tsne.partial_fit(DIGITS[900:]).embedding_[:900]) > 1.25 * radius(
+        before
+    )

@@ -68,7 +68,8 @@ def test_even_a_few_distinct_rows_count_once():
 def test_noise_is_unfamiliar_among_rows_like_sentence_embeddings(metric):
     """Their topics differ in spread, so the rows nearest to noise are loose ones."""
     rng, topics = np.random.default_rng(0), np.arange(4000) % 100
-    spreads = np.linspace(0.3, 1.7, 100)[topics, None]
+    spreads = np.linspace(0.1, 1.7, 100)[topics, None]
+    spreads[rng.random(4000) < 0.1] = 1.5  # Strays have higher factors than noise.
     X = normalize(
         rng.normal(size=(100, 200))[topics] + spreads * rng.normal(size=(4000, 200))
     )

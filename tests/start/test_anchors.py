@@ -139,3 +139,11 @@ def test_data_that_really_differs_keeps_its_neighbours_and_lines_up():
         bottom, free
     )
     assert moved(first, Y) < 0.4 * moved(first, free)
+
+
+def test_rows_reach_new_neighbours_that_lie_far_off_in_the_anchors():
+    rows, noise = np.split(np.random.default_rng(0).normal(size=(5000, 6)), 2, axis=1)
+    later, recall = rows + 0.6 * noise, metrics.neighbor_recall
+    first, free = (TSNE(random_state=0).fit_transform(X) for X in (rows, later))
+    Y = TSNE(random_state=0).fit_transform(later, anchors=first)
+    assert recall(later, Y) > 0.9 * recall(later, free)
