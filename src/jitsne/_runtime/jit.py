@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 
 import numba
 
-from .numba_internals import STEP_FLAGS, compile_flags, enable_cache
+from .numba_internals import compile_flags, enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FLAGS = {"error_model": "numpy", **compile_flags()}
+_FLAGS = {"error_model": "numpy", **compile_flags(is_step=False)}
 # The flags for a step of a kernel, which is inlined and never called from Python.
-INLINE_FLAGS = {**_FLAGS, "forceinline": True, **STEP_FLAGS}
+INLINE_FLAGS = {**_FLAGS, "forceinline": True, **compile_flags(is_step=True)}
 
 
 def require_compiler() -> None:

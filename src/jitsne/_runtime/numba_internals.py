@@ -27,7 +27,9 @@ _CACHE_FILE = re.compile(r".*\.py\d+t?\.([0-9a-f]{12})\.(nbi|[0-9a-f]{8}\.nbc)")
 # updates of shared arrays would make the threads wait for each other.
 _KERNEL_FLAGS = {"_nrt": False, "no_cfunc_wrapper": True}
 # The further flags of a function that only kernels call.
-STEP_FLAGS = {"no_cpython_wrapper": True}
+_STEP_FLAGS = {"no_cpython_wrapper": True}
+# numba's passes for closures, array expressions and `with`, none of which a kernel has.
+_IDLE_PASSES = ("InlineClosureLikes", "NopythonRewrites", "WithLifting")
 
 
 def _unsupported(change: object) -> str:
@@ -50,13 +52,12 @@ try:
     from numba.core.cpu import CPUTargetOptions
     from numba.core.errors import TypingError
 
-    for _flag in _KERNEL_FLAGS | STEP_FLAGS:
+    for _flag in _KERNEL_FLAGS | _STEP_FLAGS:
         getattr(CPUTargetOptions, _flag)
 except (ImportError, AttributeError) as error:
     raise ImportError(_unsupported(f"a part is gone ({error})")) from error
 
 __all__ = [
-    "STEP_FLAGS",
     "SUCCESS_CODES",
     "TypingError",
     "alloca_once_value",
@@ -114,23 +115,59 @@ def cpu_features() -> str:
     return str(binding.get_host_cpu_features().flatten())
 
 
-def _one_pass_compiler() -> type:
+def _set_linkage(module: Any, linkage: str) -> None:
+    for function in module.functions:
+        if not function.is_declaration and function.linkage != binding.Linkage.internal:
+            function.linkage = linkage
+
+
+def _lean_compiler(is_step: bool) -> type:
     """A compiler that optimises a kernel once, as a whole.
 
-    numba would first optimise each function on its own, which takes a tenth of the
-    compile time and makes no kernel faster.
+    numba would optimise each step and each function on its own, turn each step into
+    machine code that nothing calls, and optimise the whole twice. That takes a third of
+    the compile time, and makes no kernel faster.
     """
     from numba.core.codegen import JITCodeLibrary
     from numba.core.compiler import Compiler
 
     class Library(JITCodeLibrary):
+        def add_ir_module(self, module: Any) -> None:
+            if module.name == "wrapper":  # It only unpacks the Python arguments.
+                for function in module.functions:
+                    if not function.is_declaration:
+                        function.attributes.add("noinline")
+                        function.attributes.add("optnone")
+            super().add_ir_module(module)
+
         def _optimize_functions(self, module: Any) -> None:
             try:
                 module.data_layout = self._codegen._data_layout
             except AttributeError:
                 super()._optimize_functions(module)
 
-    class OnePassCompiler(Compiler):
+        def _optimize_final_module(self) -> None:
+            if is_step and hasattr(self, "_shared_module"):
+                # Kernels link to the copy. What is only "available" gets no code.
+                self._shared_module = self._final_module.clone()
+                _set_linkage(self._shared_module, "linkonce_odr")
+                _set_linkage(self._final_module, "available_externally")
+                return
+            try:
+                passes, builder = self._codegen._module_pass_manager()
+            except (AttributeError, TypeError):  # As in numba 0.60.
+                super()._optimize_final_module()
+            else:
+                passes.run(self._final_module, builder)
+
+    class LeanCompiler(Compiler):
+        def define_pipelines(self) -> Any:
+            pipelines = super().define_pipelines()
+            with suppress(AttributeError):
+                passes = pipelines[0].passes
+                passes[:] = [p for p in passes if p[0].__name__ not in _IDLE_PASSES]
+            return pipelines
+
         def compile_extra(self, function: Any) -> Any:
             with suppress(AttributeError, TypeError):
                 library = Library(self.state.targetctx.codegen(), function.__qualname__)
@@ -138,13 +175,15 @@ def _one_pass_compiler() -> type:
                 self.state.library = library
             return super().compile_extra(function)
 
-    return OnePassCompiler
+    return LeanCompiler
 
 
-def compile_flags() -> dict[str, Any]:
+def compile_flags(is_step: bool) -> dict[str, Any]:
+    """A step is a function that only kernels call."""
+    flags = _KERNEL_FLAGS | (_STEP_FLAGS if is_step else {})
     with suppress(ImportError):
-        return {**_KERNEL_FLAGS, "pipeline_class": _one_pass_compiler()}
-    return _KERNEL_FLAGS
+        return {**flags, "pipeline_class": _lean_compiler(is_step)}
+    return flags
 
 
 def _random_word() -> str:
