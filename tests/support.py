@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,11 @@ from scipy.spatial.distance import cdist
 
 from jitsne._input import Metric, Rows
 from jitsne._neighbors.geometry import Geometry
+from jitsne._neighbors.inverted_file.audit import Goal
 from jitsne._neighbors.inverted_file.index import InvertedFile
 from jitsne._neighbors.scanning import ScanSearch
-from jitsne._neighbors.stores.layout import choose_layout
+from jitsne._neighbors.stores.layout import byte_layout, plain_layout
+from jitsne._neighbors.stores.reranking import CoarseBytesError
 from jitsne._runtime.threads import SERIAL
 
 ROOT = Path(__file__).parents[1]
@@ -38,9 +41,17 @@ def scan_search(X, metric, k, method, threads=SERIAL):
     `method` is "exact", "auto" to scan all rows, or "cells" for an inverted file.
     """
     geometry = Geometry(X, Metric(metric, {}), sparse.issparse(X))
-    layout = choose_layout(X, geometry, k, method == "exact", threads)
-    cells = InvertedFile(layout, X.shape[0], k, threads) if method == "cells" else None
-    return ScanSearch(Rows(X), geometry, layout, cells, method == "exact", threads)
+    n, is_exact = X.shape[0], method == "exact"
+
+    def search_in(layout):
+        goal = Goal.of(n, k, by_affinity=False)
+        cells = InvertedFile(layout, n, k, goal, threads) if method == "cells" else None
+        return ScanSearch(Rows(X), geometry, layout, cells, is_exact, threads)
+
+    if layout := byte_layout(X, geometry, k, is_exact, False, threads):
+        with suppress(CoarseBytesError):
+            return search_in(layout)
+    return search_in(plain_layout(X, geometry))
 
 
 def assert_unfolded(Y):

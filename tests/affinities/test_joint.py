@@ -30,7 +30,7 @@ def affinities_of(X, perplexity, k, threads=SERIAL):
 @given(seeds, st.integers(5, 120), st.integers(3, 50))
 def test_matches_the_dense_formula(few_edges, seed, n, k):
     X, k = np.random.default_rng(seed).normal(size=(n, 4)), min(k, n - 1)
-    with patch.object(symmetrizing, "_FEW_EDGES", few_edges):
+    with patch.object(symmetrizing, "FEW_EDGES", few_edges):
         affinities = affinities_of(X, k / 2, k)
     P = naive.joint(X, k / 2, k)
     np.testing.assert_allclose(affinities.to_csr().toarray(), P, atol=1e-4 / n)
@@ -41,7 +41,7 @@ def test_matches_the_dense_formula(few_edges, seed, n, k):
 
 def test_renumbered_rows_give_the_same_matrix_on_any_threads(monkeypatch):
     X = clusters(6000)[0]
-    monkeypatch.setattr(symmetrizing, "_FEW_EDGES", 0)
+    monkeypatch.setattr(symmetrizing, "FEW_EDGES", 0)
     with closing(Threads(5)) as threads:
         shared = affinities_of(X, 10, 31, threads)
     alone = affinities_of(X, 10, 31)
@@ -55,7 +55,7 @@ def test_renumbered_rows_give_the_same_matrix_on_any_threads(monkeypatch):
 
 def test_many_steps_and_slabs_give_the_matrix_of_one(monkeypatch):
     X = clusters(500)[0]
-    monkeypatch.setattr(symmetrizing, "_FEW_EDGES", 0)
+    monkeypatch.setattr(symmetrizing, "FEW_EDGES", 0)
     wanted = affinities_of(X, 10, 31)
     monkeypatch.setattr(symmetrizing, "_EDGES_PER_STEP", 700)
     monkeypatch.setattr(symmetrizing, "_EDGES_PER_SLAB", 900)

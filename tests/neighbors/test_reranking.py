@@ -12,7 +12,6 @@ from jitsne._neighbors.distances import BYTE_BOUND, BYTE_SQUARES
 from jitsne._neighbors.geometry import Geometry
 from jitsne._neighbors.inverted_file import index
 from jitsne._neighbors.stores import layout
-from jitsne._neighbors.stores.heaps import Heaps, push_lists
 from jitsne._neighbors.stores.points import Points
 from jitsne._neighbors.stores.reranking import Reranked
 from jitsne._neighbors.stores.tiles import pack_tiles
@@ -78,7 +77,7 @@ def test_no_kind_of_row_costs_recall(kind, metric, method):
 def test_a_query_lengthens_its_own_list_where_bytes_are_too_coarse(distance):
     X = made("plain")
     X[:300] = X[0] + 1e-3 * X[:300]
-    points = Points.of(X, Geometry(X, Metric("euclidean", {})), SERIAL)
+    points = Points(X, Geometry(X, Metric("euclidean", {})), SERIAL)
     tiles = pack_tiles(distance, points.read, np.arange(N), np.r_[N], SERIAL)
     store, queries = Reranked(tiles, points, 1.2), points.read(np.arange(280, 320))
     found, wanted = store.scan(queries, K)[0], cdist(X[280:320], X).argsort()[:, :K]
@@ -107,7 +106,7 @@ def test_the_bound_of_bytes_is_below_the_distance_and_near_it(seed, width, tails
         (np.float32, True),
         (np.uint8, True),
         (lambda X: X + 1e9, True),
-        (np.float16, False),
+        (np.float16, True),
         (np.asfortranarray, False),
         (sparse.csr_array, False),
         (lambda X: X * 1e-200, False),
@@ -118,13 +117,13 @@ def test_points_are_read_as_the_geometry_makes_them(hold, is_shared, metric):
     X[3] = 0
     X, rows = hold(X), np.arange(50)[::-1]
     geometry = Geometry(X, Metric(metric, {}))
-    points, wanted = Points.of(X, geometry, SERIAL), geometry.points(X)
+    points, wanted = Points(X, geometry, SERIAL), geometry.points(X)
     np.testing.assert_allclose(points.read(rows), wanted[rows], atol=1e-6)
     squared = points.squared_distances(wanted, np.tile(rows, (50, 1)))
     plain = cdist(wanted, wanted[rows], "sqeuclidean")
     np.testing.assert_allclose(squared, plain, rtol=1e-5, atol=1e-5)
     if is_shared and metric != "correlation":
-        assert np.shares_memory(points.values, X)
+        assert points._whole is None or np.shares_memory(points._whole.values, X)
 
 
 @pytest.mark.parametrize("kind", ["plain", "ties", "hubs"])
@@ -147,16 +146,3 @@ def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads
     np.testing.assert_array_equal(
         search.nearest(None, K, SERIAL).indices, found.indices
     )
-
-
-@given(seeds, st.integers(1, 20))
-def test_heaps_keep_the_smallest_keys_in_any_order_of_arrival(seed, length):
-    rng = np.random.default_rng(seed)
-    distances = rng.integers(9, size=(5, 60)).astype(np.float32)
-    keys = distances.view(np.int32).astype(np.int64) << 32 | rng.permutation(60)
-    heaps = Heaps.up_to(np.float32([8, 8, 9, 99, np.inf]), length)
-    for part in np.split(keys, 6, axis=1):
-        push_lists(heaps, np.arange(5), np.sort(part))
-    np.testing.assert_array_equal(np.sort(heaps.keys), np.sort(keys)[:, :length])
-    last = np.sort(distances)[:, length - 1]
-    np.testing.assert_array_equal(heaps.limits, np.nextafter(last, np.float32(99)))

@@ -11,7 +11,7 @@ from jitsne._objectives import (
     fitting_objective,
 )
 from jitsne._objectives.exact import ExactCrossEntropy, ExactKLDivergence
-from jitsne._optimize.phase import Phase, Reuse
+from jitsne._optimize.phase import FINE_SPACING, Phase, Reuse
 from jitsne._runtime.threads import SERIAL, Backlog
 
 from .. import naive
@@ -51,7 +51,7 @@ def test_a_fine_phase_halves_the_error_of_the_mesh():
     wanted = exact.gradient(Y.astype(float))
     coarse, fine = (
         naive.relative_error(mesh.evaluate(Y, phase).gradient, wanted)
-        for phase in (PLAIN, PLAIN._replace(is_fine=True))
+        for phase in (PLAIN, PLAIN._replace(spacing=FINE_SPACING))
     )
     assert fine < coarse / 2
 

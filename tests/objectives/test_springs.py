@@ -15,14 +15,14 @@ from jitsne._objectives import (
     fitting_objective,
 )
 from jitsne._objectives.springs import ProcrustesSprings, Springs
-from jitsne._optimize.phase import Phase
+from jitsne._optimize.phase import FINE_SPACING, Phase
 from jitsne._pipeline import Run, find_affinities
 from jitsne._runtime.threads import SERIAL
 
 from .. import naive
 from ..support import clusters, seeds
 
-LATE = Phase(1, 0.0, 0.0, is_fine=True)
+LATE = Phase(1, 0.0, 0.0, spacing=FINE_SPACING)
 
 
 def gradient_of(term, Y, phase=LATE):

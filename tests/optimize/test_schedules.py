@@ -35,7 +35,7 @@ def test_the_exaggeration_falls_before_the_map_grows_and_the_map_then_settles(n)
     assert factors[0] >= 12
     (growing,) = (phase for phase in phases if phase.growth)
     assert growing.exaggeration == 1
-    assert phases[-1].is_fine
+    assert phases[-1].spacing < phases[0].spacing
     assert phases[-1].reuse.repulsion == 1
 
 

@@ -9,6 +9,7 @@ from .ordering import in_input_order
 from .sample import Sample, draw_sample
 from .settings import AffinitySettings, neighbors_for
 from .symmetrizing import drain_to_joint
+from .tails import Tails
 
 __all__ = [
     "Affinities",
@@ -17,6 +18,7 @@ __all__ = [
     "Conditionals",
     "Edges",
     "Sample",
+    "Tails",
     "drain_to_conditionals",
     "drain_to_joint",
     "draw_sample",

@@ -9,11 +9,11 @@ from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
 from .._runtime.arrays import passing_array
-from .._runtime.threads import Report, Threads
+from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK, Edges
-from .ordering import local_order
-from .perplexity import conditional_probabilities
+from .ordering import local_order, places_in
+from .tails import Tails, leading_probabilities
 
 
 class Conditionals(NamedTuple):
@@ -28,11 +28,28 @@ class Conditionals(NamedTuple):
 
     @property
     def edges(self) -> Edges:
-        """The symmetric P, by SciPy. `drain_to_joint` is for large input."""
+        return self.symmetric(SERIAL)
+
+    def symmetric(self, threads: Threads) -> Edges:
+        """P, by SciPy. `drain_to_joint` is for large input."""
         n, k = self.columns.shape
-        parts = self.weights.ravel(), self.columns.ravel(), np.arange(n + 1) * k
-        half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
-        return Edges.of(half + half.T)
+        offsets = np.arange(n + 1, dtype=np.int32 if n * k < 2**31 else np.int64) * k
+        weights, columns = self.weights.ravel(), self.columns.ravel().view(np.int32)
+        half = sparse.csr_array((weights, columns, offsets), shape=(n, n))
+        turned = half.T.tocsr()
+        parts = threads.map(
+            lambda a, b: half[a:b] + turned[a:b], n, threads.even_chunk(n)
+        )
+        edges = Edges.allocate(np.concatenate([np.diff(p.indptr) for p in parts]))
+        firsts = np.cumsum([0, *(part.nnz for part in parts)])
+
+        def move(number: int, _: int) -> None:
+            part, span = parts[number], slice(*firsts[number : number + 2])
+            edges.columns[span] = part.indices
+            np.multiply(part.data, np.float32(0.5 / n), out=edges.weights[span])
+
+        threads.map(move, len(parts), 1)
+        return edges
 
     def to_dense(self) -> Doubles:
         n = len(self.order)
@@ -55,6 +72,7 @@ class RowWeights:
     weights: Floats
     order: Integers
     mean_sigma: float
+    tails: Tails | None = None
 
 
 def _with_copies_mingled(neighbors: Neighbors) -> Integers:
@@ -93,18 +111,23 @@ def gaussian_weights(
     report: Report | None = None,
 ) -> RowWeights:
     """Each row's Gaussian over its neighbours."""
-    indices, (_, distances, unit, order) = _with_copies_mingled(neighbors), neighbors
+    _, distances, unit, order, sample = neighbors
+    indices = _with_copies_mingled(neighbors)
     n, k = indices.shape
+    whole = sample[1].indices.shape[1] if sample else k
     order = local_order(indices) if order is None else order.astype(np.int32)
     weights = passing_array((n, k), np.float32)
 
     def search(start: int, stop: int) -> float:
-        near = distances[order[start:stop]]
-        weights[start:stop], sigmas = conditional_probabilities(near, perplexities)
+        near = distances.take(order[start:stop], axis=0)
+        weights[start:stop], sigmas = leading_probabilities(near, perplexities, whole)
         return sigmas
 
-    mean_sigma = sum(threads.map(search, n, _chunk(n, k, threads), report)) / n * unit
-    return RowWeights(indices, weights, order, mean_sigma)
+    mean_sigma = (
+        sum(threads.map(search, n, _chunk(n, whole, threads), report)) / n * unit
+    )
+    tails = Tails.of(neighbors, perplexities, order)
+    return RowWeights(indices, weights, order, mean_sigma, tails)
 
 
 def drain_to_conditionals(rows: RowWeights, threads: Threads) -> Conditionals:
@@ -112,14 +135,13 @@ def drain_to_conditionals(rows: RowWeights, threads: Threads) -> Conditionals:
     indices, weights, order = rows.indices, rows.weights, rows.order
     del rows.indices, rows.weights
     n, k = indices.shape
-    new_number, columns = np.empty(n, np.uint32), passing_array((n, k), np.uint32)
-    new_number[order] = np.arange(n)
+    new_number, columns = places_in(order), passing_array((n, k), np.uint32)
 
     def renumber(start: int, stop: int) -> None:
         p, some = weights[start:stop], order[start:stop]
         # An entry without weight may repeat a neighbour, so it points to its own row.
         own = np.arange(start, stop, dtype=np.uint32)[:, None]
-        others = np.where(p > 0, new_number.take(indices[some]), own)
+        others = np.where(p > 0, new_number.take(indices.take(some, axis=0)), own)
         # A key holds the column above the weight's bits, so one sort moves both.
         keys = others.astype(np.int64) << 32 | p.view(np.uint32)
         keys.sort(axis=1)

@@ -13,6 +13,9 @@ from .._runtime.types import Floats, Integers, Matrix
 EDGE_PADDING = 16
 # The edges in one chunk of a stage, which take about 10 microseconds.
 EDGES_PER_CHUNK = 1 << 14
+# A large map gets longer chunks, so that a thread meets the same neighbours again while
+# they are in its cache.
+_MOST_CHUNKS = 128
 # The edges in one chunk of `Threads.map`, where a chunk costs far more to hand out.
 EDGES_PER_BLOCK = 1 << 17
 
@@ -52,7 +55,16 @@ class Edges(NamedTuple):
     @property
     def rows_per_chunk(self) -> int:
         n_edges = int(self.offsets[-1])
-        return EDGES_PER_CHUNK * len(self.offsets) // (n_edges + len(self.offsets)) + 1
+        return (
+            edges_per_chunk(n_edges)
+            * len(self.offsets)
+            // (n_edges + len(self.offsets))
+            + 1
+        )
+
+
+def edges_per_chunk(n_edges: int) -> int:
+    return max(EDGES_PER_CHUNK, n_edges // _MOST_CHUNKS)
 
 
 def row_offsets(lengths: Integers) -> Integers:

@@ -10,6 +10,7 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import LINKS, local_order
+from .tails import Tails
 
 # Symmetrising spreads a row's weight over about this many times its neighbours.
 _WIDENING = 1.2
@@ -21,17 +22,18 @@ class Affinities(NamedTuple):
     edges: Edges
     order: Integers
     entropy: float  # -sum p log p
+    tails: Tails | None = None
 
     @classmethod
     def from_edges(
-        cls, edges: Edges, order: Integers, threads: Threads
+        cls, edges: Edges, order: Integers, threads: Threads, tails: Tails | None = None
     ) -> "Affinities":
         def entropy(start: int, stop: int) -> float:
             p = edges.weights[start:stop]
             return -float(np.sum(p * np.log(p), dtype=float))
 
         parts = threads.map(entropy, int(edges.offsets[-1]), 2 * EDGES_PER_BLOCK)
-        return cls(edges, order, sum(parts))
+        return cls(edges, order, sum(parts), tails)
 
     @classmethod
     def from_csr(cls, matrix: Matrix, threads: Threads) -> "Affinities":

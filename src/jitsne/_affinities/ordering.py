@@ -59,8 +59,13 @@ def local_order(neighbors: Integers) -> Integers:
     return order
 
 
+def places_in(order: Integers) -> Integers:
+    """Each row's new number."""
+    places = np.empty(len(order), np.uint32)
+    places[order] = np.arange(len(order), dtype=np.uint32)
+    return places
+
+
 def in_input_order(values: Floats, order: Integers) -> Floats:
     """Undo the renumbering, which is `values[order]`."""
-    restored = np.empty_like(values)
-    restored[order] = values
-    return restored
+    return values.take(places_in(order), axis=0)

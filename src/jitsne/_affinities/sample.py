@@ -12,16 +12,16 @@ from .._runtime.jit import inline, kernel
 from .._runtime.simd import LANES, Chunk, span_of
 from .._runtime.threads import Threads
 from .._runtime.types import Integers
-from .edges import EDGES_PER_CHUNK, Edges, row_offsets
+from .edges import Edges, edges_per_chunk, row_offsets
 
 # An edge with w = p_j|i + p_i|j below this is kept with probability w /
-# _SAMPLED_WEIGHT, and then gets this weight. At a perplexity of 30 that keeps about 30
-# of a row's 125 edges.
-_SAMPLED_WEIGHT = 1 / 25
+# _SAMPLED_WEIGHT, and then gets this weight. At a perplexity of 30 that keeps about 17
+# of a large fit's 46 edges for each row. At 1 / 5, the KL divergence is 4% higher.
+_SAMPLED_WEIGHT = 1 / 12
 # Where rows have more than _USUAL_EDGES edges, _SAMPLED_WEIGHT is divided by (edges /
 # _USUAL_EDGES) ** _GROWTH_POWER. Otherwise the sample would too often miss the few
 # edges that are short in the map. The power is a guess.
-_USUAL_EDGES, _GROWTH_POWER = 140, 0.7
+_USUAL_EDGES, _GROWTH_POWER = 48, 0.7
 # Rows are sorted by their length within windows of this many (SELL-C-sigma's sigma), so
 # that a bundle needs little padding.
 _WINDOW = 256
@@ -48,7 +48,8 @@ class Sample(NamedTuple):
     @property
     def bundles_per_chunk(self) -> int:
         """Whole windows, so that no two threads write to one cache line."""
-        windows = EDGES_PER_CHUNK * len(self.rows) // (len(self.words) + 1) // _WINDOW
+        size = len(self.words)
+        windows = edges_per_chunk(size) * len(self.rows) // (size + 1) // _WINDOW
         return max(windows, 1) * _WINDOW // LANES
 
 

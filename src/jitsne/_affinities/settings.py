@@ -12,6 +12,7 @@ from .._input.memory import check_memory
 from .._input.records import refuse_idle_search
 from .._neighbors import Distinct
 from .._runtime.threads import Threads
+from .tails import kept_neighbors
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -21,10 +22,18 @@ class AffinitySettings(NamedTuple):
     n_neighbors: int
     search: str
     dense: bool  # True on the exact path, where every row neighbours every other.
+    # How many of the neighbours are searched, if not all. See `tails.py`.
+    kept: int | None = None
 
     @classmethod
     def of(
-        cls, rows: Distinct, perplexity: Any, search: str, dense: bool = False
+        cls,
+        rows: Distinct,
+        perplexity: Any,
+        search: str,
+        dense: bool = False,
+        *,
+        is_for_map: bool = False,
     ) -> "AffinitySettings":
         """The settings for this input, or an error if it can't serve them."""
         data, perplexities = rows.data, _perplexities(perplexity, rows.n_rows)
@@ -42,12 +51,15 @@ class AffinitySettings(NamedTuple):
             perplexities = tuple(float(min(value, most)) for value in perplexities)
         # Merging a graph's copies shortens its lists, which is no fault of the user's.
         data.check_search(0 if rows.copies else k, dense)
-        check_memory(data.n_rows, k, dense)
-        return cls(perplexities, k, "exact" if dense else search, dense)
+        search, kept = "exact" if dense else search, k
+        if is_for_map and search == "auto" and data.searched.features is not None:
+            kept = kept_neighbors(data.n_rows, k)
+        check_memory(data.n_rows, kept, dense)
+        return cls(perplexities, k, search, dense, kept if kept < k else None)
 
     def key(self, data: Input, threads: Threads) -> str:
         """A digest that changes whenever the affinities of this input would."""
-        return digest(data.searched, tuple(self), threads)
+        return digest(data.searched, tuple(self[:4]), threads)
 
 
 def neighbors_for(perplexity: float, available: int) -> int:

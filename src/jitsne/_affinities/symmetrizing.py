@@ -19,9 +19,9 @@ from .conditional import Conditionals, RowWeights, drain_to_conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
-# Up to this many conditionals, SciPy adds the matrix to its transpose. That spares a
-# first small fit a second of compiling.
-_FEW_EDGES = 200_000
+# Up to this many conditionals, SciPy adds the matrix to its transpose. That takes twice
+# the memory, and spares a first fit a second of compiling.
+FEW_EDGES = 4_000_000
 # The most parts that the rows are cut into, one for each thread. Each part costs a
 # counter for every row.
 _MOST_PARTS = 16
@@ -166,9 +166,9 @@ def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
     """
     columns, weights, order = drain_to_conditionals(rows, threads)
     n, k = columns.shape
-    if n * k <= _FEW_EDGES:
-        edges = Conditionals(columns, weights, order).edges
-        return Affinities.from_edges(edges, order, threads)
+    if n * k <= FEW_EDGES:
+        edges = Conditionals(columns, weights, order).symmetric(threads)
+        return Affinities.from_edges(edges, order, threads, rows.tails)
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)
@@ -196,4 +196,4 @@ def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
     bits = _moved(slabs, counts, offsets, threads)
     in_parts(_mirror, counts, offsets, joined, bits, False, starts)
     edges = Edges(offsets, joined, bits.view(np.float32))
-    return Affinities.from_edges(edges, order, threads)
+    return Affinities.from_edges(edges, order, threads, rows.tails)

@@ -24,6 +24,7 @@ from .._affinities import AnyAffinities
 from .._fitted import FittedMap
 from .._fitted.index import short_lists_of_distances
 from .._input import Input, checked_input, checked_queries, holds_distances
+from .._input.mapped import is_mapped
 from .._input.memory import explaining_memory_errors, remedy_for_fit
 from .._input.rescaling import private_copy
 from .._neighbors import Distinct, Neighbors
@@ -335,6 +336,7 @@ class TSNE(
         new = self._checked_queries(X)
         remedy = "Pass fewer rows at a time, or fit a smaller sample"
         with explaining_memory_errors(remedy), start_threads(self.n_jobs) as threads:
+            self._map.index.check_rows(threads)
             yield new, threads
 
     @contextmanager
@@ -395,7 +397,7 @@ class TSNE(
                 key = settings.affinities.key(rows.data, threads)
                 reused = self._reusable(key, data)
             attributes_of = partial(
-                self._attributes, indexed, settings, has_given_edges
+                self._attributes, indexed, settings, has_given_edges, threads
             )
             with self._running(data.values, attributes_of, threads) as run:
                 embedding, P, lists = fit_map(
@@ -416,10 +418,11 @@ class TSNE(
         parameters, fitted = Parameters.checked(vars(self)), self._map
         parameters.check_adding(fitted)
         with start_threads(self.n_jobs) as threads:
+            fitted.index.check_rows(threads)
             rows = fitted.joined_with(self._checked_queries(X), threads)
             settings = parameters.settings(rows)
             attributes_of = partial(
-                self._attributes, rows, settings, fitted.has_given_edges
+                self._attributes, rows, settings, fitted.has_given_edges, threads
             )
             with self._running(rows.data.values, attributes_of, threads) as run:
                 grown = fitted.add(rows, settings, self.anchoring == 1, run)
@@ -430,16 +433,18 @@ class TSNE(
         rows: Distinct,
         settings: Settings,
         has_given_edges: bool,
+        threads: Threads,
         embedding: Embedding,
         short_lists: Neighbors | None = None,
         shares_rows: bool = False,
     ) -> dict[str, Any]:
         """Those of a fit that ends at this map. `shares_rows` if they are X."""
         features = rows.data.features
-        if shares_rows and features is not None:
-            rows = rows._replace(data=replace(rows.data, values=private_copy(features)))
+        if shares_rows and features is not None and not is_mapped(features):
+            copy = private_copy(features, threads)
+            rows = rows._replace(data=replace(rows.data, values=copy))
         fitted = FittedMap.of_fit(
-            embedding, rows, settings, short_lists, has_given_edges
+            embedding, rows, settings, short_lists, has_given_edges, threads
         )
         return {
             "embedding_": embedding.points,

@@ -188,7 +188,7 @@ class Parameters:
             affinities = AffinitySettings((given.perplexity,), 0, self.neighbors, False)
         else:
             affinities = AffinitySettings.of(
-                rows, self.perplexity, self.neighbors, is_exact
+                rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
             )
         objective = self.objective_for(n)
         schedule = Schedule.of(
@@ -230,7 +230,9 @@ class Parameters:
                 f"warm_start can't continue a map of shape {points.shape} as one of "
                 f"{shape}. Set warm_start=False, or add rows with partial_fit."
             )
-        has_same_rows = seem_equal(fitted.index.rows, rows.data.features)
+        # Rows in a file may have changed, or gone, since.
+        old = None if fitted.index.is_in_file else fitted.index.rows
+        has_same_rows = seem_equal(old, rows.data.features)
         return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
 
     def check_adding(self, fitted: FittedMap) -> None:

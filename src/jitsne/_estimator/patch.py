@@ -11,6 +11,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .._input import Input
 from .._neighbors import Distinct
+from .._runtime.threads import Threads
 from .._pipeline import Embedding, Settings
 from . import TSNE
 from .parameters import CONSTRAINTS
@@ -32,12 +33,15 @@ class PatchedTSNE(TSNE):
         rows: Distinct,
         settings: Settings,
         has_given_edges: bool,
+        threads: Threads,
         embedding: Embedding,
         *_: Any,
         **__: Any,
     ) -> dict[str, Any]:
         nothing = Distinct(Input(np.empty((rows.n_rows, 0)), rows.data.metric))
-        return super()._attributes(nothing, settings, has_given_edges, embedding)
+        return super()._attributes(
+            nothing, settings, has_given_edges, threads, embedding
+        )
 
     def _checked_queries(self, X: Any) -> Input:
         raise ValueError(_NO_ROWS)

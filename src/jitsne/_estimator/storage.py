@@ -4,7 +4,7 @@ from typing import Any
 
 from scipy import sparse
 
-from .._affinities import Affinities, Conditionals, Edges
+from .._affinities import Affinities, Conditionals, Edges, Tails
 from .._fitted import FittedMap
 from .._input import Metric, Rows
 from .._neighbors import Distinct
@@ -31,6 +31,7 @@ def to_state(attributes: State) -> State:
         fields = state["_affinities"] = kept.affinities._asdict()
         if "edges" in fields:
             fields["edges"] = fields["edges"]._asdict()
+            fields["tails"] = fields["tails"] and tuple(fields["tails"])
     return state
 
 
@@ -106,9 +107,12 @@ def from_state(state: State, defaults: State) -> State:
         attributes.pop(name, None) for name in ("_affinities_key", "_affinities")
     )
     if fields and "edges" in fields:
-        edges = Edges(**fields["edges"])
+        edges, tails = Edges(**fields["edges"]), fields.get("tails")
         attributes["_kept"] = KeptAffinities(
-            key, Affinities(edges, fields["order"], fields["entropy"])
+            key,
+            Affinities(
+                edges, fields["order"], fields["entropy"], tails and Tails(*tails)
+            ),
         )
     elif fields:
         conditionals = Conditionals(*(fields[name] for name in Conditionals._fields))

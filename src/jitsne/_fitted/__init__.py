@@ -65,6 +65,7 @@ class FittedMap:
         settings: Settings,
         short_lists: Neighbors | None,
         has_given_edges: bool,
+        threads: Threads,
     ) -> "FittedMap":
         (data, copies), (affinities, objective, schedule) = rows, settings
         placement = Placement.of(affinities, objective, schedule.exaggeration)
@@ -76,6 +77,7 @@ class FittedMap:
             k,
             short_lists,
             typical_of_distances(data),
+            threads,
         )
         return cls(points, embedding.scale, copies, index, placement, has_given_edges)
 
@@ -91,7 +93,8 @@ class FittedMap:
     ) -> "FittedMap":
         """The map that any tool has made of `data`. The affinities show its scale."""
         rows, run = Distinct.of(data, threads), Run(threads)
-        (data, copies), settings = rows, AffinitySettings.of(rows, "auto", method)
+        data, copies = rows
+        settings = AffinitySettings.of(rows, "auto", method, is_for_map=True)
         neighbors = search(data, settings, 0, run)
         placement = Placement.of(settings, objective, exaggeration)
         k, lists = placement.neighbors(data.n_rows), neighbors.truncated(SHORT_LIST)
@@ -152,12 +155,13 @@ class FittedMap:
     def to_plain(self) -> dict[str, Any]:
         """Plain data, which names no class of ours. It is part of the stored format."""
         index = self.index
+        index.check_rows()
         return self.placement._asdict() | {
             "points": self.points,
             "scale": self.scale,
             "copies": self.copies and tuple(self.copies),
             "has_given_edges": self.has_given_edges,
-            "rows": index.rows,
+            "rows": np.asarray(index.rows) if index.is_in_file else index.rows,
             "metric": index.metric.name,
             "metric_arguments": index.metric.arguments,
             "exact_search": index.method == "exact",

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input import Input, Rows
+from .._input.mapped import PickedRows, is_mapped, rows_of
 from .._input.rescaling import as_csr, dense
 from .._neighbors import Copies, Distinct, Neighbors, build_search
 from .._neighbors.copies import first_copies
@@ -52,11 +53,13 @@ _SWELLING = 0.9
 
 
 def _stacked(old: Matrix, new: Input) -> Rows:
-    """All rows, in arrays of their own, and sparse if the old ones are."""
+    """All rows, sparse if the old ones are. Those that aren't in a file are copied."""
     rows = new.values
     if sparse.issparse(old):
         parts = [old, as_csr(rows).astype(np.result_type(rows.dtype, "f"))]
         return Rows(sparse.csr_array(sparse.vstack(parts, "csr")), new.metric)
+    if is_mapped(old):
+        return Rows(PickedRows.of(old).followed_by(dense(rows)), new.metric)
     return Rows(np.concatenate([old, dense(rows)]), new.metric)
 
 
@@ -68,7 +71,9 @@ def joined(
     first = first_copies(stacked, threads)
     first[:n_old] = np.arange(n_old)
     kept = np.flatnonzero(first == np.arange(len(first)))
-    data = stacked.sample(kept) if len(kept) < len(first) else stacked
+    data = stacked
+    if len(kept) < len(first):
+        data = Rows(rows_of(stacked.values, kept), new.metric)
     groups = np.r_[
         copies.groups if copies else first[:n_old], np.searchsorted(kept, first[n_old:])
     ]

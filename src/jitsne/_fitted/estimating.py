@@ -25,7 +25,7 @@ def _conditionals(
 ) -> Matrix:
     """p_j|i for these rows i, as a CSR array with a column for each row of X."""
     k = neighbors_for(max(perplexities), X.shape[0] - 1)
-    columns, distances, _, _ = among_all(search, X, rows, k, threads)
+    columns, distances, *_ = among_all(search, X, rows, k, threads)
     weights, _ = conditional_probabilities(distances, perplexities)
     parts = weights.ravel(), columns.ravel(), np.arange(len(rows) + 1) * k
     matrix = sparse.csr_array(parts, shape=(len(rows), X.shape[0]))

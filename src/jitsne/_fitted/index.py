@@ -9,9 +9,10 @@ import numpy as np
 
 from .._input import Distances, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
+from .._input.mapped import Seal
 from .._neighbors import Neighbors, Search, build_search, find_neighbors
 from .._pipeline import SHORT_LIST
-from .._runtime.threads import Threads
+from .._runtime.threads import SERIAL, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 
 # The new rows whose neighbours are held at once.
@@ -76,9 +77,12 @@ class RowIndex:
         k: int,
         short_lists: Neighbors | None = None,
         typical: Doubles | None = None,
+        threads: Threads = SERIAL,
     ):
         """`rows` is None for precomputed distances. The search is tuned for `k`."""
         self.rows, self.metric, self._k = rows, metric, k
+        self._seal = Seal.of(rows, threads)
+        self.is_in_file = self._seal is not None
         # pynndescent takes no new rows, and would compile for a minute.
         self.method = "exact" if method == "exact" else "auto"
         # Each row's nearest few, as the fit found them.
@@ -90,6 +94,11 @@ class RowIndex:
         self.scorer: Lazy[Callable[[Input, Threads], Doubles]] = Lazy()
         self._short_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
+
+    def check_rows(self, threads: Threads = SERIAL) -> None:
+        """Raise if they are mapped from a file that has changed. It reads them all."""
+        if self._seal:
+            self._seal.check(self.rows, threads)
 
     def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
         """The k rows that are nearest to each new one."""

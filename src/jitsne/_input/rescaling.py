@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Matrix
 
 # The most rows from which a `Frame` takes its medians, which needn't be precise.
@@ -39,8 +40,14 @@ def as_csr(rows: Matrix) -> Matrix:
     )
 
 
-def private_copy(rows: Matrix) -> Matrix:
-    return rows.copy() if sparse.issparse(rows) else np.array(rows, order="C")
+def private_copy(rows: Matrix, threads: Threads) -> Matrix:
+    if sparse.issparse(rows):
+        return rows.copy()
+    out = np.empty(rows.shape, rows.dtype)
+    threads.map(
+        lambda a, b: np.copyto(out[a:b], rows[a:b]), len(out), 8 * block_rows(out)
+    )
+    return out
 
 
 def compact_copy(rows: Matrix, dtype: type) -> Matrix:
@@ -121,7 +128,17 @@ class Frame(NamedTuple):
 
     def apply(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
         """`(rows - centre) * scale`, sparse if `rows` is."""
-        rows = _subtract(rows, self.centre)
+        # float32 rounds a difference of its own values correctly, in a third of the time.
+        is_single = dtype == np.float32 and 1e-18 < self.scale < 1e18
+        if (
+            is_single
+            and not sparse.issparse(rows)
+            and np.result_type(rows, self.centre, "f") == dtype
+        ):
+            with np.errstate(over="ignore"):
+                rows = np.subtract(rows, self.centre, dtype=dtype, order="C")
+        else:
+            rows = _subtract(rows, self.centre)
         values = rows.data if sparse.issparse(rows) else rows
         with np.errstate(over="ignore", under="ignore"):
             values *= self.scale

@@ -10,6 +10,8 @@ from sklearn import config_context
 from sklearn.utils import check_array
 
 from .._runtime.types import Floats, Matrix
+from .mapped import is_mapped
+from .rescaling import block_rows
 from .wrappers import unwrapped
 
 # The stages convert these dtypes a block at a time, so X needs no copy. A table of
@@ -80,9 +82,14 @@ def checked_rows(
         X = X.copy()  # Converting it may sort it in place.
     options = {"accept_sparse": "csr", "dtype": _DTYPES, "ensure_min_samples": min_rows}
     options["ensure_all_finite"] = "allow-nan" if allow_nan else True
+    if is_in_file := is_mapped(X) and not allow_nan:
+        options["ensure_all_finite"] = False  # On float16 it would make a whole mask.
     # The kernels can't take a NaN, whatever scikit-learn has been told to assume.
     with _naming(name), config_context(assume_finite=False):
         X = check(X, **options) if check else check_array(X, input_name=name, **options)
+        for start in range(0, X.shape[0] * is_in_file, step := block_rows(X)):
+            if not np.isfinite(block := X[start : start + step]).all():
+                check_array(block, input_name=name)
     if not sparse.issparse(X):
         return X
     X = sparse.csr_array(X)

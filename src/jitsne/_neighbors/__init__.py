@@ -1,7 +1,13 @@
 """Nearest neighbours. `plan.py` chooses the search, which gives `Neighbors`."""
 
 from .copies import Copies, Distinct
-from .plan import Purpose, build_search, distance_rows, find_neighbors
+from .plan import (
+    Purpose,
+    build_search,
+    distance_rows,
+    find_leading_neighbors,
+    find_neighbors,
+)
 from .result import Neighbors, Search
 
 __all__ = [
@@ -12,5 +18,6 @@ __all__ = [
     "Search",
     "build_search",
     "distance_rows",
+    "find_leading_neighbors",
     "find_neighbors",
 ]

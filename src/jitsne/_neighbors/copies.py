@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._input import Distances, Graph, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
+from .._input.mapped import rows_of
 from .._input.rescaling import (
     Frame,
     block_rows,
@@ -35,7 +36,7 @@ _MOST_VARIANTS = 128
 _NEAR = 2e-5
 # Rows are compared only if three random projections put them in one cell of this width,
 # in units of the spread. A second grid, shifted by half, joins those that a wall parts.
-_CELL = 2e-3
+_CELL, _SHIFTS = 2e-3, (0.25, 0.75)
 # The columns of the first pass, which rules out most rows at little cost.
 _FIRST_COLUMNS = 12
 
@@ -59,6 +60,8 @@ class Copies(NamedTuple):
         graph = data.graph and Graph(self._merged_graph(data.graph.values))
         if isinstance(data, Graph):
             values = self._merged_graph(data.values)
+        elif isinstance(data, Rows):
+            values = rows_of(data.values, self.first_rows)
         else:
             values = data.sample(self.first_rows).values
         return replace(data, values=values, graph=graph, numbers=self.first_rows)
@@ -145,8 +148,8 @@ def _projected(
 
 def _cells(keys: Doubles, shift: float) -> Doubles:
     """A number that tells the cells of the grid apart."""
-    corners = np.floor(keys / _CELL + shift)
-    return corners[:, 0] + np.pi * (corners[:, 1] + np.pi * corners[:, 2])
+    a, b, c = (np.floor(key / _CELL + shift) for key in keys.T)
+    return a + np.pi * (b + np.pi * c)
 
 
 def _suspects(X: Matrix, metric: Metric, threads: Threads) -> Integers:
@@ -155,12 +158,27 @@ def _suspects(X: Matrix, metric: Metric, threads: Threads) -> Integers:
     if not sparse.issparse(X):
         sample = np.sort(even_sample(X, 256), axis=0)
         variety = (sample[1:] != sample[:-1]).sum(axis=0)
-        some = X.take(np.sort(variety.argsort(kind="stable")[-_FIRST_COLUMNS:]), axis=1)
+        columns = np.sort(variety.argsort(kind="stable")[-_FIRST_COLUMNS:])
+        some = np.empty((n, len(columns)), X.dtype)
+
+        def pick(start: int, stop: int) -> None:
+            some[start:stop] = X[start:stop].take(columns, axis=1)
+
+        threads.map(pick, n, 4 * block_rows(X))
     keys = _projected(some, np.arange(n), _geometry(some, metric), threads)
     is_suspect = np.zeros(n, bool)
-    for cells in _cells(keys, 0.25), _cells(keys, 0.75):
+
+    def mark(grid: int, _: int) -> None:
+        cells = _cells(keys, _SHIFTS[grid])
         ordered = np.sort(cells)
-        is_suspect |= np.isin(cells, ordered[1:][ordered[1:] == ordered[:-1]])
+        shared = np.append(ordered[1:][ordered[1:] == ordered[:-1]], np.inf)
+        for start in range(0, n, step := block_rows(keys)):
+            block = cells[start : start + step]
+            is_suspect[start : start + step][
+                shared[shared.searchsorted(block)] == block
+            ] = True
+
+    threads.map(mark, len(_SHIFTS), 1)
     return np.flatnonzero(is_suspect)
 
 
@@ -209,7 +227,7 @@ def _first_among_rows(X: Matrix, metric: Metric, threads: Threads) -> Integers:
         return first
     rows = rows[first[rows] == rows]
     keys = _projected(X, rows, geometry, threads)
-    for shift in 0.25, 0.75:
+    for shift in _SHIFTS:
         leaders = _first_with(_cells(keys, shift))
         led, shares = (
             np.flatnonzero(leaders != np.arange(len(rows))),

@@ -1,6 +1,7 @@
 """Chooses the search: `build_search` shows every case."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 
@@ -15,10 +16,12 @@ from .external.pairwise import ONE_CALL_ROWS, PairwiseSearch
 from .external.precomputed import DenseDistances, SparseDistances
 from .geometry import Geometry
 from .hamming import HammingSearch, compares_bits
+from .inverted_file.audit import Goal
 from .inverted_file.index import InvertedFile
-from .result import Neighbors, Search
+from .result import Neighbors, Search, among_all
 from .scanning import ScanSearch
-from .stores.layout import choose_layout
+from .stores.layout import Layout, byte_layout, plain_layout
+from .stores.reranking import CoarseBytesError
 
 # Beyond this product of rows and stored values, the pairwise search takes longer than
 # pynndescent's minute of compiling.
@@ -31,12 +34,15 @@ _SMALL_DENSE_VALUES = 1 << 25
 _TINY_COSINE_WORK = 10_000
 # Up to this many float32 rows, an inverted file saves no time.
 _CELLS_SAVE_TIME_FROM = 5000
+# So many rows tell what the far neighbours add to the KL divergence, to about 0.01.
+_FULLY_LISTED_ROWS = 512
 
 
 class Purpose(Enum):
     QUERIES = auto()  # The neighbours of new rows, in any number of calls.
     GRAPH = auto()  # The neighbours of the searched rows among themselves.
     AFFINITIES = auto()  # As GRAPH, but approximate from fewer rows on.
+    MAP = auto()  # As AFFINITIES, but a far neighbour may be missed sooner.
 
 
 def _is_nearly_dense(X: Matrix) -> bool:
@@ -103,6 +109,30 @@ def _is_tiny_cosine(X: Matrix, metric: Metric) -> bool:
     return bool(np.median(nearest) > 100 * precision)
 
 
+def _scan_search(
+    data: Input,
+    geometry: Geometry,
+    k: int,
+    is_exact: bool,
+    purpose: Purpose,
+    threads: Threads,
+) -> ScanSearch:
+    X, n, is_for_map = data.values, data.n_rows, purpose is Purpose.MAP
+    is_for_fit = is_for_map or purpose is Purpose.AFFINITIES
+
+    def search_in(layout: Layout) -> ScanSearch:
+        saves_time, cells = layout.holds_floats and n > _CELLS_SAVE_TIME_FROM, None
+        if not is_exact and (not layout.is_quick or (is_for_fit and saves_time)):
+            cells = InvertedFile(layout, n, k, Goal.of(n, k, is_for_map), threads)
+        return ScanSearch(data, geometry, layout, cells, is_exact, threads)
+
+    if layout := byte_layout(X, geometry, k, is_exact, is_for_map, threads):
+        with suppress(CoarseBytesError):
+            return search_in(layout)
+    del layout  # It may hold a copy of the rows.
+    return search_in(plain_layout(X, geometry))
+
+
 def build_search(
     data: Input,
     k: int,
@@ -112,7 +142,7 @@ def build_search(
     seed: int = 0,
 ) -> Search:
     """The search for about k neighbours. `method` is the estimator's `neighbors`."""
-    X, metric, n = data.values, data.metric, data.n_rows
+    X, metric = data.values, data.metric
     if isinstance(data, Graph):
         return SparseDistances(X)
     if isinstance(data, Distances):
@@ -129,14 +159,7 @@ def build_search(
             exact = partial(build_search, data, k, "exact", threads)
             return DescentSearch(X, metric, seed, exact)
         return PairwiseSearch(X, metric, None if is_exact else k)
-    layout, cells = choose_layout(X, geometry, k, is_exact, threads), None
-    saves_time = layout.holds_floats and n > _CELLS_SAVE_TIME_FROM
-    if not is_exact and (
-        not layout.is_quick or (purpose is Purpose.AFFINITIES and saves_time)
-    ):
-        layout = layout._replace(whole=None)  # This frees its memory.
-        cells = InvertedFile(layout, n, k, threads)
-    search = ScanSearch(data, geometry, layout, cells, is_exact, threads)
+    search = _scan_search(data, geometry, k, is_exact, purpose, threads)
     if geometry.is_binary and not metric.facts.is_boolean:
         return HammingSearch(X, metric, search, _may_be_dense(X))
     return search
@@ -154,6 +177,19 @@ def find_neighbors(
     """The k nearest other rows of each row."""
     search = build_search(data, k, method, threads, purpose, seed)
     return search.nearest(None, k, threads, report)
+
+
+def find_leading_neighbors(
+    data: Input, kept: int, k: int, seed: int, threads: Threads, report: Report | None
+) -> Neighbors:
+    """For a map: each row's `kept` nearest, and the k nearest of a sample of them."""
+    search = build_search(data, kept, "auto", threads, Purpose.MAP, seed)
+    if isinstance(search, DescentSearch):  # It takes no queries, so it finds all.
+        return search.nearest(None, k, threads, report)
+    n = data.n_rows
+    rows = np.random.default_rng(2).choice(n, min(_FULLY_LISTED_ROWS, n), replace=False)
+    full = among_all(search, data.values, rows, k, threads)
+    return search.nearest(None, kept, threads, report)._replace(sample=(rows, full))
 
 
 def distance_rows(data: Input) -> Callable[[Integers], Doubles]:

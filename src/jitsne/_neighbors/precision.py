@@ -12,15 +12,15 @@ from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
 from .geometry import Geometry
-from .result import Neighbors, smallest, without_self
+from .result import Block, Neighbors, smallest, without_self
 
 # The most values that a fit compares again, in about half a minute. Beyond, it warns.
 _MOST_WORK = 5e10
 # A row is searched again if float32 can't rank this many of its neighbours, or two in
 # an exact search. A guess at what would show in a map.
 _FEWEST_BLURRED = 10
-# The distances in one block, which bounds each thread's memory.
-_PAIRS_PER_BLOCK = 1 << 20
+# The sides of one block of distances, which bound each thread's memory.
+_QUERIES_PER_BLOCK, _ROWS_PER_BLOCK = 256, 4096
 
 
 def refine(
@@ -68,16 +68,31 @@ def refine(
             "Bring the columns of X to like scales, or map far groups of rows apart."
         )
         return
-    measure = geometry.measuring_from(geometry.points(X, np.float64))
-
-    def search(start: int, stop: int) -> None:
-        some = rows[start:stop]
-        block = measure(geometry.points(source[some], np.float64))
-        if queries is None:
-            indices, measured = without_self(some, *smallest(block, k + 1))
-        else:
-            indices, measured = smallest(block, k, for_new_rows=True)
+    for some in np.array_split(rows, -(-len(rows) // _QUERIES_PER_BLOCK)):
+        points, is_new = geometry.points(source[some], np.float64), queries is not None
+        indices, measured = _nearest(
+            points, X, k + (not is_new), is_new, geometry, threads
+        )
+        if not is_new:
+            indices, measured = without_self(some, indices, measured)
         found.indices[some] = indices
         found.distances[some] = geometry.distances(measured)
 
-    threads.map(search, len(rows), _PAIRS_PER_BLOCK // n)
+
+def _nearest(
+    points: Matrix,
+    X: Matrix,
+    k: int,
+    are_new: bool,
+    geometry: Geometry,
+    threads: Threads,
+) -> Block:
+    def search(start: int, stop: int) -> Block:
+        measure = geometry.measuring_from(geometry.points(X[start:stop], np.float64))
+        indices, measured = smallest(measure(points), min(k, stop - start), are_new)
+        return indices + start, measured
+
+    parts = threads.map(search, X.shape[0], max(_ROWS_PER_BLOCK, X.shape[0] // 512))
+    indices, measured = map(np.hstack, zip(*parts, strict=True))
+    places, measured = smallest(measured, k, are_new)
+    return np.take_along_axis(indices, places, axis=1), measured

@@ -13,6 +13,9 @@ from .._runtime.types import Doubles, Integers, Matrix
 # The neighbours' indices and distances for some of the rows, each of shape (rows, k).
 Block = tuple[Integers, Any]
 
+# The values whose memory a thread claims at once.
+_TOUCHED_VALUES = 1 << 21
+
 
 class Neighbors(NamedTuple):
     """Each row's k nearest, nearest first. An infinite distance pads a short row.
@@ -26,6 +29,8 @@ class Neighbors(NamedTuple):
     unit: float = 1.0
     # All rows in an order that keeps near ones together, if the search found one.
     order: Integers | None = None
+    # Where the lists were cut short: some rows, and their lists in full.
+    sample: "tuple[Integers, Neighbors] | None" = None
 
     def truncated(self, k: int) -> "Neighbors":
         """A copy of each row's k nearest, with float32 distances."""
@@ -93,6 +98,12 @@ def collect(
     """
     shape = len(order), k
     found = Neighbors(passing_array(shape, np.int32), passing_array(shape, dtype), unit)
+
+    def touch(start: int, stop: int) -> None:
+        found.indices[start:stop] = found.distances[start:stop] = 0
+
+    # Otherwise the first chunk's scattered rows would fault in all pages, for seconds.
+    threads.map(touch, len(order), _TOUCHED_VALUES // k)
 
     def search(start: int, stop: int) -> None:
         rows = order[start:stop]

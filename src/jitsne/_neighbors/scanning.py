@@ -33,9 +33,7 @@ class ScanSearch:
             self._order, self.store = cells.order, cells.store
         else:
             self._order = shuffled(n)
-            self.store = layout.whole or layout.pack(
-                layout.read, self._order, np.r_[n], threads
-            )
+            self.store = layout.pack(layout.read, self._order, np.r_[n], threads)
 
     def nearest(
         self,
@@ -57,10 +55,11 @@ class ScanSearch:
             points = (
                 self._read(rows) if queries is None else geometry.points(queries[rows])
             )
+            stored = rows if queries is None else None
             if symmetric:
                 indices, measured = symmetric.rank(rows, points, self._scan)
             else:
-                indices, measured = self._scan(self.store, points, count)
+                indices, measured = self._scan(self.store, points, count, stored)
             is_blurred = measured < geometry.resolution(points)[:, None]
             blurred[rows] = is_blurred.sum(axis=1) - (queries is None)
             return indices, geometry.distances(measured)
@@ -78,13 +77,19 @@ class ScanSearch:
         refine(found, blurred, self._data, queries, geometry, self._is_exact, threads)
         return found._replace(order=order) if cells and queries is None else found
 
-    def _scan(self, store: Store, points: Matrix, k: int) -> Block:
+    def _scan(
+        self, store: Store, points: Matrix, k: int, rows: Integers | None = None
+    ) -> Block:
+        """`rows` are the numbers of the `points`, if those are stored rows."""
         cells = self.cells
         if not cells or not cells.probes:
             return store.scan(points, k)
-        indices, measured = store.scan(points, k, cells.nearest(points, cells.probes))
+        probes = cells.probes
+        if k > cells.k + 1:  # The audit has vouched for fewer neighbours.
+            probes, rows = min(probes * k // cells.k, cells.count), None
+        indices, measured = store.scan(points, k, cells.nearest(points, probes, rows))
         # Queries whose cells held fewer than k rows try again with more cells.
-        short, probes = np.flatnonzero(np.isinf(measured[:, -1])), cells.probes
+        short = np.flatnonzero(np.isinf(measured[:, -1]))
         while len(short) and probes < cells.count:
             probes, some = min(4 * probes, cells.count), points[short]
             indices[short], measured[short] = store.scan(

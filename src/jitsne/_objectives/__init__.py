@@ -7,7 +7,12 @@ from .._affinities import AnyAffinities, Conditionals, Edges
 from .._optimize.schedule import Forces
 from .._runtime.threads import Threads
 from .._runtime.types import Floats
-from .attraction import AttractionToFitted, RemainingAttraction, SampledAttraction
+from .attraction import (
+    AttractionToFitted,
+    RemainingAttraction,
+    SampledAttraction,
+    TailLoss,
+)
 from .exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
 from .forces.fields import Field
 from .forces.repeller import (
@@ -85,6 +90,7 @@ def fitting_objective(
     sampled = SampledAttraction(formula.pair, affinities.edges, threads)
     terms = [
         *slow,
+        *([TailLoss(formula, affinities.tails)] if affinities.tails else []),
         RemainingAttraction(formula, affinities.edges, sampled, threads),
         MutualRepulsion(formula, settings.repulsion, threads),
         sampled,

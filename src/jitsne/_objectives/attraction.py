@@ -10,14 +10,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._affinities import Edges, Sample, draw_sample
+from .._affinities import Edges, Sample, Tails, draw_sample
 from .._optimize.phase import Phase
 from .._runtime.stages import Stage
 from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats, axes_of
 from .forces.attraction import add_attraction, add_sampled_attraction
 from .forces.pair_kernels import PairKernel
-from .formulas import PairFormula, mean_edge_loss
+from .formulas import PairFormula, edge_costs, mean_edge_loss
 from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
@@ -105,6 +105,27 @@ class RemainingAttraction(Term):
 
     def loss(self, points: Floats) -> float:
         return mean_edge_loss(self._formula, points, self._edges, 1, self._threads)
+
+
+class TailLoss(Term):
+    """Makes the loss that of full lists, where the edges are those of short ones."""
+
+    def __init__(self, formula: PairFormula, tails: Tails):
+        self._formula, self._tails = formula, tails
+
+    def period(self, phase: Phase) -> int:
+        return phase.reuse.all_edges
+
+    def follow(
+        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        return RunningSum(base)  # It exerts no force.
+
+    def loss(self, points: Floats) -> float:
+        formula, (ends, weights, entropy) = self._formula, self._tails
+        gaps = points.take(ends[0], axis=0) - points.take(ends[1], axis=0)
+        costs = edge_costs(formula, np.einsum("ij,ij->i", gaps, gaps))
+        return float(np.sum(weights * costs)) + formula.constant(entropy)
 
 
 class AttractionToFitted(Term):

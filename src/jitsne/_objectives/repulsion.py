@@ -61,7 +61,7 @@ class MutualRepulsion(Term):
             self._repeller = Repeller(pair, self._settings, points, backlog)
         repeller, normalizer = self._repeller, self._formula.normalizer
         normalizer = normalizer._replace(least=max(normalizer.least, LEAST_TOTAL))
-        repeller.begin_phase(phase.is_fine)
+        repeller.begin_phase(phase)
         out = np.empty_like(base)
         flat = (array.reshape(-1) for array in (repeller.out.force, base, out))
         span = base.size, light_chunk(base.size)
@@ -88,6 +88,7 @@ class MutualRepulsion(Term):
         return self._formula.repulsive_loss(self._repeller.total)
 
     def loss(self, points: Floats) -> float:
+        self._repeller = None  # This frees its mesh.
         pair, exact_up_to = self._formula.pair, self._settings.exact_loss_up_to
         potential = precise_potential(pair, points, self._threads, exact_up_to)
         return self._formula.repulsive_loss(potential)

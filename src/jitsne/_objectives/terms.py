@@ -105,6 +105,8 @@ class Objective:
         return Evaluation(self._sums[-1].values, loss)
 
     def loss(self, points: Floats) -> float:
+        """The precise value. It frees the running sums, to make room."""
+        self._followed, self._sums = (None, None, None), []
         return self._total([term.loss(points) for term in self._terms])
 
     def _total(self, values: list[float]) -> float:

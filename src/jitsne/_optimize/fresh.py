@@ -9,7 +9,7 @@ import numpy as np
 from .._runtime.types import Floats
 from .extent import INITIAL_SPREAD, centre_and_radius
 from .growth import Growth
-from .phase import Phase, Reuse
+from .phase import FINE_SPACING, SPACING, Phase, Reuse
 from .schedule import Schedule
 
 _CLASSIC_EARLY_ITERATIONS = 250  # As in scikit-learn.
@@ -43,7 +43,7 @@ def _classic(settings: Schedule, initial: Floats) -> list[Phase]:
     late = settings.max_iter - early
     # Here the map grows by the optimiser's gains alone, and the ripples of a coarse
     # mesh would keep them low.
-    phase = partial(Phase, is_fine=True)
+    phase = partial(Phase, spacing=FINE_SPACING)
     return [
         phase(
             early,
@@ -79,6 +79,18 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
     )
     boost = tuning.untangling_factor**tenfolds
 
+    def by_size(ends: tuple[float, float]) -> float:
+        return float(np.interp(math.log(n), np.log(tuning.thrift_rows), ends))
+
+    early_lag, growth_lag = (
+        round(by_size(tuning.early_lag)),
+        round(by_size(tuning.growth_lag)),
+    )
+    forming = Reuse(early_lag, 8 * early_lag)
+    easing = Reuse(early_lag, 5 * early_lag)
+    # Rounding the spacing lets fits of other sizes share their stencils.
+    spacing = round(by_size(tuning.growth_spacing), 1)
+
     def phase(share: float, power: float, reuse: Reuse, **others: Any) -> Phase:
         """Its exaggeration is the early one at `power` 1, and the late one at 0."""
         factor = (boost * settings.early_exaggeration / late) ** power
@@ -96,10 +108,10 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
     # shuffles the initial map's clusters. Smaller maps need more for their short phase.
     momentum = 1 - 0.5 / boost**1.5 / more_easing
     share = (tuning.early_share * least * more_early + extra) / total
-    early = [phase(share, 1, Reuse(2, 16), momentum=momentum, is_forming=True)]
+    early = [phase(share, 1, forming, momentum=momentum, is_forming=True)]
     share = tuning.easing_share * least * more_easing / total
     for step in range(tuning.easing_steps, 0, -1):
-        early.append(phase(share, step / (tuning.easing_steps + 1), Reuse(2, 10)))
+        early.append(phase(share, step / (tuning.easing_steps + 1), easing))
     reopen = partial(_reopen, initial, tuning.reopened_radius)
     early[1] = early[1]._replace(prepare=reopen, restart=True)
     lowness = min(max(2 - 2 * settings.perplexity / tuning.low_perplexity, 0), 1)
@@ -121,12 +133,13 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
             exaggeration=last,
         ),
     ]
-    settling[1] = settling[1]._replace(is_fine=True)
+    settling[1] = settling[1]._replace(spacing=FINE_SPACING)
     left = total + extra - sum(other.iterations for other in early + settling)
     growing = phase(
         left / total,
         0,
-        Reuse(lag, 8),
+        Reuse(growth_lag, 4 * growth_lag) if lag > 1 else Reuse(1, 8),
+        spacing=spacing if lag > 1 else SPACING,
         learning_rate=tuning.growth_rate * settings.learning_rate,
         momentum=tuning.growth_momentum,
         lookahead=tuning.lookahead,

@@ -7,6 +7,10 @@ from typing import NamedTuple
 from .._runtime.types import Floats
 from .growth import Growth
 
+# The distance between a mesh's nodes, in widths of the kernel's flat top. The force errs
+# by 2 to 3% at the first, and by 0.5% at the second.
+SPACING, FINE_SPACING = 0.5, 1 / 3
+
 
 class Reuse(NamedTuple):
     """For how many iterations an objective may keep the slow parts of its gradient."""
@@ -28,7 +32,7 @@ class Phase(NamedTuple):
     is_forming: bool = False  # True in the first early phase, where clusters form.
     growth: Growth | None = None
     reuse: Reuse = Reuse()
-    is_fine: bool = False  # True sums the repulsion on a finer mesh.
+    spacing: float = SPACING
     # The points run ahead of their path by this share of their velocity, so that the
     # gradient is taken nearer to where they will be (after Nesterov, 1983).
     lookahead: float = 0.0

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from .phase import SPACING
+
 # Far beyond any use, and low enough that no force overflows float32.
 LARGEST_EXAGGERATION = 1e6
 # SNE's forces grow with distance and don't shrink with n, so its rate is fixed.
@@ -32,6 +34,14 @@ class Tuning(NamedTuple):
     # From this many rows, the slow parts of the gradient are reused. On fewer, that
     # would save only hundredths of a second.
     reuse_from: int = 500
+    # From the first number of rows to the second, the next three move from their first
+    # value to their second: slowly enough that more rows don't take less time.
+    thrift_rows: tuple[int, int] = (10_000, 40_000)
+    # For how many iterations the repulsion is kept in the early phases and in the growth.
+    early_lag: tuple[int, int] = (2, 4)
+    growth_lag: tuple[int, int] = (2, 3)
+    # The growth's mesh. At 0.7 it has half the nodes, and the last phases undo its error.
+    growth_spacing: tuple[float, float] = (SPACING, 0.7)
     # The share at full exaggeration, in which clusters form.
     early_share: float = 0.16
     # The exaggeration then falls to its late value in so many steps, each of this

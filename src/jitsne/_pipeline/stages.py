@@ -14,7 +14,7 @@ from .._affinities import (
 from .._affinities.conditional import RowWeights
 from .._affinities.hubs import warn_of_hubs
 from .._input import Input
-from .._neighbors import Neighbors, Purpose, find_neighbors
+from .._neighbors import Neighbors, Purpose, find_leading_neighbors, find_neighbors
 from .._runtime.types import Floats
 from .._start import Judge, Request, Start, choose_start
 from .context import Run, Settings
@@ -32,7 +32,9 @@ def search_seed(rng: np.random.RandomState) -> int:
 
 def search(data: Input, settings: AffinitySettings, seed: int, run: Run) -> Neighbors:
     k, method = settings.n_neighbors, settings.search
-    report = run.reporter.begin_neighbors(k)
+    report = run.reporter.begin_neighbors(settings.kept or k)
+    if settings.kept:
+        return find_leading_neighbors(data, settings.kept, k, seed, run.threads, report)
     return find_neighbors(
         data.searched, k, method, seed, run.threads, report, Purpose.AFFINITIES
     )

@@ -1,4 +1,4 @@
-"""Large temporary arrays whose memory returns to the system when they are freed."""
+"""Arrays that start on a cache line, or whose memory returns to the system."""
 
 import math
 from typing import Any
@@ -10,6 +10,15 @@ import numpy as np
 _RETURNED_BYTES = 33 << 20
 # Below this size, what the library keeps is too little to matter.
 _SMALL_BYTES = 8 << 20
+_LINE_BYTES = 64
+
+
+def aligned_array(shape: tuple[int, ...], dtype: type) -> Any:
+    """A `passing_array` in which no vector straddles two cache lines."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = passing_array((size + _LINE_BYTES,), np.uint8)
+    start = -room.ctypes.data % _LINE_BYTES
+    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def passing_array(shape: tuple[int, ...], dtype: type) -> Any:

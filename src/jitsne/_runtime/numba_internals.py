@@ -10,8 +10,8 @@ import os
 import pickle
 import re
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -115,6 +115,33 @@ def cpu_features() -> str:
     return str(binding.get_host_cpu_features().flatten())
 
 
+_signatures: dict[Any, Any] = {}
+
+
+@contextmanager
+def _remembering_signatures(functions: Any) -> Iterator[None]:
+    """Resolve each of Python's operators and builtins once for its arguments' types.
+
+    numba tries dozens of candidates at every use, twice, which is a fifth of the compile
+    time. `functions` is its class for their types. Its lock keeps other compiles out.
+    """
+    resolve = functions.get_call_type
+
+    def remembered(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+        module = getattr(getattr(function, "typing_key", None), "__module__", None)
+        if keywords or module not in ("_operator", "builtins"):
+            return resolve(function, context, arguments, keywords)
+        if (key := (function, context, *arguments)) not in _signatures:
+            _signatures[key] = resolve(function, context, arguments, keywords)
+        return _signatures[key]
+
+    try:
+        functions.get_call_type = remembered
+        yield
+    finally:
+        functions.get_call_type = resolve
+
+
 def _set_linkage(module: Any, linkage: str) -> None:
     for function in module.functions:
         if not function.is_declaration and function.linkage != binding.Linkage.internal:
@@ -130,6 +157,7 @@ def _lean_compiler(is_step: bool) -> type:
     """
     from numba.core.codegen import JITCodeLibrary
     from numba.core.compiler import Compiler
+    from numba.core.types.functions import BaseFunction
 
     class Library(JITCodeLibrary):
         def add_ir_module(self, module: Any) -> None:
@@ -173,7 +201,8 @@ def _lean_compiler(is_step: bool) -> type:
                 library = Library(self.state.targetctx.codegen(), function.__qualname__)
                 library.enable_object_caching()
                 self.state.library = library
-            return super().compile_extra(function)
+            with _remembering_signatures(BaseFunction):
+                return super().compile_extra(function)
 
     return LeanCompiler
 

@@ -98,7 +98,7 @@ def choose_start(
     if draft is None:
         points = spectral_map(judge.edges, request.dimensions, rng)
     else:
-        points = draft[order]
+        points = draft.take(order, axis=0)
     if previous and not previous.has_same_rows and judge.is_of_other_rows(points):
         warn(_OTHER_ROWS)
         request = request._replace(previous=None)

@@ -10,7 +10,7 @@ import numpy as np
 from .._affinities import Affinities, AnyAffinities, Edges
 from .._objectives import ObjectiveSettings, Term, fitting_objective
 from .._optimize.extent import centre_and_radius
-from .._optimize.phase import Phase
+from .._optimize.phase import FINE_SPACING, Phase
 from .._runtime.threads import Threads
 from .._runtime.types import Floats
 
@@ -62,7 +62,7 @@ class Judge:
         objective = fitting_objective(
             self.affinities, self.objective, self.threads, slow
         )
-        phase = Phase(1, 0.0, 0.0, self.exaggeration, is_fine=True)
+        phase = Phase(1, 0.0, 0.0, self.exaggeration, spacing=FINE_SPACING)
         net = objective.evaluate(points, phase).gradient.astype(np.float64)
         # Doubling the exaggeration adds the attraction once more.
         doubled = phase._replace(exaggeration=2 * self.exaggeration)

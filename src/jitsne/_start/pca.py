@@ -1,9 +1,8 @@
 """A fresh start: the leading principal components, or noise."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from .._input.columns import UsedColumns
 from .._input.rescaling import Frame, block_rows
@@ -38,16 +37,12 @@ def random_map(n: int, dimensions: int, rng: np.random.RandomState) -> Floats:
     return INITIAL_SPREAD * rng.standard_normal((n, dimensions)).astype(np.float32)
 
 
-def _lengths(rows: Matrix) -> Any:
-    return np.sqrt((rows * rows).sum(axis=1))
-
-
 def _pull_in(rows: Matrix, radius: float) -> Matrix:
     """Shorten rows that are longer than `radius`, in place if they are dense.
 
     Otherwise one outlier could set the map's scale, and squeeze the rest into a point.
     """
-    factors = radius / np.maximum(_lengths(rows), radius)
+    factors = radius / np.maximum(row_norms(rows), radius)
     if sparse.issparse(rows):
         return sparse.diags_array(factors) @ rows
     rows *= factors[:, None]
@@ -104,7 +99,7 @@ def pca_map(
     sample = np.sort(rng.permutation(n)[:_SAMPLE_ROWS])
     blocks = threads.map(lambda a, b: frame.apply(X[sample[a:b]]), len(sample), step)
     lengths = np.concatenate(
-        threads.map(lambda i, _: _lengths(blocks[i]), len(blocks), 1)
+        threads.map(lambda i, _: row_norms(blocks[i]), len(blocks), 1)
     )
     lengths = lengths[lengths > 0] if lengths.any() else np.ones(1)
     radius = _OUTLIER_RADIUS * float(np.quantile(lengths, 0.9, method="lower"))
@@ -115,8 +110,9 @@ def pca_map(
     components = np.zeros((dimensions, n))
 
     def project(start: int, stop: int) -> None:
-        rows = _pull_in(frame.apply(X[start:stop]), radius)
-        components[: axes.shape[1], start:stop] = multiply(rows, axes).T
+        rows = frame.apply(X[start:stop])
+        factors = radius / np.maximum(row_norms(rows), radius)
+        components[: axes.shape[1], start:stop] = multiply(rows, axes).T * factors
 
     threads.map(project, n, step)
     components -= components.mean(axis=1, keepdims=True)

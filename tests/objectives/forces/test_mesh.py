@@ -6,7 +6,7 @@ from jitsne._objectives.forces.all_pairs import AllPairs
 from jitsne._objectives.forces.grid import Bounds, grid_over
 from jitsne._objectives.forces.mesh import Mesh
 from jitsne._objectives.forces.pair_kernels import Logistic, student
-from jitsne._objectives.forces.repeller import FINE_SPACING, SPACING
+from jitsne._optimize.phase import FINE_SPACING, SPACING
 from jitsne._runtime.threads import SERIAL, Threads
 
 from ... import naive

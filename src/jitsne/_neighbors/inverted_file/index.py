@@ -2,30 +2,26 @@
 
 Each query scans only the k-means cells whose centres are nearest to it (the inverted
 file of Sivic and Zisserman, 2003). Scanning a cell is called a probe. The number of
-probes comes from an audit: an exhaustive search for a sample of the rows.
+probes comes from the audit.
 """
 
-import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..._runtime.threads import Threads
+from ..._runtime.threads import SERIAL, Threads
 from ..._runtime.types import Integers, Matrix
-from ..result import Block
-from ..stores.base import Store, queries_per_chunk
+from ..stores.base import Store
 from ..stores.layout import Layout, shuffled
 from ..stores.reranking import Reranked
-from .quantiser import nearest_centre, train_quantiser
+from ..stores.tiles import Tiles
+from .audit import Goal, audit, cell_ranks
+from .quantiser import by_cell, quantise, stored
 
-# The rows that are searched exhaustively, to measure how many cells a query must probe.
-# Their mean recall errs by about 0.003.
-_AUDITED_ROWS = 512
 # If queries must probe more than this share of the cells, the search is exhaustive. A
 # guess.
 _MOST_PROBED_SHARE = 0.5
-# The recall goal also holds for this many nearest neighbours alone, since they carry
-# most of the weight.
-_NEAREST = 10
 # A row is a hub if it is a neighbour of this many audited rows. A guess.
 _HUB_LISTS = 12
 # Hubs get a cell of their own if that cuts a query's cost to this share. The gain must
@@ -33,37 +29,30 @@ _HUB_LISTS = 12
 _HUB_CELL_GAIN = 0.7
 # The symmetric search is tried when one query costs more than this many
 # multiplications. A guess.
-_SYMMETRIC_WORK = 2e5
-# It is used if it needs at most the first share of the ordinary search's probes, and it
-# makes at least the second. Both are guesses.
-_MOST_SYMMETRIC_SHARE, _LEAST_SYMMETRIC_SHARE = 0.5, 1 / 8
-# The symmetric search holds all rows' candidates and probes at once. To bound its
-# memory, these limit the candidates per neighbour and the probes of all rows together.
+_SYMMETRIC_WORK = 3e5
+# It is used if it needs at most this share of the ordinary search's probes.
+_MOST_SYMMETRIC_SHARE = 0.6
+# It holds all rows' candidates at once. This limits those for each neighbour.
 _MOST_SYMMETRIC_CANDIDATES = 2.5
-_MOST_SYMMETRIC_PROBES = 1 << 27
+# Among more than the first number of cells, a stored row chooses its probes from the
+# cells around its own: so many that the second share of its neighbours stays in reach.
+_FEW_CELLS, _REACHED_SHARE = 1024, 0.99
 
 
-def recall_goal(n: int) -> float:
-    """The share of their true neighbours that the audited rows must find.
-
-    It leaves a margin for a recall of 0.95 on all n rows, or 0.9 on large input.
-    """
-    return 0.975 if n <= 100_000 else 0.94
+def _may_be_symmetric(store: Store) -> bool:
+    if isinstance(store, Reranked):
+        return store.candidates_per_neighbor <= _MOST_SYMMETRIC_CANDIDATES
+    return isinstance(store, Tiles)
 
 
-def _probes_needed(ranks: Integers, n: int) -> int:
-    """How many cells meet the goal, for all neighbours and for the nearest few."""
-    if not len(ranks):
-        return 1
-    lists = ranks, ranks[:, :_NEAREST]
-    return 1 + max(int(np.quantile(r, recall_goal(n), method="higher")) for r in lists)
-
-
-def _needs_few_candidates(store: Store) -> bool:
-    return (
-        isinstance(store, Reranked)
-        and store.candidates_per_neighbor <= _MOST_SYMMETRIC_CANDIDATES
-    )
+def _deep_enough(
+    ranks_to: Callable[[int], Integers], goal: Goal, most: int
+) -> Integers:
+    """The ranks to a depth at which they meet the goal, or else to `most`."""
+    depth = min(32, most)
+    while goal.probes(ranks := ranks_to(depth)) > depth and depth < most:
+        depth = min(4 * depth, most)
+    return ranks
 
 
 class InvertedFile:
@@ -73,82 +62,88 @@ class InvertedFile:
     number in the symmetric search. Each is None where it would save too little.
     """
 
-    def __init__(self, layout: Layout, n: int, k: int, threads: Threads):
-        self._layout, order = layout, shuffled(n)
-        count = math.ceil(layout.cells_per_root * math.sqrt(n))
-        training = order[: layout.training_rows * count]
-        self._quantiser, self.count = train_quantiser(
-            layout.read, training, count, layout.pack_centres, threads
-        )
-        cells = nearest_centre(layout.read, np.arange(n), self._quantiser, threads)
-        self._lay_out(cells, threads)
-        audited, neighbors = self._audit(order[-_AUDITED_ROWS:], k, threads)
-        ranks = self._ranks(audited, cells[neighbors], threads)
-        probes = _probes_needed(ranks, n)
-        # A hub is near many rows whose cells are far from its own. In a last cell that
-        # every query scans, hubs no longer force all queries to probe widely.
-        is_hub = np.bincount(neighbors.ravel(), minlength=n) >= _HUB_LISTS
-        hub_ranks = np.where(is_hub[neighbors], 0, ranks)
-        cost = _probes_needed(hub_ranks, n) + is_hub.mean() * self.count
-        self._has_hub_cell = cost < _HUB_CELL_GAIN * probes
-        if self._has_hub_cell:
-            del self.store
-            cells, ranks = np.where(is_hub, self.count, cells), hub_ranks
-            self._lay_out(cells, threads)
-            probes = _probes_needed(ranks, n)
-        self.probes = probes if probes <= _MOST_PROBED_SHARE * self.count else None
+    def __init__(self, layout: Layout, n: int, k: int, goal: Goal, threads: Threads):
+        self._layout, self.read, self.k = layout, layout.read, k
+        self._centres, self.homes = quantise(layout, n, threads)
+        self.count = count = self._centres.shape[0]
+        self._quantiser = stored(self._centres, layout.pack_centres)
+        self._lay_out(threads)
+        audited, neighbors = audit(self.store, self.read, n, goal, threads)
+        wanted, most = self.homes[neighbors], int(_MOST_PROBED_SHARE * count) + 1
+        ranks_of = partial(cell_ranks, self._quantiser, threads=threads)
+        ranks = _deep_enough(partial(ranks_of, self.read, audited, wanted), goal, most)
+        ranks = self._with_hub_cell(ranks, neighbors, goal, threads)
+        probes = goal.probes(ranks)
+        self.probes = probes if probes < most else None
         self.symmetric_probes: int | None = None
-        work = self.store.work * probes / self.count
-        if _needs_few_candidates(self.store) and work > _SYMMETRIC_WORK:
+        work = self.store.work * probes / count
+        if _may_be_symmetric(self.store) and work > _SYMMETRIC_WORK:
             # A neighbour in a far cell is also found when it probes the row's own cell.
-            fewest = int(_LEAST_SYMMETRIC_SHARE * probes)
+            fewest, depth = probes // 8, int(_MOST_SYMMETRIC_SHARE * probes) + 1
             rows, far = np.nonzero(ranks >= fewest)
-            back = self._ranks(
-                neighbors[rows, far], cells[audited[rows], None], threads
-            )
-            ranks[rows, far] = np.minimum(ranks[rows, far], back[:, 0])
-            needed = max(_probes_needed(ranks, n), fewest)
-            most = _MOST_SYMMETRIC_SHARE * (self.probes or self.count)
-            if needed <= min(most, _MOST_SYMMETRIC_PROBES / n):
+            own = self.homes[audited[rows], None]
+            own = np.where(own == count, -1, own)
+            back = ranks_of(self.read, neighbors[rows, far], own, depth)[:, 0]
+            ranks[rows, far] = np.minimum(ranks[rows, far], back)
+            if (needed := max(goal.probes(ranks), fewest)) < depth:
                 self.symmetric_probes = needed
+        self._around: Integers | None = None
+        used = self.symmetric_probes or self.probes
+        if used and count > _FEW_CELLS and not self._has_hub_cell:
+            own = self.homes[audited]
+            wanted = np.where(ranks < used, wanted, own[:, None])
+            centre_ranks = partial(ranks_of, self._centres.__getitem__, own, wanted)
+            reach = goal._replace(share=_REACHED_SHARE)
+            width = reach.probes(_deep_enough(centre_ranks, reach, count // 4))
+            if (width := max(width, 2 * used)) <= count // 4:
+                self._around = self._nearest_centres(width, threads)
 
-    def nearest(self, points: Matrix, probes: int) -> Integers:
-        """The nearest cells of each query, and the hubs' cell if there is one."""
-        cells, _ = self._quantiser.scan(points, probes)
+    def nearest(
+        self, points: Matrix, probes: int, rows: Integers | None = None
+    ) -> Integers:
+        """The nearest cells of each query, and the hubs' cell if there is one.
+
+        `rows` are the queries' numbers, if they are stored rows.
+        """
+        if rows is None or self._around is None:
+            cells = self._quantiser.scan(points, probes)[0]
+        else:
+            homes, numbers = np.unique(self.homes[rows], return_inverse=True)
+            around, pack = self._around[homes], self._layout.pack_centres
+            sizes = np.full(len(homes), around.shape[1])
+            centres = pack(self._centres.__getitem__, around.ravel(), sizes, SERIAL)
+            cells = centres.scan(points, probes, numbers[:, None])[0]
         return np.insert(cells, 1, self.count, axis=1) if self._has_hub_cell else cells
 
-    def _lay_out(self, cells: Integers, threads: Threads) -> None:
-        # Sort the rows by cell: a key holds the cell above the 32 bits of the row's
-        # place in the shuffle, so that ties within a cell favour no place in the input.
-        order = shuffled(len(cells))
-        keys = cells[order].astype(np.int64) << 32 | np.arange(len(cells))
-        self.order = order[np.sort(keys) & 0xFFFFFFFF]
-        sizes = np.bincount(cells, minlength=self.count)
-        self.store = self._layout.pack(self._layout.read, self.order, sizes, threads)
+    def _nearest_centres(self, width: int, threads: Threads) -> Integers:
+        def scan(start: int, stop: int) -> Integers:
+            return self._quantiser.scan(self._centres[start:stop], width)[0]
 
-    def _audit(self, rows: Integers, k: int, threads: Threads) -> Block:
-        """The rows that can test the recall, and their true neighbours."""
+        return np.concatenate(threads.map(scan, self.count, 128))
 
-        def search(start: int, stop: int) -> Block:
-            return self.store.scan(self._layout.read(rows[start:stop]), k + 1)
+    def _lay_out(self, threads: Threads) -> None:
+        # Within a cell the rows are shuffled, so that ties favour no place in the input.
+        rows = shuffled(len(self.homes))
+        self.order = by_cell(rows, self.homes[rows])
+        sizes = np.bincount(self.homes, minlength=self.count)
+        self.store = self._layout.pack(self.read, self.order, sizes, threads)
 
-        chunk = min(32, queries_per_chunk(self.store.work, k))
-        parts = threads.map(search, len(rows), chunk)
-        neighbors, measured = map(np.concatenate, zip(*parts, strict=True))
-        # A row whose neighbours are all copies of it finds them in its first cell. Such
-        # rows are left out, because they would inflate the recall.
-        is_kept = measured[:, -1] > 0
-        return rows[is_kept], neighbors[is_kept, 1:]
+    def _with_hub_cell(
+        self, ranks: Integers, neighbors: Integers, goal: Goal, threads: Threads
+    ) -> Integers:
+        """Move the hubs to a last cell that every query scans, if that saves time.
 
-    def _ranks(self, rows: Integers, cells: Integers, threads: Threads) -> Integers:
-        """For each row, the rank by distance of each cell in its row of `cells`."""
-
-        def rank(start: int, stop: int) -> Integers:
-            points = self._layout.read(rows[start:stop])
-            by_rank = self._quantiser.scan(points, self.count)[0]
-            # The last column is for the hubs' cell, which comes with the first probe.
-            ranks = np.zeros((len(by_rank), self.count + 1), int)
-            np.put_along_axis(ranks, by_rank, np.arange(self.count), axis=1)
-            return np.take_along_axis(ranks, cells[start:stop], axis=1)
-
-        return np.concatenate([cells[:0], *threads.map(rank, len(rows), 64)])
+        A hub is near many rows whose cells are far from its own, so it would force all
+        queries to probe widely. Returns the ranks after that.
+        """
+        rows, lists = np.unique(neighbors, return_counts=True)
+        hubs = rows[lists >= _HUB_LISTS]
+        hub_ranks = np.where(np.isin(neighbors, hubs), 0, ranks)
+        cost = goal.probes(hub_ranks) + len(hubs) / len(self.homes) * self.count
+        self._has_hub_cell = cost < _HUB_CELL_GAIN * goal.probes(ranks)
+        if not self._has_hub_cell:
+            return ranks
+        del self.store
+        self.homes[hubs] = self.count
+        self._lay_out(threads)
+        return hub_ranks

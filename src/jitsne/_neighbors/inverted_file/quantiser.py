@@ -1,30 +1,41 @@
 """The coarse quantiser: k-means centres, one for each cell."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
 from ..._runtime.threads import SERIAL, Threads
 from ..._runtime.types import Floats, Integers, Matrix
 from ..stores.base import Packer, Reader, Store
+from ..stores.layout import Layout
 
 # The rounds of k-means. More barely lower the number of probes.
-_ROUNDS = 4
+_ROUNDS = 2
 # The most rows that a thread reads and assigns at once.
 _ROWS_PER_CHUNK = 2048
 # `_chain` stops halving at this many centres. A guess.
 _UNORDERED = 12
+# Beyond this many cells, the rows are first parted into regions, each of which has its
+# own k-means. A row then meets a few sqrt(cells) centres, and not all.
+_MOST_FLAT_CELLS = 1024
 
 
 def _chunk(rows: Integers, threads: Threads) -> int:
     return min(threads.even_chunk(len(rows)), _ROWS_PER_CHUNK)
 
 
-def _stored(centres: Matrix, pack: Packer) -> Store:
+def _stacked(parts: list[Matrix]) -> Matrix:
+    is_sparse = sparse.issparse(parts[0])
+    return sparse.vstack(parts, "csr") if is_sparse else np.concatenate(parts)
+
+
+def stored(centres: Matrix, pack: Packer) -> Store:
     n = centres.shape[0]
     return pack(centres.__getitem__, np.arange(n), np.r_[n], SERIAL)
 
 
-def nearest_centre(
+def _nearest_centre(
     read: Reader, rows: Integers, centres: Store, threads: Threads
 ) -> Integers:
     def assign(start: int, stop: int) -> Integers:
@@ -33,27 +44,61 @@ def nearest_centre(
     return np.concatenate(threads.map(assign, len(rows), _chunk(rows, threads)))
 
 
-def train_quantiser(
-    read: Reader, rows: Integers, count: int, pack: Packer, threads: Threads
-) -> tuple[Store, int]:
-    """Up to `count` centres by Lloyd's algorithm, and their number. No cell is empty.
+def _means(sample: Matrix, cells: Integers, threads: Threads) -> Matrix:
+    """The mean row of each cell that has any."""
+    sizes = np.bincount(cells)
+    shares, numbers = (1 / sizes[cells]).astype(np.float32), (sizes > 0).cumsum() - 1
+    members = sparse.csr_array((shares, (numbers[cells], np.arange(len(cells)))))
+    count = members.shape[0]
+    chunk = -(-count // threads.count)
+    return _stacked(threads.map(lambda a, b: members[a:b] @ sample, count, chunk))
 
-    `rows` must be shuffled, because its first ones are the initial centres.
-    """
-    parts = threads.map(lambda a, b: read(rows[a:b]), len(rows), _chunk(rows, threads))
-    is_sparse = sparse.issparse(parts[0])
-    sample = sparse.vstack(parts, "csr") if is_sparse else np.concatenate(parts)
-    del parts
-    centres, members = sample[:count], np.arange(len(rows), dtype=np.int32)
+
+def _k_means(
+    layout: Layout, rows: Integers, count: int, threads: Threads
+) -> tuple[Matrix, Integers]:
+    """Up to `count` centres by Lloyd's algorithm, and the cell of each of the `rows`."""
+    size = min(layout.training_rows * count, len(rows))
+    drawn = rows[np.random.default_rng(0).choice(len(rows), size, replace=False)]
+    chunk, read, pack = _chunk(drawn, threads), layout.read, layout.pack_centres
+    sample = _stacked(threads.map(lambda a, b: read(drawn[a:b]), size, chunk))
+    centres, members = sample[:count], np.arange(size)
     for _ in range(_ROUNDS):
-        stored = _stored(centres, pack)
-        cells = nearest_centre(sample.__getitem__, members, stored, threads)
-        sizes = np.bincount(cells)
-        shares = (1 / sizes[cells]).astype(np.float32)
-        centres = (sparse.csr_array((shares, (cells, members))) @ sample)[sizes > 0]
-    return _stored(
-        centres if is_sparse else centres[_chain(centres)], pack
-    ), centres.shape[0]
+        store = stored(centres, pack)
+        cells = _nearest_centre(sample.__getitem__, members, store, threads)
+        centres = _means(sample, cells, threads)
+    centres = centres if sparse.issparse(centres) else centres[_chain(centres)]
+    return centres, _nearest_centre(read, rows, stored(centres, pack), threads)
+
+
+def by_cell(rows: Integers, cells: Integers) -> Integers:
+    """`rows` in a stable order of their `cells`."""
+    keys = cells.astype(np.int64) << 32
+    keys |= np.arange(len(rows), dtype=np.uint32)
+    keys.sort()
+    return rows[keys.astype(np.uint32)]
+
+
+def quantise(layout: Layout, n: int, threads: Threads) -> tuple[Matrix, Integers]:
+    """The centres, and the cell of each row."""
+    rows, count = np.arange(n, dtype=np.int32), layout.cell_count(n)
+    if count <= _MOST_FLAT_CELLS:
+        return _k_means(layout, rows, count, threads)
+    cells = _k_means(layout, rows, int(2 * math.sqrt(count)), threads)[1]
+    regions = np.split(by_cell(rows, cells), np.bincount(cells).cumsum()[:-1])
+    regions = [region for region in regions if len(region)]
+
+    def divide(number: int, _: int) -> Matrix:
+        region = regions[number]
+        share = math.ceil(count * len(region) / n)
+        centres, cells[region] = _k_means(layout, region, share, SERIAL)
+        return centres
+
+    parts, first = threads.map(divide, len(regions), 1), 0
+    for region, centres in zip(regions, parts, strict=True):
+        cells[region] += first
+        first += centres.shape[0]
+    return _stacked(parts), cells
 
 
 def _chain(centres: Floats) -> Integers:

@@ -1,4 +1,4 @@
-"""A search of wide rows among themselves, in which each distance serves both rows.
+"""A search of the rows among themselves, in which each distance serves both rows.
 
 Two neighbours then find each other if either one probes the other's cell. On
 embeddings that needs about a quarter of the probes.
@@ -10,18 +10,12 @@ import numpy as np
 
 from ..._runtime.threads import Report, Threads
 from ..._runtime.types import Floats, Integers
-from ..distances import TILE_ROWS
 from ..result import Block
 from ..stores.base import Store, queries_per_chunk
-from ..stores.heaps import Heaps, push_lists
 from ..stores.reranking import Reranked
-from ..stores.shortlists import Shortlists, split_keys
-from ..stores.tiles import ReverseOffers
+from ..stores.shortlists import Shortlists
+from ..stores.tiles import Tiles
 from .index import InvertedFile
-
-# Each row first scans this share of its probes, for a bound on its neighbours' distance
-# that rejects most candidates at once. A guess.
-_FIRST_SHARE = 1 / 12
 
 
 class SymmetricCandidates:
@@ -31,41 +25,35 @@ class SymmetricCandidates:
         self, cells: InvertedFile, k: int, threads: Threads, report: Report | None
     ):
         store, order, count = cells.store, cells.order, cells.symmetric_probes or 1
-        assert isinstance(store, Reranked)
-        self._store, self._k = store, k
-        tiles, length = store.tiles, store.list_length(k)
+        assert isinstance(store, Reranked | Tiles)
+        tiles, length = store, k
+        if isinstance(store, Reranked):
+            tiles, length = store.tiles, store.list_length(k)
+        assert isinstance(tiles, Tiles)
+        self._store, self._tiles, self._k = store, tiles, k
         places = np.flatnonzero(tiles.indices.ravel() >= 0)
-        homes = np.searchsorted(tiles.bounds * TILE_ROWS, places, side="right") - 1
-        width = cells.nearest(store.points.read(order[:1]), count).shape[1]
-        probes = np.zeros((tiles.indices.size, width), np.uint16)
-        farthest = np.zeros(len(probes), np.float32)
-        first = int(_FIRST_SHARE * count) + 2
+        lists = self._lists = Shortlists.empty(tiles.indices.size, length, True)
         work = store.work * count / cells.count
         chunk = min(queries_per_chunk(work, k), threads.even_chunk(len(order)))
 
-        def prepare(start: int, stop: int) -> None:
-            own, queries = places[start:stop], store.points.read(order[start:stop])
-            probes[own] = nearest = cells.nearest(queries, count)
-            farthest[own] = tiles.scan(queries, length, nearest[:, :first])[1][:, -1]
+        # Each row first scans its own cell, which no other thread reaches yet. That
+        # bounds its neighbours' distance, so most later offers are rejected at once.
+        def scan_home(start: int, stop: int) -> None:
+            own = lists._replace(are_shared=False)
+            homes = cells.homes[order[start:stop], None]
+            tiles.fill(own, cells.read(order[start:stop]), homes, places[start:stop])
 
-        threads.map(prepare, len(order), chunk)
-        heaps = Heaps.up_to(farthest, length)
-        # Ties would fall by the threads' timing if a row's own scan read live limits.
-        limits = heaps.limits.copy()
+        def scan_others(start: int, stop: int) -> None:
+            rows, own = order[start:stop], places[start:stop]
+            points = cells.read(rows)
+            probes = cells.nearest(points, count, rows)
+            probes[probes == cells.homes[rows, None]] = -1
+            tiles.fill(lists, points, probes, own)
 
-        def scan(start: int, stop: int) -> None:
-            own, queries = places[start:stop], store.points.read(order[start:stop])
-            lists = Shortlists.empty(len(own), length)
-            lists.limits[:] = limits[own]
-            reverse = ReverseOffers(
-                heaps, probes, own, homes[start:stop].astype(np.uint16)
-            )
-            tiles.fill(lists, queries, probes[own].astype(int), reverse)
-            lists.keys.sort(axis=1)
-            push_lists(heaps, own, lists.keys)
-
-        threads.map(scan, len(order), chunk, report)
-        self._keys, self._places = heaps.keys, np.empty_like(places)
+        threads.map(scan_home, len(order), chunk)
+        lists.limits[:] = np.nextafter(lists.limits, np.float32(np.inf))
+        threads.map(scan_others, len(order), chunk, report)
+        self._places = np.empty(len(order), np.int32)
         self._places[order] = places
 
     def rank(
@@ -76,11 +64,11 @@ class SymmetricCandidates:
     ) -> Block:
         """These rows' k nearest. `scan` serves those whose lists are too short."""
         store, k = self._store, self._k
-        places, rough = split_keys(np.sort(self._keys[self._places[rows]], axis=1))
-        candidates = store.tiles.indices.take(places)
-        (indices, measured), needed = store.rank(points, k, candidates, rough)
-        is_short = (needed > places.shape[1]) | np.isinf(measured[:, -1])
-        if is_short.any():
-            found = scan(store.widened(), points[is_short], k)
-            indices[is_short], measured[is_short] = found
+        places, measured = self._lists.best(self._places[rows])
+        indices = self._tiles.indices.take(places)
+        if isinstance(store, Reranked):
+            (indices, measured), needed = store.rank(points, k, indices, measured)
+            measured[needed > places.shape[1]], store = np.inf, store.widened()
+        if (is_short := np.isinf(measured[:, -1])).any():
+            indices[is_short], measured[is_short] = scan(store, points[is_short], k)
         return indices, measured

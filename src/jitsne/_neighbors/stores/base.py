@@ -57,7 +57,7 @@ class Visits(NamedTuple):
 
     @classmethod
     def of(cls, bounds: Integers, n_queries: int, cells: Integers | None) -> "Visits":
-        """Cell c has the parts `bounds[c] : bounds[c + 1]`."""
+        """Cell c has the parts `bounds[c] : bounds[c + 1]`. A cell of -1 is none."""
         if cells is None:
             span = np.array([[0, bounds[-1], 0, n_queries]], np.int64)
             return cls(span, np.arange(n_queries, dtype=np.uint32))
@@ -67,9 +67,9 @@ class Visits(NamedTuple):
         n_cells = len(bounds) - 1
         rounds = np.searchsorted([1, 4], np.arange(cells.shape[1]), side="right")
         keys = (rounds * n_cells + cells).astype(np.int64) << 32
-        keys = np.sort(keys | np.arange(n_queries)[:, None], axis=None)
+        keys = np.sort((keys | np.arange(n_queries)[:, None])[cells >= 0])
         stops = keys >> 32
-        edges = np.r_[0, np.flatnonzero(stops[1:] != stops[:-1]) + 1, len(keys)]
+        edges = np.flatnonzero(np.diff(stops, prepend=-1, append=-1))
         visited = stops[edges[:-1]] % n_cells
         spans = bounds[visited], bounds[visited + 1], edges[:-1], edges[1:]
         return cls(np.column_stack(spans), keys.astype(np.uint32))

@@ -1,5 +1,6 @@
 """Chooses how the rows of a search are stored: as floats, bytes, bits or postings."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from ..._runtime.types import Matrix
 from ..codes import MOST_BYTES
 from ..distances import BYTE_BOUND, BYTE_SQUARES, JACCARD, SQUARES
 from ..geometry import Geometry
-from .base import Packer, Reader, Store
+from .base import Packer, Reader
 from .points import Points
 from .postings import pack_postings, products_per_row
-from .reranking import calibrated, may_rerank, pack_reranked
+from .reranking import may_rerank, pack_reranked
 from .tiles import pack_tiles
 
 # Dense rows are searched exhaustively up to this many rows, and up to this value of
@@ -41,13 +42,16 @@ class Layout(NamedTuple):
     # Whether an exhaustive search is quick enough to need no inverted file.
     is_quick: bool
     # n rows are grouped into cells_per_root * sqrt(n) cells. A guess.
-    cells_per_root: float = 2.0
+    cells_per_root: float = 1.4
     # k-means is trained on a sample of this many rows for each cell. A guess.
     training_rows: int = 24
-    # All rows in shuffled order, if choosing the layout has stored them so already.
-    whole: Store | None = None
     # Whether the store has dense float32 rows.
     holds_floats: bool = False
+    # Cells stop growing at this many rows, so that a query's cost does too.
+    cell_rows: float = 256
+
+    def cell_count(self, n: int) -> int:
+        return math.ceil(max(self.cells_per_root * math.sqrt(n), n / self.cell_rows))
 
 
 def shuffled(n: int) -> np.ndarray:
@@ -56,53 +60,56 @@ def shuffled(n: int) -> np.ndarray:
     In sorted data, row after row would be nearer than the best so far, and each would
     have to be kept. Ties would also favour the start of the input.
     """
-    return np.random.default_rng(0).permutation(n)
+    return np.random.default_rng(0).permutation(n).astype(np.int32)
 
 
 def _is_quick(n: int, words: float) -> bool:
     return n <= _EXHAUSTIVE_ROWS and n * n * words <= _EXHAUSTIVE_WORK
 
 
-def choose_layout(
-    X: Matrix, geometry: Geometry, k: int, exact: bool, threads: Threads
-) -> Layout:
+def plain_layout(X: Matrix, geometry: Geometry) -> Layout:
+    """The layout that rounds nothing beyond float32."""
     n, width = X.shape
 
     def read(rows: np.ndarray) -> Matrix:
         return geometry.points(X[rows])
 
     pack: Packer
+    centres: Packer
     if geometry.is_sparse:
         work = n * products_per_row(geometry.points(even_sample(X, 2048)))
         pack = partial(pack_postings, geometry.distance is JACCARD)
         # A visit to a cell has a cost of its own here, and sparse centres are noisy, so
         # the cells are larger, and are trained on more rows.
         is_quick = work <= _SPARSE_WORK_PER_QUERY
-        return Layout(read, pack, partial(pack_postings, False), is_quick, 0.3, 100)
+        centres = partial(pack_postings, False)
+        return Layout(read, pack, centres, is_quick, 0.3, 100, cell_rows=4096)
     pack = partial(pack_tiles, geometry.distance)
     if geometry.is_binary:
         centres = partial(pack_tiles, BYTE_SQUARES if width <= MOST_BYTES else SQUARES)
         # Counting the bits of a word costs about as much as four products.
         return Layout(read, pack, centres, _is_quick(n, width / 8))
-    is_wide = _FEWEST_BYTES <= width < MOST_BYTES and n * n * width > _FLOAT_WORK
-    if geometry.distance is SQUARES and is_wide and may_rerank(n, k):
-        layout = _in_bytes(Points.of(X, geometry, threads), k, exact, threads)
-        if layout:
-            return layout
     return Layout(read, pack, pack, _is_quick(n, width), holds_floats=True)
 
 
-def _in_bytes(points: Points, k: int, exact: bool, threads: Threads) -> Layout | None:
-    """The layout in bytes, if those are fine enough for these rows' neighbours."""
-    n, width = points.values.shape
-    pack = partial(pack_reranked, BYTE_BOUND if exact else BYTE_SQUARES, points)
-    whole = calibrated(
-        pack(1.0, points.read, shuffled(n), np.r_[n], threads), k, threads
+def byte_layout(
+    X: Matrix,
+    geometry: Geometry,
+    k: int,
+    exact: bool,
+    is_for_map: bool,
+    threads: Threads,
+) -> Layout | None:
+    """The layout in bytes, if X is wide. Its `pack` may raise `CoarseBytesError`."""
+    n, width = X.shape
+    is_wide = _FEWEST_BYTES <= width < MOST_BYTES and n * n * width > _FLOAT_WORK
+    is_euclidean = geometry.distance is SQUARES and not geometry.is_sparse
+    if not (is_euclidean and is_wide and may_rerank(n, k)):
+        return None
+    points, distance = (
+        Points(X, geometry, threads),
+        BYTE_BOUND if exact else BYTE_SQUARES,
     )
-    return whole and Layout(
-        points.read,
-        partial(pack, whole.candidates_per_neighbor),
-        partial(pack_tiles, BYTE_SQUARES),
-        _is_quick(n, width / 4),
-        whole=whole,
-    )
+    pack = partial(pack_reranked, distance, points, k, is_for_map)
+    centres = partial(pack_tiles, BYTE_SQUARES)
+    return Layout(points.read, pack, centres, _is_quick(n, width / 4))

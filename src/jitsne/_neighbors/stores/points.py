@@ -3,24 +3,24 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..._input.rescaling import FARTHEST, block_rows
+from ..._input.mapped import is_mapped
+from ..._input.rescaling import FARTHEST, Frame, block_rows
 from ..._runtime.jit import inline, kernel
 from ..._runtime.simd import LANES, load, sum_lanes, sum_rows, zeros
 from ..._runtime.threads import Threads
 from ..._runtime.types import Doubles, Floats, Integers, Matrix
 from ..geometry import Geometry
 
-# The dtypes that numba reads and float64 holds exactly.
-_READABLE = "?bBhHiIfd"
+# The values that are gathered at once from an X that the kernels can't read in place.
+_GATHERED_VALUES = 1 << 19
 # One item for each vector that is summed at once. With four, no addition waits for the
 # one before it.
 _STRIPE = (0, 1, 2, 3)
 _STRIPE_VALUES = len(_STRIPE) * LANES
 
 
-class Points(NamedTuple):
+class _Source(NamedTuple):
     """Point r is (values[r] * factors[r] - centre) * scale, as `Geometry` makes it.
 
     `centre` may have one more column than `values`, which is 1 where a factor is 0.
@@ -34,48 +34,80 @@ class Points(NamedTuple):
     values: Any
 
     @classmethod
-    def of(cls, X: Matrix, geometry: Geometry, threads: Threads) -> "Points":
-        n, step = X.shape[0], block_rows(X)
-        centre, scale = geometry.frame
-        if (
-            not sparse.issparse(X)
-            and X.dtype.char in _READABLE
-            and X.flags.c_contiguous
-        ):
-            parts = threads.map(lambda a, b: geometry.row_factors(X[a:b]), n, step)
+    def of(cls, values: Any, factors: Doubles, frame: Frame) -> "_Source":
+        values = np.asarray(values).view()
+        values.flags.writeable = False  # So one kernel serves read-only X too.
+        return cls(factors, frame.centre.astype(np.float64), frame.scale, values)
+
+    @classmethod
+    def of_points(cls, points: Floats) -> "_Source":
+        return cls.of(
+            points, np.ones(len(points)), Frame(np.zeros(points.shape[1]), 1.0)
+        )
+
+
+class Points:
+    """The points of X. The kernels read float32 and float64 in place, and others in blocks."""
+
+    def __init__(self, X: Matrix, geometry: Geometry, threads: Threads):
+        self._X, self._geometry, self._factors = X, geometry, None
+        (self.count, _), self.width = X.shape, len(geometry.frame.centre)
+        self._whole: _Source | None = None
+        step, is_in_file = block_rows(X), is_mapped(X)
+        is_by_row = isinstance(X, np.ndarray) and X.flags.c_contiguous
+        if (is_in_file or is_by_row) and X.dtype.char in "?bBhHiIefd":
+            parts = threads.map(lambda a, b: geometry.row_factors(X[a:b]), len(X), step)
             if np.isfinite(factors := np.concatenate(parts)).all():
-                values = np.asarray(X).view()
-                values.flags.writeable = False  # So one kernel serves read-only X too.
-                return cls(factors, centre.astype(np.float64), scale, values)
-        values = np.empty((n, len(centre)), np.float32)
+                self._factors = factors
+                if is_by_row and X.dtype.char in "fd" and X.flags.aligned:
+                    self._whole = _Source.of(X, factors, geometry.frame)
+        if self._factors is None and not is_in_file:
+            # Such rows are slow to gather, and each is read many times.
+            points = np.empty((self.count, self.width), np.float32)
 
-        def convert(start: int, stop: int) -> None:
-            values[start:stop] = geometry.points(X[start:stop])
+            def convert(start: int, stop: int) -> None:
+                points[start:stop] = geometry.points(X[start:stop])
 
-        threads.map(convert, n, step)
-        values.flags.writeable = False
-        return cls(np.ones(n), np.zeros(len(centre)), 1.0, values)
+            threads.map(convert, self.count, step)
+            self._whole = _Source.of_points(points)
+
+    def _gathered(self, rows: Integers) -> _Source:
+        block = self._X[rows]
+        if self._factors is None:
+            return _Source.of_points(self._geometry.points(block))
+        block = block.astype(np.result_type(block, "f"), copy=False)
+        return _Source.of(block, self._factors[rows], self._geometry.frame)
 
     def read(self, rows: Integers) -> Floats:
-        out = np.empty((len(rows), len(self.centre)), np.float32)
-        _read(self, rows.astype(np.int64), out)
+        out = np.empty((len(rows), self.width), np.float32)
+        if self._whole:
+            _read(self._whole, rows.astype(np.int64), out)
+        else:
+            _read(self._gathered(rows), np.arange(len(rows), dtype=np.int64), out)
         return out
 
     def squared_distances(self, queries: Floats, rows: Integers) -> Floats:
         """From each query to its own row of `rows` (queries, count)."""
-        width = -(-len(self.centre) // _STRIPE_VALUES) * _STRIPE_VALUES
+        width = -(-self.width // _STRIPE_VALUES) * _STRIPE_VALUES
         padded = np.zeros((len(queries) + 1, width), np.float32)
-        padded[:-1, : len(self.centre)] = queries
+        padded[:-1, : self.width] = queries
         # Sorted by row, the pairs read each row once for all the queries that want it.
         pairs = rows.ravel().astype(np.int64) << 32 | np.arange(rows.size)
         pairs.sort()
         out = np.empty(rows.shape, np.float32)
-        _measure(self, pairs, rows.shape[1], padded[:-1], padded[-1], out.ravel())
+        arguments = rows.shape[1], padded[:-1], padded[-1], out.ravel()
+        if self._whole:
+            _measure(self._whole, pairs, *arguments)
+            return out
+        for some in np.array_split(pairs, len(pairs) * width // _GATHERED_VALUES + 1):
+            distinct, numbers = np.unique(some >> 32, return_inverse=True)
+            renumbered = numbers.astype(np.int64) << 32 | some & 0xFFFFFFFF
+            _measure(self._gathered(distinct), renumbered, *arguments)
         return out
 
 
 @inline
-def _write_point(points: Points, row: int, out: Floats) -> None:
+def _write_point(points: _Source, row: int, out: Floats) -> None:
     values, factor, centre = points.values[row], points.factors[row], points.centre
     for column in range(np.uint64(len(values))):
         value = (values[column] * factor - centre[column]) * points.scale
@@ -86,14 +118,14 @@ def _write_point(points: Points, row: int, out: Floats) -> None:
 
 
 @kernel
-def _read(points: Points, rows: Integers, out: Floats) -> None:
+def _read(points: _Source, rows: Integers, out: Floats) -> None:
     for place in range(len(rows)):
         _write_point(points, rows[place], out[place])
 
 
 @kernel
 def _measure(
-    points: Points,
+    points: _Source,
     pairs: Integers,
     count: int,
     queries: Floats,

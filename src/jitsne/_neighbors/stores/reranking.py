@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._runtime.threads import Threads
 from ..._runtime.types import Floats, Integers
+from ..codes import ERROR, STEP
 from ..distances import BYTE_BOUND, Distance
 from ..result import Block
 from .base import Reader
@@ -39,6 +40,14 @@ _LONGEST_LIST = 8
 _MOST_LISTED_SHARE = 0.05
 # The most candidates that a thread holds at once, which bounds its memory.
 _MOST_CANDIDATES = 1 << 17
+# A map takes a row's distances in bytes as they are if its nearest neighbour is this many
+# quantisation errors away, and its farthest this many steps beyond. The distances then
+# err by at most 2%, and the affinities by about a tenth.
+_TRUSTED_ERRORS, _TRUSTED_STEPS = 7, 15
+
+
+class CoarseBytesError(Exception):
+    """Bytes can't tell the neighbours of these rows apart."""
 
 
 class Reranked(NamedTuple):
@@ -50,6 +59,8 @@ class Reranked(NamedTuple):
     tiles: Tiles
     points: Points
     candidates_per_neighbor: float
+    # For a map, which needs no last digits: each row's step and quantisation error.
+    roundings: Floats | None = None
 
     @property
     def work(self) -> float:
@@ -84,6 +95,26 @@ class Reranked(NamedTuple):
 
         `rough` holds their distances in bytes, by which they are sorted.
         """
+        if self.roundings is None or k < 2:
+            return self._rank_exactly(queries, k, rows, rough)
+        found, needed = (
+            (rows[:, :k].copy(), rough[:, :k].copy()),
+            np.zeros(len(rows), int),
+        )
+        steps, errors = (values.take(found[0]).max(axis=1) for values in self.roundings)
+        # The first candidate is the row itself.
+        nearest, farthest = np.sqrt(rough[:, [1, k - 1]].T)
+        is_coarse = (nearest < _TRUSTED_ERRORS * errors) | np.isinf(farthest)
+        is_coarse |= farthest < nearest + _TRUSTED_STEPS * steps
+        if len(some := np.flatnonzero(is_coarse)):
+            (found[0][some], found[1][some]), needed[some] = self._rank_exactly(
+                queries[some], k, rows[some], rough[some]
+            )
+        return found, needed
+
+    def _rank_exactly(
+        self, queries: Floats, k: int, rows: Integers, rough: Floats
+    ) -> tuple[Block, Integers]:
         length = rows.shape[1]
         exact = self.points.squared_distances(queries, np.maximum(rows, 0))
         exact[np.isinf(rough)] = np.inf
@@ -113,30 +144,39 @@ def may_rerank(n: int, k: int) -> bool:
 def pack_reranked(
     distance: Distance,
     points: Points,
-    candidates_per_neighbor: float,
+    k: int,
+    is_for_map: bool,
     read: Reader,
     order: Integers,
     sizes: Integers,
     threads: Threads,
 ) -> Reranked:
-    """The `Packer` of wide rows, once it is given its first three arguments."""
+    """The `Packer` of wide rows, once it is given its first four arguments."""
     tiles = pack_tiles(distance, read, order, sizes, threads)
-    return Reranked(tiles, points, candidates_per_neighbor)
+    store = Reranked(tiles, points, _candidates_needed(tiles, points, k, threads))
+    if not is_for_map:
+        return store
+    roundings, is_row = np.empty((2, len(order)), np.float32), tiles.indices >= 0
+    for values, word in zip(roundings, (STEP, ERROR), strict=True):
+        values[tiles.indices[is_row]] = tiles.values[:, word - distance.trailing_words][
+            is_row
+        ]
+    return store._replace(roundings=roundings)
 
 
-def calibrated(store: Reranked, k: int, threads: Threads) -> Reranked | None:
-    """The store with lists that are long enough, or None if bytes are too coarse."""
-    n, judged = len(store.points.values), max(k, _FEWEST_JUDGED)
-    tried = np.random.default_rng(1).permutation(n)[:_TRIED_ROWS]
+def _candidates_needed(tiles: Tiles, points: Points, k: int, threads: Threads) -> float:
+    """For each neighbour. It raises `CoarseBytesError` if they would be too many."""
+    n, judged, store = points.count, max(k, _FEWEST_JUDGED), Reranked(tiles, points, 1)
+    tried = np.random.default_rng(1).choice(n, min(_TRIED_ROWS, n), replace=False)
     length = max(min(_LONGEST_LIST * judged, int(_MOST_LISTED_SHARE * n)), judged + 1)
 
     def measure(start: int, stop: int) -> Integers:
-        queries = store.points.read(tried[start:stop])
-        return store.rank(queries, k, *store.tiles.scan(queries, length))[1]
+        queries = points.read(tried[start:stop])
+        return store.rank(queries, k, *tiles.scan(queries, length))[1]
 
-    needed = np.concatenate(threads.map(measure, len(tried), 16))
+    needed = np.concatenate(threads.map(measure, len(tried), 32))
     needed = needed[needed <= length]
     if len(needed) < _FITTING_SHARE * len(tried):
-        return None
+        raise CoarseBytesError
     enough = max(int(np.quantile(needed, _SERVED_SHARE, method="higher")), judged + 1)
-    return store._replace(candidates_per_neighbor=enough / judged)
+    return enough / judged

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._runtime.arrays import aligned_array
 from ..._runtime.jit import inline, kernel
 from ..._runtime.simd import Vector, bits_below, item, load, lowest_bit, zeros
 from ..._runtime.threads import Threads
@@ -16,20 +17,10 @@ from ..._runtime.types import Floats, Integers
 from ..distances import TILE, TILE_ROWS, Distance, add_word, finish
 from ..result import Block
 from .base import Reader, Visits
-from .heaps import Heaps, push
-from .shortlists import Shortlists, key_of, offer
+from .shortlists import Shortlists, offer
 
 # The values that a thread copies into tiles at once, so that they stay in the cache.
 _PACKED_VALUES = 1 << 17
-
-
-class ReverseOffers(NamedTuple):
-    """For the symmetric search: makes each query a candidate of the rows it scans."""
-
-    heaps: Heaps  # It has a row for each place in the tiles.
-    probes: Integers  # (places, probes): the cells that each row scans itself.
-    places: Integers  # (queries,): where each query is stored.
-    cells: Integers  # (queries,): in which cell.
 
 
 class Tiles(NamedTuple):
@@ -50,7 +41,7 @@ class Tiles(NamedTuple):
 
     def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
         lists = Shortlists.empty(len(queries), k)
-        self.fill(lists, queries, cells)
+        self.fill(lists, queries, cells, np.arange(len(queries)))
         # The lists hold places in the tiles. Ties fall to the lowest number, and the
         # rows' own numbers would favour the start of the input.
         places, distances = lists.best()
@@ -61,10 +52,15 @@ class Tiles(NamedTuple):
         lists: Shortlists,
         queries: Floats,
         cells: Integers | None,
-        reverse: ReverseOffers | None = None,
+        owners: Integers,
     ) -> None:
+        """Offer rows to each query's list, whose number is in `owners`.
+
+        Shared lists have one for each place in the tiles. There the queries are stored
+        rows, and each is also offered to the rows that it scans.
+        """
         visits = Visits.of(self.bounds, len(queries), cells)
-        _scan(self, self.distance.words(queries, is_query=True), visits, lists, reverse)
+        _scan(self, self.distance.words(queries, is_query=True), visits, lists, owners)
 
 
 def pack_tiles(
@@ -77,7 +73,7 @@ def pack_tiles(
     indices.ravel()[np.arange(len(order)) + np.repeat(padding, sizes)] = order
     first = read(order[:1])
     width = distance.words(first, is_query=False).shape[1]
-    values = np.empty((len(indices), width, TILE_ROWS), np.float32)
+    values = aligned_array((len(indices), width, TILE_ROWS), np.float32)
 
     def fill(start: int, stop: int) -> None:
         members = indices[start:stop].ravel()
@@ -112,55 +108,44 @@ def _distances(
     )
 
 
-@inline
-def _offer_back(
-    reverse: ReverseOffers, query: int, distances: Vector, first_place: int
-) -> None:
-    near = bits_below(distances, load(reverse.heaps.limits, first_place, TILE))
-    while near:
-        row = lowest_bit(near)
-        near &= near - 1
-        # A row that scans the query's cell will find the query for itself.
-        probes, cell, found = (
-            reverse.probes[first_place + row],
-            reverse.cells[query],
-            False,
-        )
-        for probe in range(np.uint64(len(probes))):
-            found |= probes[probe] == cell
-        if not found:
-            key = key_of(item(distances, row), reverse.places[query])
-            push(reverse.heaps, first_place + row, key)
-
-
 @kernel
 def _scan(
     tiles: Tiles,
     queries: Floats,
     visits: Visits,
     lists: Shortlists,
-    reverse: ReverseOffers | None,
+    owners: Integers,
 ) -> None:
     """Offer rows to the `lists` of the queries (m, words), at the tiles' distance."""
     limits, (spans, visitors) = lists.limits, visits
     for visit in range(len(spans)):
         last = spans[visit, 3] - 1
         for tile in range(spans[visit, 0], spans[visit, 1]):
+            place = tile * TILE_ROWS
             for first in range(spans[visit, 2], last + 1, 4):
                 a, b = visitors[first], visitors[min(first + 1, last)]
                 c, d = visitors[min(first + 2, last)], visitors[min(first + 3, last)]
-                if limits[a] + limits[b] + limits[c] + limits[d] == 0:
+                four = owners[a], owners[b], owners[c], owners[d]
+                if (
+                    limits[four[0]]
+                    + limits[four[1]]
+                    + limits[four[2]]
+                    + limits[four[3]]
+                    == 0
+                ):
                     # A limit of 0 means that the query has already found k copies of
                     # itself, and no row can be nearer.
                     continue
                 distances = _distances(tiles, tile, queries, (a, b, c, d))
-                for place in range(min(4, last + 1 - first)):
-                    query = visitors[first + place]
-                    sums = distances[place]
-                    near = bits_below(sums, limits[query])
+                for member in range(min(4, last + 1 - first)):
+                    owner, sums = four[member], distances[member]
+                    # The low bits stand for offers to the query, the high ones from it.
+                    near = bits_below(sums, limits[owner])
+                    if lists.are_shared:
+                        near |= bits_below(sums, load(limits, place, TILE)) << 32
                     while near:
-                        row = lowest_bit(near)
+                        bit = lowest_bit(near)
                         near &= near - 1
-                        offer(lists, query, item(sums, row), tile * TILE_ROWS + row)
-                    if reverse is not None:
-                        _offer_back(reverse, query, sums, tile * TILE_ROWS)
+                        row = place + (bit & 31)
+                        taker, given = (owner, row) if bit < 32 else (row, owner)
+                        offer(lists, taker, item(sums, bit & 31), given)

@@ -57,18 +57,19 @@ def _spline_slope(t: Vector) -> Vector:
 
 
 @inline
-def _own_terms(own: Floats, t: Vector, u: Vector) -> tuple[Vector, ...]:
+def _own_terms(own: tuple[float, ...], t: Vector, u: Vector) -> tuple[Vector, ...]:
     """The potential that a point receives from itself, and its slopes in x and y.
 
     t and u are the point's offsets from `locate`. With p = t (1 - t) and q = u (1 -
     u), the potential is (1, p^2, p^3) @ own @ (1, q^2, q^3).
     """
     p, q = t * (1 - t), u * (1 - u)
-    a = own[0, 0] + q * q * (own[0, 1] + q * own[0, 2])
-    b = own[1, 0] + q * q * (own[1, 1] + q * own[1, 2])
-    c = own[2, 0] + q * q * (own[2, 1] + q * own[2, 2])
-    d = own[0, 1] + p * p * (own[1, 1] + p * own[2, 1])
-    e = own[0, 2] + p * p * (own[1, 2] + p * own[2, 2])
+    o00, o01, o02, o10, o11, o12, o20, o21, o22 = own
+    a = o00 + q * q * (o01 + q * o02)
+    b = o10 + q * q * (o11 + q * o12)
+    c = o20 + q * q * (o21 + q * o22)
+    d = o01 + p * p * (o11 + p * o21)
+    e = o02 + p * p * (o12 + p * o22)
     # The slopes are half of that polynomial's derivatives. The polynomial moves the
     # point both as source and as target, but a force moves the target alone.
     return (
@@ -103,7 +104,7 @@ def _interpolate(
     frame: Frame,
     potential: Floats,
     constant: float,
-    own: Floats,
+    own: tuple[float, ...],
     targets: Floats,
     out: Repulsion,
     chunk: Chunk,
@@ -113,7 +114,7 @@ def _interpolate(
     With V the spline through `potential`, a target at y gets the potential V(y) +
     constant and the force -grad V(y) / 2.
 
-    `own` (3, 3) describes a point's effect on itself, which is subtracted because its
+    `own` (3 x 3) describes a point's effect on itself, which is subtracted because its
     force would pin the point to the grid. It is zero if the targets are not sources.
     """
     start, stop = span_of(chunk)
@@ -180,6 +181,6 @@ class Mesh(Field):
         if targets is None:
             targets, own = self.sources, own_potential(self._pair, self.room.spacing)
             constant -= self._pair.terms(np.array(0.0))[1]
-        field = self._frame, self._pyramid.potential, float(constant), own
+        field = self._frame, self._pyramid.potential, float(constant), tuple(own.flat)
         arguments = axes_of(targets), *field, targets, out
         return Stage(_interpolate, len(targets), _POINTS_PER_CHUNK, *arguments)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._optimize.phase import FINE_SPACING, SPACING, Phase
 from ..._runtime.stages import Stage
 from ..._runtime.sums import dot_stage
 from ..._runtime.threads import Backlog, Threads
@@ -30,11 +31,11 @@ _DRAWS, _PRECISE_DRAWS = 48, 256
 # A sampled repulsion regroups the points after this many calls, since they drift. A
 # guess.
 _CALLS_PER_ORDER = 25
-# The distance between grid nodes, in widths of the kernel's flat top. The force errs by
-# 2 to 3% at the first, and by 0.5% at the second.
-SPACING, FINE_SPACING = 0.5, 1 / 3
 # With more grid nodes than this for each point, the tree is faster than the mesh.
 NODES_PER_POINT = 25
+# For up to so many iterations, a mesh of so many nodes for each point is used all the
+# same. That costs hundredths of a second, and spares a first fit compiling the tree.
+_BRIEF_ITERATIONS, _BRIEF_NODES_PER_POINT = 20, 60
 # The most grid nodes for each point where the mesh is preferred: under method="fft",
 # and for a fitted map, whose grid is convolved only once. Without a limit, a few far
 # points could ask for gigabytes. method="fft" always accepts `_SMALL_GRID` nodes.
@@ -43,9 +44,13 @@ _SMALL_GRID = 256 * 256
 # The fewest points on a mesh. Fewer feel so little net force that the mesh's error
 # would decide their places.
 _FEWEST_ON_MESH = 10
+# Below this mean potential the points are so far apart that the mesh's error exceeds it.
+_LEAST_ON_MESH = 0.5
 # A new mesh has room for the map to grow by the first factor. It is replaced when that
 # has fallen to the second. Both are guesses.
 _ROOM, _LEAST_ROOM = 1.6, 1.15
+# A grid of so many nodes gets less room, since its memory counts.
+_LARGE_GRID, _LARGE_ROOM = 500_000, 1.25
 # A small mesh has room for this many nodes each way. It serves until they are used,
 # even where a coarser one would do, so that a map that grows from a dot needs few
 # meshes.
@@ -88,14 +93,14 @@ def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> 
     return isinstance(pair, Gaussian) or settings.sums_all_pairs(*points.shape)
 
 
-def _most_nodes(points: Floats, method: str) -> int:
+def _most_nodes(points: Floats, method: str, is_brief: bool = False) -> int:
     """The size of the largest grid that is used in place of the tree."""
     n, dimensions = points.shape
     if method == "barnes_hut" or n < _FEWEST_ON_MESH or dimensions > 2:
         return 0
     if method == "fft":
         return max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
-    return NODES_PER_POINT * n
+    return (_BRIEF_NODES_PER_POINT if is_brief else NODES_PER_POINT) * n
 
 
 class Repeller:
@@ -114,6 +119,7 @@ class Repeller:
     ):
         self._pair, self._points, self._angle = pair, points, settings.angle
         self._backlog, self._threads, self._spacing = backlog, backlog.threads, SPACING
+        self._method = settings.method
         self._most_nodes = _most_nodes(points, settings.method)
         self.out = Repulsion.empty(points)
         ones = np.ones_like(self.out.potential)
@@ -137,9 +143,11 @@ class Repeller:
     def follows(self, points: Floats, backlog: Backlog) -> bool:
         return points is self._points and backlog is self._backlog
 
-    def begin_phase(self, is_fine: bool) -> None:
+    def begin_phase(self, phase: Phase) -> None:
         """The map may have jumped, and may move at another pace from now on."""
-        self._spacing, self._sides = FINE_SPACING if is_fine else SPACING, (0.0, 0.0)
+        self._spacing, self._sides = phase.spacing, (0.0, 0.0)
+        is_brief = phase.iterations <= _BRIEF_ITERATIONS
+        self._most_nodes = _most_nodes(self._points, self._method, is_brief)
         if not isinstance(self.field, AllPairs):
             self._calls_until_check = 0
 
@@ -190,8 +198,7 @@ class Repeller:
         spare = math.log(_spare_room(mesh.room, self._sides))
         safe_calls = _TRUSTED_ROOM * spare / pace if pace else math.inf
         self._calls_until_check = min(safe_calls, _MOST_CALLS_PER_CHECK)
-        # Where the points are far apart, the mesh's error exceeds their potential.
-        return self.total >= len(self._points) / 2
+        return self.total >= _LEAST_ON_MESH * len(self._points)
 
     def _update_by_tree(self) -> None:
         tree, self._shape_age = self.field, self._shape_age + 1
@@ -212,7 +219,8 @@ def _change(old: float, new: float) -> float:
 
 
 def _roomy(grid: Grid) -> Grid:
-    factor = max(_ROOM, _SMALL_ROOM / max(grid[1:]))
+    room = _LARGE_ROOM if grid.nodes > _LARGE_GRID else _ROOM
+    factor = max(room, _SMALL_ROOM / max(grid[1:]))
     return Grid(grid.spacing, int(factor * grid.rows), int(factor * grid.columns))
 
 
@@ -249,15 +257,21 @@ def precise_potential(
     pair: PairKernel, points: Floats, threads: Threads, exact_up_to: int
 ) -> float:
     """The sum of all potentials, more exactly than a gradient needs it."""
-    field: Field
+
+    def total_of(field: Field) -> float:
+        total = field.at(None, threads).potential.sum(dtype=np.float64)
+        return max(float(total), LEAST_TOTAL)
+
     if len(points) <= exact_up_to:
-        field = AllPairs(pair, points)
-    elif points.shape[1] > 3:
-        field = Sampled(pair, points, _PRECISE_DRAWS)
-    else:
-        field = BarnesHut(pair, points, _PRECISE_ANGLE, threads)
-    total = field.at(None, threads).potential.sum(dtype=np.float64)
-    return max(float(total), LEAST_TOTAL)
+        return total_of(AllPairs(pair, points))
+    if points.shape[1] > 3:
+        return total_of(Sampled(pair, points, _PRECISE_DRAWS))
+    if most_nodes := _most_nodes(points, "auto", is_brief=True):
+        grid = grid_over(*Bounds(points).sides(threads), pair, FINE_SPACING)
+        total = grid.nodes <= most_nodes and total_of(Mesh(pair, points, grid, threads))
+        if total >= _LEAST_ON_MESH * len(points):
+            return total
+    return total_of(BarnesHut(pair, points, _PRECISE_ANGLE, threads))
 
 
 def _has_heavy_tails(pair: PairKernel) -> bool:

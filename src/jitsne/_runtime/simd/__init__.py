@@ -10,6 +10,7 @@ from .atomics import claim, exchange, fetch_and_add, reread, rest
 from .bytes import CODE_OFFSET, LARGEST_HALF, add_byte_products, dot_product
 from .calls import Chunk, span_of
 from .grids import add_blocks, evens_and_odds, interleaved, read_blocks
+from .keys import KEY_BLOCK, bits_of, from_bits, has_key, insert_key
 from .loads import (
     broadcast_point,
     gather_points,
@@ -42,6 +43,7 @@ from .vector import LANES, Vector, zeros
 
 __all__ = [
     "CODE_OFFSET",
+    "KEY_BLOCK",
     "LANES",
     "LARGEST_HALF",
     "Chunk",
@@ -49,6 +51,7 @@ __all__ = [
     "add_blocks",
     "add_byte_products",
     "bits_below",
+    "bits_of",
     "broadcast_point",
     "claim",
     "differing_bits",
@@ -58,7 +61,10 @@ __all__ = [
     "exponent_of",
     "fetch_and_add",
     "floor",
+    "from_bits",
     "gather_points",
+    "has_key",
+    "insert_key",
     "interleaved",
     "item",
     "lanes_before",

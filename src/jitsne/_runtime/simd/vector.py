@@ -73,11 +73,11 @@ class Emitter:
         return self.ir.bitcast(self.ir.gep(array.data, [offset]), kind.as_pointer())
 
     def read(self, array: Any, offset: Any, kind: Any, items: int = 1) -> Any:
-        """Read `items` four-byte items from a flat offset, as one `kind`."""
+        """Read `items` items from a flat offset, as one `kind`."""
         return self.ir.load(self._address(array, offset, kind, items), align=4)
 
     def write(self, array: Any, offset: Any, value: Any) -> None:
-        """Write a vector of four-byte items at a flat offset."""
+        """Write a vector of the array's items at a flat offset."""
         address = self._address(array, offset, value.type, value.type.count)
         self.ir.store(value, address, align=4)
 
