@@ -24,11 +24,14 @@ def searches(monkeypatch):
 
 
 def started(**options):
-    return TSNE(warm_start=True, max_iter=300, random_state=0, **options).fit(X)
+    return TSNE(warm_start=True, random_state=0, **{"max_iter": 300} | options).fit(X)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"schedule": "classic"}, {"method": "exact"}], ids=str
+    # After 300 iterations the classic map is at rest, and has nothing left to gain.
+    "options",
+    [{}, {"schedule": "classic", "max_iter": 275}, {"method": "exact"}],
+    ids=str,
 )
 def test_continues_the_map_without_an_early_phase_or_a_search(options, searches):
     tsne = started(**options)

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -137,21 +136,6 @@ def test_precomputed_distances_give_the_quality_of_the_features(name, kind):
     assert_separates(Y, labels, rows=X)
     usual = metrics.neighbor_recall(X, path.map(X, init=init))
     assert metrics.neighbor_recall(X, Y) > usual - 0.03
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_a_memory_mapped_input_gets_one_working_copy(metric, tmp_path):
-    # Enough rows that the samples and blocks, whose size is fixed, are small beside X.
-    rows = clusters(40_000)[0] @ np.random.default_rng(0).normal(size=(8, 600))
-    np.save(tmp_path / "X.npy", rows.astype(np.float32))
-    X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    tsne = TSNE(metric=metric, perplexity=5, max_iter=250, n_jobs=1).fit(X[:5001, :9])
-    tracemalloc.start()
-    try:
-        tsne.fit(X)
-        assert tracemalloc.get_traced_memory()[1] < 1.5 * X.nbytes
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])

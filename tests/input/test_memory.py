@@ -9,7 +9,10 @@ import psutil
 import pytest
 
 from jitsne import TSNE
+from jitsne._affinities import AffinitySettings
+from jitsne._input import checked_input
 from jitsne._input.memory import check_memory, explaining_memory_errors, remedy_for_fit
+from jitsne._neighbors import Distinct
 from jitsne._runtime import memory_limits
 
 MB = 10**6
@@ -153,3 +156,18 @@ def test_running_out_of_memory_names_the_remedy(is_exact, remedy):
         explaining_memory_errors(remedy_for_fit(is_exact)),
     ):
         np.empty(2**60, np.uint8)
+
+
+def test_the_input_counts_unless_it_is_in_a_file(system, tmp_path):
+    system("0::/", V2.format("/"), {"memory.max": 90 * MB})
+    np.save(tmp_path / "X.npy", np.zeros((150_000, 50), np.float32))
+
+    def settings(mode):
+        X = np.load(tmp_path / "X.npy", mmap_mode=mode)
+        return AffinitySettings.of(
+            Distinct(checked_input(X)), 30, "auto", is_for_map=True
+        )
+
+    assert settings("r").kept == 31
+    with pytest.raises(ValueError, match="150,000 rows needs at least 104 MB"):
+        settings(None)

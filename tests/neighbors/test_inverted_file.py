@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 
 from jitsne._input import checked_input
 from jitsne._neighbors import build_search
+from jitsne._neighbors.inverted_file.audit import Goal
+from jitsne._neighbors.stores.layout import Layout
 from jitsne._runtime.threads import SERIAL
 
 from ..support import clusters, scan_search, seeds
@@ -101,3 +103,35 @@ def test_counts_and_bits_are_found_in_a_few_cells(metric, wrap):
     assert recall(X, found, metric) >= 0.95
     some = search.nearest(wrap(X[7:40]), 21, SERIAL).distances
     np.testing.assert_array_equal(some[:, 1:], found.distances[7:40])
+
+
+@pytest.mark.parametrize("kind", ["clusters", "sorted", "copies", "heavy tails"])
+@pytest.mark.parametrize("width", [0, 130])
+@pytest.mark.heavy
+def test_regions_of_many_cells_hold_the_recall(kind, width, monkeypatch, threads):
+    monkeypatch.setattr(Layout, "cell_count", lambda _, n: n // 12)
+    rng = np.random.default_rng(0)
+    X = made(kind, 15_000, rng)[:, :6]
+    X = X @ rng.normal(size=(6, width)) if width else X
+    search = scan_search(X, "euclidean", 10, "cells", threads)
+    found = search.nearest(None, 10, threads)
+    assert recall(X, found) >= 0.95
+    again = scan_search(X, "euclidean", 10, "cells").nearest(None, 10, SERIAL)
+    np.testing.assert_array_equal(again.indices, found.indices)
+    new = search.nearest(X, 11, threads)
+    assert recall(X, new._replace(indices=new.indices[:, 1:])) >= 0.95
+    if kind == "clusters":  # A row chooses its probes among few of the cells.
+        assert search.cells._around.shape[1] < search.cells.count / 5
+
+
+def test_cells_stop_growing_so_that_a_query_does():
+    layout = Layout(None, None, None, False)
+    assert {n // layout.cell_count(n) for n in (10**6, 10**7, 10**8)} <= {255, 256}
+
+
+def test_the_goal_of_a_map_forgives_far_neighbours_and_not_near_ones():
+    by_count, by_affinity = (Goal.of(10**4, 31, kind) for kind in (False, True))
+    far, near = np.zeros((2, 100, 31), int)
+    far[:, -2:], near[:50, 0] = 40, 40
+    assert (by_count.probes(far), by_affinity.probes(near)) == (41, 41)
+    assert by_affinity.probes(far) < 10

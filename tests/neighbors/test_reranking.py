@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._input import Metric
+from jitsne._input import Metric, checked_input
+from jitsne._neighbors import Purpose, build_search
 from jitsne._neighbors.distances import BYTE_BOUND, BYTE_SQUARES
 from jitsne._neighbors.geometry import Geometry
 from jitsne._neighbors.inverted_file import index
@@ -127,11 +128,14 @@ def test_points_are_read_as_the_geometry_makes_them(hold, is_shared, metric):
 
 
 @pytest.mark.parametrize("kind", ["plain", "ties", "hubs"])
-def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads):
+@pytest.mark.parametrize("width", [WIDTH, 40], ids=["bytes", "floats"])
+def test_rows_that_serve_each_other_need_fewer_probes(
+    kind, width, monkeypatch, threads
+):
     monkeypatch.setattr(index, "_SYMMETRIC_WORK", 0)
     monkeypatch.setattr(index, "_MOST_SYMMETRIC_SHARE", 0.9)
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(N, 20)) @ rng.normal(size=(20, WIDTH))
+    X = rng.normal(size=(N, 20)) @ rng.normal(size=(20, width))
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     if kind == "ties":
         X[2000:], X[3700:] = X[rng.integers(2000, size=2000)], X[0]
@@ -146,3 +150,18 @@ def test_rows_that_serve_each_other_need_fewer_probes(kind, monkeypatch, threads
     np.testing.assert_array_equal(
         search.nearest(None, K, SERIAL).indices, found.indices
     )
+
+
+@pytest.mark.parametrize("kind", IN_BYTES + HARD)
+@pytest.mark.heavy
+def test_a_map_trusts_bytes_only_where_they_are_fine_enough(kind, threads):
+    X = made(kind)
+    X[-50:] = X[-100:-50] * np.float32(1.01)
+    search = build_search(checked_input(X), K, "auto", threads, Purpose.MAP)
+    found = search.nearest(None, K, threads)
+    true = np.linalg.norm(X[:, None].astype(float) - X[found.indices], axis=2)
+    errors = np.abs(found.distances * found.unit - true) / (true + 1e-30)
+    assert errors.max() < 0.04
+    assert recall(X, found) > 0.93
+    if kind == "plain":  # Most rows were spared the reading of their floats.
+        assert np.median(errors) > 1e-4

@@ -102,3 +102,30 @@ def test_damage_that_still_unpickles_is_noticed(tmp_path, monkeypatch):
     # The machine code holds this text, and no check of the file's form reads it.
     rewritten(lambda content: content.replace(b"can't unbox", b"CAN'T UNBOX"))(path)
     assert [cache_hits_of_a_new_kernel() for _ in range(2)] == [0, 1]
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(tmp_path):
+    def hits_in_process(has_other_folder):
+        script = f"""
+            import tempfile
+            # Taking the permission away wouldn't stop a superuser.
+            make = tempfile.TemporaryFile
+            def refusing(dir):
+                if not ({has_other_folder} and "__pycache__" in dir):
+                    raise PermissionError
+                return make(dir=dir)
+            if {has_other_folder} is not None:
+                tempfile.TemporaryFile = refusing
+            from jitsne._runtime.jit import kernel
+            from example import one
+            one = kernel(one)
+            print(one(), len(one.stats.cache_hits))
+        """
+        return run_script(script, cwd=tmp_path, NUMBA_CACHE_DIR="image").strip()
+
+    (tmp_path / "example.py").write_text("def one(): return 1")
+    assert [hits_in_process(case) for case in (None, False, True)] == [
+        "1 0",
+        "1 1",
+        "1 1",
+    ]

@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError
 
 from .._input import Input
 from .._input.fingerprints import digest
+from .._input.mapped import is_mapped
 from .._input.memory import check_memory
 from .._input.records import refuse_idle_search
 from .._neighbors import Distinct
@@ -54,7 +55,9 @@ class AffinitySettings(NamedTuple):
         search, kept = "exact" if dense else search, k
         if is_for_map and search == "auto" and data.searched.features is not None:
             kept = kept_neighbors(data.n_rows, k)
-        check_memory(data.n_rows, kept, dense)
+        X = data.values
+        held = X.nbytes if isinstance(X, np.ndarray) and not is_mapped(X) else 0
+        check_memory(data.n_rows, kept, dense, held=held)
         return cls(perplexities, k, search, dense, kept if kept < k else None)
 
     def key(self, data: Input, threads: Threads) -> str:

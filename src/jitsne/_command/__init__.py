@@ -15,6 +15,7 @@ from .._estimator import TSNE
 from .._runtime.extras import needing_extra
 from .._runtime.streams import ForgivingStream
 from . import receipts, writing
+from .compiling import compile_defaults
 from .flags import PARAMETERS, build_parser
 from .inputs import arrays_among, read_source
 
@@ -66,6 +67,13 @@ def _name_of(paths: list[Path]) -> str:
 
 
 def _run(options: Namespace) -> None:
+    if options.compile:
+        if vars(options) != vars(build_parser().parse_args(["--compile"])):
+            raise ValueError(
+                "--compile takes no file and no other flag. Pass it alone."
+            )
+        _say(f"Compiled into {compile_defaults()}")
+        return
     for path in options.data:
         if not path.exists():
             raise ValueError(f"There is no file {path}. Check its name and its folder.")

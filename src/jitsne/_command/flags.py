@@ -110,6 +110,11 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--force", action="store_true", help="overwrite files that jitsne didn't write"
     )
+    parser.add_argument(
+        "--compile",
+        action="store_true",
+        help="map nothing, but compile what default fits need, as for a container image",
+    )
     for heading, flags in TABLE_FLAGS.items():
         group = parser.add_argument_group(heading)
         for name, options in flags.items():

@@ -11,8 +11,8 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .._input import Input
 from .._neighbors import Distinct
-from .._runtime.threads import Threads
 from .._pipeline import Embedding, Settings
+from .._runtime.threads import Threads
 from . import TSNE
 from .parameters import CONSTRAINTS
 

@@ -29,12 +29,17 @@ def _in_words(size: float) -> str:
     return f"{size:.3g} {units[0]}"
 
 
-def check_memory(n: int, k: int, is_exact: bool, is_fit: bool = True) -> None:
-    """Refuse at once a fit whose affinities alone outgrow the memory it may have."""
+def check_memory(
+    n: int, k: int, is_exact: bool, is_fit: bool = True, held: int = 0
+) -> None:
+    """Refuse at once a fit whose affinities outgrow the memory it may have.
+
+    `held` is the memory that the input takes beside them.
+    """
     needed = n * k * (_BYTES_PER_EXACT_PAIR if is_exact else _BYTES_PER_NEIGHBOR)
     if needed < _ALWAYS_TRIED:
         return
-    limit = tightest_limit()
+    needed, limit = needed + held, tightest_limit(held)
     if needed > limit.size:
         cause = 'method="exact"' if is_exact else f"Keeping {k:,} neighbors"
         remedy = remedy_for_fit(is_exact) if is_fit else FEWER_NEIGHBORS

@@ -30,7 +30,7 @@ def even_sample(X: Matrix, most_rows: int) -> Matrix:
 
 
 def dense(rows: Matrix) -> Any:
-    return rows.toarray() if sparse.issparse(rows) else rows
+    return rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
 
 
 def as_csr(rows: Matrix) -> Matrix:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input import Distances, Graph, Input, Metric
+from .._input.rescaling import dense
 from .._runtime.threads import SERIAL, Report, Threads
 from .._runtime.types import Doubles, Integers, Matrix
 from .external.descent import DescentSearch, can_descend
@@ -101,7 +102,7 @@ def _is_tiny_cosine(X: Matrix, metric: Metric) -> bool:
     if metric.name != "cosine" or X.shape[0] ** 2 * X.shape[1] > _TINY_COSINE_WORK:
         return False
     # scikit-learn puts a row of zeros as far from its copies as from any other row.
-    if not np.all((X != 0).sum(axis=1)):
+    if not dense(X).any(axis=1).all():
         return False
     # Its 1 - cos rounds away the angles of nearly parallel rows.
     nearest = PairwiseSearch(X, metric).nearest(None, 1, SERIAL).distances

@@ -22,7 +22,7 @@ from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
 # 0.005.
-_CHECKED_ROWS = 8192
+_CHECKED_ROWS = 16_384
 
 
 def along_edges(

@@ -6,8 +6,10 @@ compiler split a loop, and NaN and infinity keep their meaning.
 """
 
 import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -51,6 +53,16 @@ def kernel(function: Function) -> Function:
     dispatcher.compile = _collector_paused()(dispatcher.compile)
     enable_cache(dispatcher)
     return dispatcher
+
+
+def cache_folder() -> str | None:
+    """The folder under which machine code is saved, if there is one to write to."""
+    stand_in: Any = kernel(cache_folder)
+    folder = stand_in.stats.cache_path
+    if not folder or not os.access(folder, os.W_OK):
+        return None
+    path = Path(folder)
+    return str(path.parents[1] if path.name == "__pycache__" else path.parent)
 
 
 def inline(function: Function) -> Function:

@@ -19,11 +19,12 @@ class Limit(NamedTuple):
     wording: str  # Names the limit, as the words before its size in a sentence.
 
 
-def tightest_limit() -> Limit:
+def tightest_limit(held: int = 0) -> Limit:
+    """For a task that counts `held` bytes, which the process has already, as its own."""
     return min(
         Limit(psutil.virtual_memory().total, "this machine has"),
         Limit(_cgroup_limit(), "the limit of this container or job (its cgroup) is"),
-        *_resource_limits(),
+        *(Limit(size + held, wording) for size, wording in _resource_limits()),
         key=lambda limit: limit.size,
     )
 

@@ -235,6 +235,9 @@ def _cache_class() -> type:
     class Files(IndexDataCacheFile):
         """A kernel's index and machine code. Saving replaces damaged files."""
 
+        # Those in a folder that can't be written, as where root has built an image.
+        inherited: Any = None
+
         def save(self, key: Any, data: Any) -> None:
             content = self._dump(data)
             super().save(key, (hashlib.sha256(content).digest(), content))
@@ -244,7 +247,9 @@ def _cache_class() -> type:
             # is stored with a checksum.
             checksum, content = super().load(key) or (None, b"")
             is_intact = hashlib.sha256(content).digest() == checksum
-            return pickle.loads(content) if is_intact else None
+            if is_intact:
+                return pickle.loads(content)
+            return self.inherited and self.inherited.load(key)
 
         def _load_index(self) -> dict[Any, str]:
             # Saving reads the index first, so a damaged one must count as empty.
@@ -263,8 +268,21 @@ def _cache_class() -> type:
                 os.rename(path, f"{path}.{_random_word()}")
             return super()._open_for_write(path)
 
+    # numba's first choices are NUMBA_CACHE_DIR and `__pycache__`, if it may write there.
+    places = FunctionCache._impl_class._locator_classes
+    first_place: Any = places[0 if numba.config.CACHE_DIR else 1]
+
+    class ReadOnlyPlace(first_place):
+        def ensure_cache_path(self) -> None:
+            pass
+
+    class Impl(FunctionCache._impl_class):  # type: ignore[name-defined]
+        _locator_classes = (*places, ReadOnlyPlace)
+
     class KernelCache(FunctionCache):
         """The cache of one kernel. What it can't load is compiled and saved again."""
+
+        _impl_class = Impl
 
         def __init__(self, function: Callable[..., Any]):
             super().__init__(function)
@@ -272,6 +290,11 @@ def _cache_class() -> type:
             # code after a change to an inlined function from another file.
             name = f"{self._impl.filename_base}.{_EDITION}"
             self._cache_file = Files(self.cache_path, name, _EDITION)
+            first = first_place(
+                function, function.__code__.co_filename
+            ).get_cache_path()
+            if first != self.cache_path:
+                self._cache_file.inherited = Files(first, name, _EDITION)
 
         def load_overload(self, signature: Any, context: Any) -> Any:
             with suppress(Exception):  # Unpickling damaged bytes can raise any error.
