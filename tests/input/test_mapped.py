@@ -37,7 +37,8 @@ def fitted(X, **options):
     ],
 )
 def test_it_is_never_copied_whole(dtype, metric, has_copies, mapped):
-    # So large that the samples and the blocks, whose size is fixed, are small beside it.
+    # So large that the samples and the blocks, whose size is fixed, are small beside
+    # it.
     rng = np.random.default_rng(0)
     X = (clusters(90_000)[0] @ rng.normal(size=(8, 500))).astype(dtype)
     X[:has_copies] = X[1]

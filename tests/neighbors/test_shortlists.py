@@ -26,10 +26,10 @@ def assert_are_the_smallest(lists, distances, numbers):
     assert np.isinf(measured[:, k:]).all()
 
 
-@given(seeds, st.integers(1, 70), st.integers(1, 200), st.sampled_from([5, 10**6]))
+@given(seeds, st.integers(1, 200), st.integers(1, 1000), st.sampled_from([5, 10**6]))
 def test_a_list_holds_the_nearest_in_order(seed, k, count, values):
     distances = np.random.default_rng(seed).integers(values, size=(3, count)) / 7
-    distances, numbers = distances.astype(np.float32), np.arange(count) * 10**7
+    distances, numbers = distances.astype(np.float32), np.arange(count) * 10**6
     lists = Shortlists.empty(3, k)
     offer_all(lists, distances, numbers)
     assert_are_the_smallest(lists, distances, numbers)
@@ -42,7 +42,7 @@ def test_a_shared_list_ignores_repeats_and_the_order_of_arrival(seed, k):
     lists, arrivals = Shortlists.empty(3, k, True), rng.permutation(180) % 60
     offer_all(lists, distances.take(arrivals, axis=1), arrivals)
     assert_are_the_smallest(lists, distances, numbers)
-    assert not lists.locks.any()
+    assert not lists.states.any()
 
 
 def test_threads_that_share_lists_lose_no_offer(threads):

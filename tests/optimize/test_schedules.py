@@ -54,7 +54,7 @@ def test_more_rows_never_mean_less_work():
 @pytest.mark.parametrize("name", Tuning._fields)
 def test_each_tuned_number_changes_some_schedule(name):
     def described(tuning):
-        cases = [(n, {}) for n in (400, 3000, 30_000, 150_000)] + [
+        cases = [(n, {}) for n in (400, 3000, 20_000, 150_000)] + [
             (2000, {"forces": Forces(sums_all_pairs=True, is_sampled=True)}),
             (4000, {"perplexity": 6}),
             (9000, {"perplexity": 6}),

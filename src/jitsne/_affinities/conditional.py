@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._neighbors import Neighbors
 from .._runtime.arrays import passing_array
-from .._runtime.threads import SERIAL, Report, Threads
+from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import local_order, places_in
@@ -28,28 +28,11 @@ class Conditionals(NamedTuple):
 
     @property
     def edges(self) -> Edges:
-        return self.symmetric(SERIAL)
-
-    def symmetric(self, threads: Threads) -> Edges:
-        """P, by SciPy. `drain_to_joint` is for large input."""
+        """The symmetric P, by SciPy. `drain_to_joint` is for large input."""
         n, k = self.columns.shape
-        offsets = np.arange(n + 1, dtype=np.int32 if n * k < 2**31 else np.int64) * k
-        weights, columns = self.weights.ravel(), self.columns.ravel().view(np.int32)
-        half = sparse.csr_array((weights, columns, offsets), shape=(n, n))
-        turned = half.T.tocsr()
-        parts = threads.map(
-            lambda a, b: half[a:b] + turned[a:b], n, threads.even_chunk(n)
-        )
-        edges = Edges.allocate(np.concatenate([np.diff(p.indptr) for p in parts]))
-        firsts = np.cumsum([0, *(part.nnz for part in parts)])
-
-        def move(number: int, _: int) -> None:
-            part, span = parts[number], slice(*firsts[number : number + 2])
-            edges.columns[span] = part.indices
-            np.multiply(part.data, np.float32(0.5 / n), out=edges.weights[span])
-
-        threads.map(move, len(parts), 1)
-        return edges
+        parts = self.weights.ravel(), self.columns.ravel(), np.arange(n + 1) * k
+        half = sparse.csr_array(parts, shape=(n, n)) * np.float32(0.5 / n)
+        return Edges.of(half + half.T)
 
     def to_dense(self) -> Doubles:
         n = len(self.order)
@@ -126,7 +109,7 @@ def gaussian_weights(
     mean_sigma = (
         sum(threads.map(search, n, _chunk(n, whole, threads), report)) / n * unit
     )
-    tails = Tails.of(neighbors, perplexities, order)
+    tails = Tails.of(neighbors, perplexities, order, threads)
     return RowWeights(indices, weights, order, mean_sigma, tails)
 
 

@@ -19,9 +19,9 @@ from .conditional import Conditionals, RowWeights, drain_to_conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
 
-# Up to this many conditionals, SciPy adds the matrix to its transpose. That takes twice
-# the memory, and spares a first fit a second of compiling.
-FEW_EDGES = 4_000_000
+# Up to this many conditionals, SciPy adds the matrix to its transpose. That is
+# serial, but spares a first fit a second of compiling.
+FEW_EDGES = 1_500_000
 # The most parts that the rows are cut into, one for each thread. Each part costs a
 # counter for every row.
 _MOST_PARTS = 16
@@ -167,7 +167,7 @@ def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
     columns, weights, order = drain_to_conditionals(rows, threads)
     n, k = columns.shape
     if n * k <= FEW_EDGES:
-        edges = Conditionals(columns, weights, order).symmetric(threads)
+        edges = Conditionals(columns, weights, order).edges
         return Affinities.from_edges(edges, order, threads, rows.tails)
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)

@@ -1,4 +1,4 @@
-"""`jitsne --compile`: fills the compile cache, by fits that reach each default kernel."""
+"""`jitsne --compile`: fills the compile cache, by a fit of each kind of input."""
 
 import numpy as np
 from scipy import sparse

@@ -113,7 +113,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--compile",
         action="store_true",
-        help="map nothing, but compile what default fits need, as for a container image",
+        help="map nothing, but compile what default fits need, as for an image",
     )
     for heading, flags in TABLE_FLAGS.items():
         group = parser.add_argument_group(heading)

@@ -31,7 +31,8 @@ def to_state(attributes: State) -> State:
         fields = state["_affinities"] = kept.affinities._asdict()
         if "edges" in fields:
             fields["edges"] = fields["edges"]._asdict()
-            fields["tails"] = fields["tails"] and tuple(fields["tails"])
+        if tails := fields.get("tails"):
+            fields["tails"] = tuple(tails.full), tuple(tails.short), tails.entropy
     return state
 
 
@@ -108,11 +109,10 @@ def from_state(state: State, defaults: State) -> State:
     )
     if fields and "edges" in fields:
         edges, tails = Edges(**fields["edges"]), fields.get("tails")
+        tails = tails and Tails(Edges(*tails[0]), Edges(*tails[1]), tails[2])
         attributes["_kept"] = KeptAffinities(
             key,
-            Affinities(
-                edges, fields["order"], fields["entropy"], tails and Tails(*tails)
-            ),
+            Affinities(edges, fields["order"], fields["entropy"], tails),
         )
     elif fields:
         conditionals = Conditionals(*(fields[name] for name in Conditionals._fields))

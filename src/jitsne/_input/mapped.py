@@ -87,7 +87,7 @@ def _checksums(X: Any, threads: Threads) -> list[int]:
 
 
 class Seal(NamedTuple):
-    """What a mapped X held. A file's date can't tell, since a mapping may not set it."""
+    """What a mapped X held. Writing through a mapping may not change a file's date."""
 
     size: int
     checksums: list[int]

@@ -128,7 +128,8 @@ class Frame(NamedTuple):
 
     def apply(self, rows: Matrix, dtype: type = np.float32) -> Matrix:
         """`(rows - centre) * scale`, sparse if `rows` is."""
-        # float32 rounds a difference of its own values correctly, in a third of the time.
+        # float32 rounds a difference of its own values correctly, in a third of the
+        # time.
         is_single = dtype == np.float32 and 1e-18 < self.scale < 1e18
         if (
             is_single

@@ -90,7 +90,7 @@ def fitting_objective(
     sampled = SampledAttraction(formula.pair, affinities.edges, threads)
     terms = [
         *slow,
-        *([TailLoss(formula, affinities.tails)] if affinities.tails else []),
+        *([TailLoss(formula, affinities.tails, threads)] if affinities.tails else []),
         RemainingAttraction(formula, affinities.edges, sampled, threads),
         MutualRepulsion(formula, settings.repulsion, threads),
         sampled,

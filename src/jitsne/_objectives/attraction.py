@@ -17,7 +17,7 @@ from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats, axes_of
 from .forces.attraction import add_attraction, add_sampled_attraction
 from .forces.pair_kernels import PairKernel
-from .formulas import PairFormula, edge_costs, mean_edge_loss
+from .formulas import PairFormula, mean_edge_loss
 from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
@@ -110,8 +110,8 @@ class RemainingAttraction(Term):
 class TailLoss(Term):
     """Makes the loss that of full lists, where the edges are those of short ones."""
 
-    def __init__(self, formula: PairFormula, tails: Tails):
-        self._formula, self._tails = formula, tails
+    def __init__(self, formula: PairFormula, tails: Tails, threads: Threads):
+        self._formula, self._tails, self._threads = formula, tails, threads
 
     def period(self, phase: Phase) -> int:
         return phase.reuse.all_edges
@@ -122,10 +122,11 @@ class TailLoss(Term):
         return RunningSum(base)  # It exerts no force.
 
     def loss(self, points: Floats) -> float:
-        formula, (ends, weights, entropy) = self._formula, self._tails
-        gaps = points.take(ends[0], axis=0) - points.take(ends[1], axis=0)
-        costs = edge_costs(formula, np.einsum("ij,ij->i", gaps, gaps))
-        return float(np.sum(weights * costs)) + formula.constant(entropy)
+        full, short = (
+            mean_edge_loss(self._formula, points, edges, 1, self._threads)
+            for edges in (self._tails.full, self._tails.short)
+        )
+        return full - short + self._formula.constant(self._tails.entropy)
 
 
 class AttractionToFitted(Term):

@@ -68,13 +68,6 @@ def mean_edge_loss(
     return float(total / mass)
 
 
-def edge_costs(formula: "PairFormula", d2: Floats) -> Floats:
-    """What `mean_edge_loss` averages, for edges of these squared lengths."""
-    dof, share = formula.pair.dof, formula.potential_on_edges
-    costs = (dof + 1) / 2 * np.log1p(d2 / dof)
-    return costs + share * np.log1p(np.exp(-costs)) if share else costs
-
-
 def _over_own_potential(repulsion: Repulsion) -> Floats:
     potential = np.maximum(repulsion.potential, np.float32(1e-20))
     return np.divide(repulsion.force, potential[:, None])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from .._runtime.types import Floats
 from .growth import Growth
 
-# The distance between a mesh's nodes, in widths of the kernel's flat top. The force errs
-# by 2 to 3% at the first, and by 0.5% at the second.
+# The distance between a mesh's nodes, in widths of the kernel's flat top. The force
+# errs by 2 to 3% at the first, and by 0.5% at the second.
 SPACING, FINE_SPACING = 0.5, 1 / 3
 
 

@@ -37,10 +37,12 @@ class Tuning(NamedTuple):
     # From the first number of rows to the second, the next three move from their first
     # value to their second: slowly enough that more rows don't take less time.
     thrift_rows: tuple[int, int] = (10_000, 40_000)
-    # For how many iterations the repulsion is kept in the early phases and in the growth.
+    # For how many iterations the repulsion is kept in the early phases and in the
+    # growth.
     early_lag: tuple[int, int] = (2, 4)
     growth_lag: tuple[int, int] = (2, 3)
-    # The growth's mesh. At 0.7 it has half the nodes, and the last phases undo its error.
+    # The growth's mesh. At 0.7 it has half the nodes, and the last phases undo its
+    # error.
     growth_spacing: tuple[float, float] = (SPACING, 0.7)
     # The share at full exaggeration, in which clusters form.
     early_share: float = 0.16

@@ -20,7 +20,7 @@ class Limit(NamedTuple):
 
 
 def tightest_limit(held: int = 0) -> Limit:
-    """For a task that counts `held` bytes, which the process has already, as its own."""
+    """For a task that includes `held` bytes which the process has already."""
     return min(
         Limit(psutil.virtual_memory().total, "this machine has"),
         Limit(_cgroup_limit(), "the limit of this container or job (its cgroup) is"),

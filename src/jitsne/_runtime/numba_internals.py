@@ -122,8 +122,9 @@ _signatures: dict[Any, Any] = {}
 def _remembering_signatures(functions: Any) -> Iterator[None]:
     """Resolve each of Python's operators and builtins once for its arguments' types.
 
-    numba tries dozens of candidates at every use, twice, which is a fifth of the compile
-    time. `functions` is its class for their types. Its lock keeps other compiles out.
+    numba tries dozens of candidates at every use, twice, which is a fifth of the
+    compile time. `functions` is its class for their types, which is changed only while
+    its lock keeps other compiles out.
     """
     resolve = functions.get_call_type
 
@@ -268,7 +269,8 @@ def _cache_class() -> type:
                 os.rename(path, f"{path}.{_random_word()}")
             return super()._open_for_write(path)
 
-    # numba's first choices are NUMBA_CACHE_DIR and `__pycache__`, if it may write there.
+    # numba's first choices are NUMBA_CACHE_DIR and `__pycache__`, if it may write
+    # there.
     places = FunctionCache._impl_class._locator_classes
     first_place: Any = places[0 if numba.config.CACHE_DIR else 1]
 
@@ -276,7 +278,7 @@ def _cache_class() -> type:
         def ensure_cache_path(self) -> None:
             pass
 
-    class Impl(FunctionCache._impl_class):  # type: ignore[name-defined]
+    class Impl(FunctionCache._impl_class):
         _locator_classes = (*places, ReadOnlyPlace)
 
     class KernelCache(FunctionCache):

@@ -15,8 +15,8 @@ _AUDITED_ROWS, _AUDITED_FOR_MAP = 512, 256
 _NEAREST = 10
 # The share of the rows' affinity that a search for a map must find.
 AFFINITY_GOAL = 0.95
-# With fewer probes, a small cluster that a cell's wall divides would be torn in the map,
-# however well all other rows were served.
+# With fewer probes, a small cluster that a cell's wall divides would be torn in the
+# map, however well all other rows were served.
 _FEWEST_FOR_MAP = 6
 # The pairs of cells that one chunk compares, which bounds its memory.
 _COMPARED = 1 << 20

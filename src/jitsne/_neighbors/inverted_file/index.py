@@ -32,14 +32,17 @@ _HUB_CELL_GAIN = 0.7
 _SYMMETRIC_WORK = 3e5
 # It is used if it needs at most this share of the ordinary search's probes.
 _MOST_SYMMETRIC_SHARE = 0.6
-# It holds all rows' candidates at once. This limits those for each neighbour.
-_MOST_SYMMETRIC_CANDIDATES = 2.5
+# It holds all rows' candidates at once, in sorted lists. These limit the candidates for
+# each neighbour, and the neighbours.
+_MOST_SYMMETRIC_CANDIDATES, _MOST_SYMMETRIC_NEIGHBORS = 2.5, 200
 # Among more than the first number of cells, a stored row chooses its probes from the
 # cells around its own: so many that the second share of its neighbours stays in reach.
 _FEW_CELLS, _REACHED_SHARE = 1024, 0.99
 
 
-def _may_be_symmetric(store: Store) -> bool:
+def _may_be_symmetric(store: Store, k: int) -> bool:
+    if k > _MOST_SYMMETRIC_NEIGHBORS:
+        return False
     if isinstance(store, Reranked):
         return store.candidates_per_neighbor <= _MOST_SYMMETRIC_CANDIDATES
     return isinstance(store, Tiles)
@@ -77,7 +80,7 @@ class InvertedFile:
         self.probes = probes if probes < most else None
         self.symmetric_probes: int | None = None
         work = self.store.work * probes / count
-        if _may_be_symmetric(self.store) and work > _SYMMETRIC_WORK:
+        if _may_be_symmetric(self.store, k) and work > _SYMMETRIC_WORK:
             # A neighbour in a far cell is also found when it probes the row's own cell.
             fewest, depth = probes // 8, int(_MOST_SYMMETRIC_SHARE * probes) + 1
             rows, far = np.nonzero(ranks >= fewest)
@@ -122,7 +125,8 @@ class InvertedFile:
         return np.concatenate(threads.map(scan, self.count, 128))
 
     def _lay_out(self, threads: Threads) -> None:
-        # Within a cell the rows are shuffled, so that ties favour no place in the input.
+        # Within a cell the rows are shuffled, so that ties favour no place in the
+        # input.
         rows = shuffled(len(self.homes))
         self.order = by_cell(rows, self.homes[rows])
         sizes = np.bincount(self.homes, minlength=self.count)

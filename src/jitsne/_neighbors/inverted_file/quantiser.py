@@ -57,7 +57,7 @@ def _means(sample: Matrix, cells: Integers, threads: Threads) -> Matrix:
 def _k_means(
     layout: Layout, rows: Integers, count: int, threads: Threads
 ) -> tuple[Matrix, Integers]:
-    """Up to `count` centres by Lloyd's algorithm, and the cell of each of the `rows`."""
+    """Up to `count` centres by Lloyd's algorithm, and the cells of the `rows`."""
     size = min(layout.training_rows * count, len(rows))
     drawn = rows[np.random.default_rng(0).choice(len(rows), size, replace=False)]
     chunk, read, pack = _chunk(drawn, threads), layout.read, layout.pack_centres

@@ -47,7 +47,7 @@ class _Source(NamedTuple):
 
 
 class Points:
-    """The points of X. The kernels read float32 and float64 in place, and others in blocks."""
+    """Those of X. Kernels read float32 and float64 in place, and others in blocks."""
 
     def __init__(self, X: Matrix, geometry: Geometry, threads: Threads):
         self._X, self._geometry, self._factors = X, geometry, None

@@ -40,9 +40,9 @@ _LONGEST_LIST = 8
 _MOST_LISTED_SHARE = 0.05
 # The most candidates that a thread holds at once, which bounds its memory.
 _MOST_CANDIDATES = 1 << 17
-# A map takes a row's distances in bytes as they are if its nearest neighbour is this many
-# quantisation errors away, and its farthest this many steps beyond. The distances then
-# err by at most 2%, and the affinities by about a tenth.
+# A map takes a row's distances in bytes as they are if its nearest neighbour is this
+# many quantisation errors away, and its farthest this many steps beyond. The distances
+# then err by at most 2%, and the affinities by about a tenth.
 _TRUSTED_ERRORS, _TRUSTED_STEPS = 7, 15
 
 
@@ -79,7 +79,8 @@ class Reranked(NamedTuple):
         step = _MOST_CANDIDATES // length + 1
         for start in range(0, len(queries), step):
             some = np.arange(start, min(start + step, len(queries)))
-            points, own_cells = queries[some], None if cells is None else cells[some]
+            points = queries[start : start + step]
+            own_cells = None if cells is None else cells[some]
             candidates = self.tiles.scan(points, length, own_cells)
             (indices[some], distances[some]), needed = self.rank(points, k, *candidates)
             if len(short := some[needed > length]):

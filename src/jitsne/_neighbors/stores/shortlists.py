@@ -4,12 +4,13 @@ A list is sorted, and a new key shifts its larger ones along in vectors. That co
 than a heap, whose every push mispredicts several branches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from ..._runtime.arrays import aligned_array
-from ..._runtime.jit import inline
+from ..._runtime.jit import INLINE_FLAGS, inline
 from ..._runtime.simd import (
     KEY_BLOCK,
     bits_of,
@@ -25,6 +26,8 @@ from ..result import Block
 _INFINITY = int(np.float32(np.inf).view(np.uint32))
 # The key of an unused place in a list. Its distance is infinite, so it sorts last.
 _EMPTY = _INFINITY << 32
+# Beyond this many keys, shifting them costs more than selecting from time to time.
+_MOST_SORTED = 128
 
 
 class Shortlists(NamedTuple):
@@ -41,16 +44,22 @@ class Shortlists(NamedTuple):
     # (queries,): a candidate at this distance or beyond can't be among the k nearest.
     limits: Floats
     k: int
-    locks: Integers  # For each shared list, 1 while a thread changes it.
+    # For each list: 1 while a thread changes a shared one, or the keys in a long one.
+    states: Integers
     are_shared: bool
 
-    @classmethod
-    def empty(cls, n_queries: int, k: int, are_shared: bool = False) -> "Shortlists":
-        keys = aligned_array((n_queries, -(-k // KEY_BLOCK) * KEY_BLOCK), np.int64)
-        keys[:] = _EMPTY
+    @staticmethod
+    def empty(n_queries: int, k: int, are_shared: bool = False) -> "Shortlists":
+        is_long = k > _MOST_SORTED and not are_shared
+        width = 2 * k if is_long else -(-k // KEY_BLOCK) * KEY_BLOCK
+        keys = aligned_array((n_queries, width), np.int64)
+        keys.fill(_EMPTY)
         limits = np.full(n_queries, np.inf, np.float32)
-        locks = np.zeros(n_queries * are_shared, np.int64)
-        return cls(keys, limits, int(k), locks, are_shared)
+        kind, states = (
+            _LongLists if is_long else Shortlists,
+            np.zeros(n_queries, np.int64),
+        )
+        return kind(keys, limits, int(k), states, are_shared)
 
     def best(self, queries: Integers | slice = slice(None)) -> Block:
         """Numbers and distances, nearest first. Infinity marks a missing one."""
@@ -58,9 +67,20 @@ class Shortlists(NamedTuple):
         return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
 
 
-@inline
-def offer(lists: Shortlists, query: int, distance: np.float32, number: int) -> None:
-    """Add a candidate to a query's list, if it is near enough."""
+class _LongLists(Shortlists):
+    """Each holds up to 2k keys, unsorted, and is cut back to its best k when full."""
+
+    def best(self, queries: Integers | slice = slice(None)) -> Block:
+        self.keys.sort(axis=1)
+        return super().best(queries)
+
+
+def offer(lists: Shortlists, query: int, distance: Any, number: int) -> None:
+    """Add a candidate to a query's list, if its float32 distance is small enough."""
+    raise TypeError("offer can only be called from a kernel")
+
+
+def _insert(lists: Any, query: Any, distance: Any, number: Any) -> None:
     keys, limits, k, locks, are_shared = lists
     if distance < limits[query]:
         key = bits_of(distance) << 32 | number
@@ -73,3 +93,42 @@ def offer(lists: Shortlists, query: int, distance: np.float32, number: int) -> N
             limits[query] = from_bits(last + (are_shared & (last < _INFINITY)))
         if are_shared:
             exchange(locks, query, 0)
+
+
+@inline
+def _keep_best_half(keys: Integers) -> np.float32:
+    """Move the k smallest of the 2k `keys` to the front, in place, by quickselect.
+
+    Returns the largest distance among those k.
+    """
+    wanted = len(keys) // 2 - 1
+    start, last = np.int64(0), np.int64(len(keys) - 1)
+    while start < last:
+        middle = (start + last) // 2
+        pivot, keys[middle] = keys[middle], keys[last]
+        split = np.uint64(start)
+        for place in range(np.uint64(start), np.uint64(last)):
+            # Swapping every key avoids a branch that would often be mispredicted.
+            key = keys[place]
+            keys[place], keys[split] = keys[split], key
+            split += np.uint64(key < pivot)
+        keys[last], keys[split] = keys[split], pivot
+        if np.int64(split) >= wanted:
+            last = np.int64(split) - 1
+        if np.int64(split) <= wanted:
+            start = np.int64(split) + 1
+    return from_bits(keys[wanted] >> 32)
+
+
+def _append(lists: Any, query: Any, distance: Any, number: Any) -> None:
+    keys, limits, k, counts, _ = lists
+    if distance < limits[query]:
+        keys[query, counts[query]] = bits_of(distance) << 32 | number
+        counts[query] += 1
+        if counts[query] == 2 * k:
+            limits[query], counts[query] = _keep_best_half(keys[query]), k
+
+
+@overload(offer, jit_options=INLINE_FLAGS)
+def _choose_offer(lists: Any, query: Any, distance: Any, number: Any) -> Any:
+    return _append if lists.instance_class is _LongLists else _insert

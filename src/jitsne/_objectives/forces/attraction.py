@@ -115,10 +115,12 @@ def sum_edge_losses(
     start, stop = span_of(chunk)
     total = mass = 0.0
     for row in range(start, stop, every):
+        first, end = edges.offsets[row], edges.offsets[row + 1]
+        if first == end:  # A sample's edges leave most rows empty.
+            continue
         target = broadcast_point(points, row, axes)
         losses = weights = zeros(_ONE_ROW)
-        end = edges.offsets[row + 1]
-        for edge in range(edges.offsets[row], end, LANES):
+        for edge in range(first, end, LANES):
             weight = lanes_before(load(edges.weights, edge, _ONE_ROW), end - edge)
             delta = target - gather_points(points, edges.columns, edge, axes, _ALL_BITS)
             d2 = sum_rows(delta * delta)

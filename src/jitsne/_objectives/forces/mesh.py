@@ -161,7 +161,7 @@ class Mesh(Field):
         room = self.room = room or grid
         self._pair, self.sources = pair, sources
         n, n_layers = len(sources), _layer_count(len(sources), grid)
-        pyramid = self._pyramid = Pyramid(pair, *room, n_layers, threads.count)
+        pyramid = self._pyramid = Pyramid(pair, *room, n_layers, threads)
         corner, bounds = np.zeros(2, np.float32), Bounds(sources)
         frame = self._frame = Frame(
             np.float32(1 / grid.spacing), corner, pyramid.shapes

@@ -5,11 +5,11 @@ the next coarser one. The cost is linear in the nodes. Node j of a grid lies on 
 2j - 1 of the finer one, and a cubic B-spline on it is exactly a sum of five finer ones.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._runtime.arrays import aligned_array
 from ..._runtime.jit import inline, kernel
 from ..._runtime.simd import (
     LANES,
@@ -23,6 +23,7 @@ from ..._runtime.simd import (
     zeros,
 )
 from ..._runtime.stages import Stage
+from ..._runtime.threads import Threads
 from ..._runtime.types import Floats, Integers
 from .pair_kernels import PairKernel
 from .stencils import RANK, REACH, band_stencil, floor_of
@@ -33,6 +34,8 @@ from .stencils import RANK, REACH, band_stencil, floor_of
 TOP, LEFT = REACH, 16
 # The nodes in one chunk of work, which take about 10 microseconds.
 _NODES_PER_CHUNK = 4096
+# The nodes that a thread clears at once, in about 50 microseconds.
+_CLEARED_NODES = 1 << 17
 _LINE = 16  # The nodes in a cache line.
 _ONE, _TWO = (0,), (0, 1)
 
@@ -48,14 +51,14 @@ def coarser_side(nodes: int) -> int:
     return nodes // 2 + 2
 
 
-def empty_grids(count: int, rows: int, columns: int) -> Floats:
+def empty_grids(count: int, rows: int, columns: int, threads: Threads) -> Floats:
     """Zeros for grids of up to this shape, each row starting on a cache line."""
     # An odd number of lines keeps the rows of a stencil in different sets of the cache.
     shape = count, rows + 2 * TOP, _LINE * ((LEFT + columns) // _LINE + 5 | 1)
-    size = math.prod(shape)
-    values = np.zeros(size + _LINE, np.float32)
-    start = -(values.ctypes.data // values.itemsize) % _LINE
-    return values[start : start + size].reshape(shape)
+    grids = aligned_array(shape, np.float32)
+    nodes = grids.reshape(-1)
+    threads.map(lambda a, b: nodes[a:b].fill(0), len(nodes), _CLEARED_NODES)
+    return grids
 
 
 @inline
@@ -178,20 +181,20 @@ class Pyramid:
         rows: int,
         columns: int,
         n_layers: int,
-        workers: int,
+        threads: Threads,
     ):
         rooms = [(rows, columns)]
         while max(rooms[-1]) > REACH + 1:
             rooms.append((coarser_side(rooms[-1][0]), coarser_side(rooms[-1][1])))
         self.shapes = np.zeros((len(rooms), 2), np.int64)
-        self.layers = empty_grids(n_layers, rows, columns)
+        self.layers = empty_grids(n_layers, rows, columns, threads)
         levels = [
-            Level._make([*empty_grids(2, *room), shape])
+            Level._make([*empty_grids(2, *room, threads), shape])
             for room, shape in zip(rooms, self.shapes, strict=True)
         ]
         self.potential = levels[0].potential
         self.floor = floor_of(pair, spacing * 2 ** (len(levels) - 1))
-        scratch = empty_grids(workers, 0, columns)
+        scratch = empty_grids(threads.count, 0, columns, threads)
 
         def rows_of(depth: int, nodes: int) -> tuple[int, int]:
             return rooms[depth][0], nodes // rooms[depth][1] + 1
@@ -205,7 +208,7 @@ class Pyramid:
             self.stages.append(
                 Stage(_coarsen, *rows_of(depth, _NODES_PER_CHUNK), *arguments)
             )
-        coarse = empty_grids(1, *rooms[-1])[0]
+        coarse = empty_grids(1, *rooms[-1], threads)[0]
         for depth, level in reversed(list(enumerate(levels))):
             ends = depth == 0, depth == len(levels) - 1
             stencil = band_stencil(pair, spacing * 2**depth, *ends)

@@ -44,7 +44,8 @@ _SMALL_GRID = 256 * 256
 # The fewest points on a mesh. Fewer feel so little net force that the mesh's error
 # would decide their places.
 _FEWEST_ON_MESH = 10
-# Below this mean potential the points are so far apart that the mesh's error exceeds it.
+# Below this mean potential the points are so far apart that the mesh's error exceeds
+# it.
 _LEAST_ON_MESH = 0.5
 # A new mesh has room for the map to grow by the first factor. It is replaced when that
 # has fallen to the second. Both are guesses.
