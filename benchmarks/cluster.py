@@ -12,11 +12,12 @@ from dask.distributed import Client
 from jitsne import TSNE, metrics
 from jitsne.distributed import embed
 
-from .data import RESAMPLING_NOISE, Mnist
+from .data import Mnist
 from .quality import held_out_accuracy
 from .report import command_line, print_header, print_row
 
 CHUNK_ROWS = 50_000
+RESAMPLING_NOISE = 0.35
 MEMORY_LIMIT_MB = 700  # For each worker.
 
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from scipy import sparse
 
 from jitsne import metrics, plot
@@ -20,12 +21,20 @@ from .quality import Quality
 from .report import command_line, print_header, print_row, save
 
 OUR_REPEATS = 5  # A run of seconds is noisier than one of minutes.
-DATA_PEERS = ("UMAP", "UMAP-fast", "PaCMAP", "manifolds-rs")
+DATA_PEERS = ("UMAP-fast", "UMAP", "PaCMAP", "manifolds-rs")
 SPARSE_TOOLS = ("jitsne", "UMAP", "UMAP-fast")
 DIGITS_SCRIPT = """
 from sklearn.datasets import load_digits
 from {module} import TSNE
 TSNE(random_state=0, n_jobs={threads}).fit(load_digits().data)
+"""
+TWO_FITS = """
+import sys, time, numpy, jitsne
+X = numpy.load(sys.argv[1])
+for _ in range(2):
+    start = time.perf_counter()
+    jitsne.TSNE(random_state=0, n_jobs=int(sys.argv[2])).fit(X)
+    print(f"{time.perf_counter() - start:.1f}")
 """
 
 
@@ -139,19 +148,32 @@ def compare_scripts(threads: int) -> None:
         print_row(name, f"{median:.2f}", f"{median / medians[0]:.2f}")
 
 
+def first_fits(mnist: Mnist, threads: int) -> None:
+    """The first and the second fit of a process, with and without a compile cache."""
+    print_header("data", "first fit, empty cache", "first fit, cached", "second fit")
+    for title, X in ("70,000 x 50", mnist.components), ("70,000 x 784", mnist.pixels):
+        with tempfile.TemporaryDirectory() as cache:
+            np.save(path := Path(cache, "X.npy"), X)
+            command = [sys.executable, "-c", TWO_FITS, path, str(threads)]
+            settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+            cold, warm = (
+                subprocess.check_output(command, env=settings, text=True).split()
+                for _ in range(2)
+            )
+        print_row(title, cold[0], *warm)
+
+
 def main() -> None:
-    parser, choices = command_line(__doc__), [*CASES, "script"]
+    parser, choices = command_line(__doc__), [*CASES, "script", "first"]
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cases", nargs="+", choices=choices, default=choices)
     parser.add_argument("--data", nargs="+", help=f"in place of MNIST: {DATA_HELP}")
-    parser.add_argument(
-        "--peers", nargs="*", choices=tools.TOOLS, default=DATA_PEERS, help="for --data"
-    )
+    parser.add_argument("--peers", nargs="*", choices=tools.TOOLS, help="only these")
     arguments = parser.parse_args()
+    chosen = arguments.peers
     if arguments.data:
-        compare_data(
-            arguments.data, arguments.peers, arguments.threads, arguments.pictures
-        )
+        peers = DATA_PEERS if chosen is None else chosen
+        compare_data(arguments.data, peers, arguments.threads, arguments.pictures)
         return
     mnist = Mnist(arguments.mnist)
     print(f"On {mnist.name}, with {arguments.threads} threads.")
@@ -160,7 +182,9 @@ def main() -> None:
         *("KL", "recall", "global", "jitsne is worse in"),
     )
     for name in filter(CASES.__contains__, arguments.cases):
-        maps = compare(CASES[name], mnist, arguments.threads)
+        case = CASES[name]
+        peers = [peer for peer in case.peers if chosen is None or peer in chosen]
+        maps = compare(case._replace(peers=peers), mnist, arguments.threads)
         if arguments.pictures:
             maps = {title: Y for title, Y in maps.items() if "classic" not in title}
             labels = mnist.labels[-len(next(iter(maps.values()))) :]
@@ -168,6 +192,8 @@ def main() -> None:
             save(figure, arguments.pictures, f"compare-{name}")
     if "script" in arguments.cases:
         compare_scripts(arguments.threads)
+    if "first" in arguments.cases:
+        first_fits(mnist, arguments.threads)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,6 @@ DATA_HELP = (
     "an .npz file with X and perhaps y, a sparse matrix from scipy.sparse.save_npz, or "
     f"one of {list(TOKEN_VECTORS)} to download that model's token vectors"
 )
-RESAMPLING_NOISE = 0.35
 _ROWS_PER_BLOCK = 20_000
 
 
@@ -65,14 +64,10 @@ class Mnist:
         """The last 10,000 images, standardised."""
         return StandardScaler().fit_transform(self._bytes[-10_000:]).astype(np.float32)
 
-    def resampled(self, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """n rows drawn from the components, with Gaussian noise, and their labels."""
-        rng = np.random.default_rng(0)
-        drawn = rng.integers(len(self.labels), size=n)
-        X = rng.standard_normal((n, 50), np.float32)
-        X *= RESAMPLING_NOISE
-        X += self.components[drawn]
-        return X, self.labels[drawn]
+    def mixed(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """n mixtures of the components, and the label of each one's first row."""
+        X, first = mixed(self.components, n)
+        return X, self.labels[first]
 
 
 def token_vectors(model: str) -> np.ndarray:
@@ -97,16 +92,20 @@ def load(source: str) -> tuple[np.ndarray, np.ndarray | None]:
     return X[np.diff(X.indptr) > 0], None
 
 
-def mixed(X: np.ndarray, n: int) -> np.ndarray:
-    """n unit rows, each a random mixture of a row and two of its 30 nearest."""
+def mixed(X: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """n random mixtures of a row and three of its 30 nearest, and that row's number.
+
+    Noise around each row would give clumps of near copies, which are easy to search.
+    """
     rng, rows = np.random.default_rng(0), np.empty((n, X.shape[1]), np.float32)
     nearest = neighbor_graph(X, 30).indices.reshape(len(X), 30)
-    for block in np.array_split(rows, n // _ROWS_PER_BLOCK + 1):
-        first = rng.integers(len(X), size=(len(block), 1))
-        members = np.c_[first, nearest[first, rng.integers(30, size=(len(block), 2))]]
-        shares = rng.dirichlet(np.ones(3), len(block)).astype(np.float32)
-        block[:] = normalize(np.einsum("ij,ijk->ik", shares, X[members]))
-    return rows
+    firsts = rng.integers(len(X), size=(n, 1))
+    for start in range(0, n, _ROWS_PER_BLOCK):
+        first = firsts[start : start + _ROWS_PER_BLOCK]
+        members = np.c_[first, nearest[first, rng.integers(30, size=(len(first), 3))]]
+        shares = rng.dirichlet(np.ones(4), len(first)).astype(np.float32)
+        rows[start : start + len(first)] = np.einsum("ij,ijk->ik", shares, X[members])
+    return rows, firsts[:, 0]
 
 
 def counts(n: int, width: int = 20_000) -> tuple[sparse.csr_array, np.ndarray]:

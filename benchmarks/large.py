@@ -1,8 +1,12 @@
-"""Maps 100,000 to 3,000,000 rows, wide embeddings and sparse counts."""
+"""Maps up to ten million rows, a memory-mapped file, embeddings and sparse counts."""
 
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import numpy as np
+import psutil
 from matplotlib import pyplot
 
 from jitsne import TSNE, metrics, plot
@@ -15,11 +19,12 @@ from .quality import held_out_accuracy
 from .report import command_line, print_header, print_row, save
 from .stages import STAGES, stages
 
-CASES = ("scaling", "stages", "longer", "embeddings", "counts")
-SIZES = (1000, 10_000, 100_000, 300_000, 1_000_000, 3_000_000)
+CASES = ("scaling", "steps", "stages", "mapped", "embeddings", "counts")
+SIZES = (1000, 10_000, 100_000, 1_000_000, 10_000_000)
 PEER_SIZES = (1000, 10_000)
 MILLION = 1_000_000
 SAMPLED_ROWS = 2000
+DRAWN_ROWS = 100_000
 
 
 def report(title: str, X, labels, threads: int, **parameters) -> tools.Run:
@@ -51,7 +56,7 @@ def report_stages(mnist: data.Mnist, n_jobs: int) -> None:
     print_header("rows", *(f"{name}, s" for name in STAGES), "search recall", "KL")
     TSNE(max_iter=250).fit(mnist.components[:10_000])
     for n in (100_000, MILLION):
-        X, seconds, results = mnist.resampled(n)[0], [], {}
+        X, seconds, results = mnist.mixed(n)[0], [], {}
         with start_threads(n_jobs) as threads:
             for name, stage in stages(X, threads).items():
                 start = time.perf_counter()
@@ -60,6 +65,61 @@ def report_stages(mnist: data.Mnist, n_jobs: int) -> None:
             recall = search_recall(X, results["neighbours"], threads)
         kl = results["optimiser"].kl_divergence
         print_row(f"{n:,}", *seconds, f"{recall:.3f}", f"{kl:.3f}")
+
+
+def report_steps(mnist: data.Mnist, n_jobs: int) -> None:
+    """Whether more rows ever take less time."""
+    X, sizes = mnist.mixed(200_000)[0], np.geomspace(500, 200_000, 24).astype(int)
+
+    def seconds(n: int) -> float:
+        start = time.perf_counter()
+        TSNE(random_state=0, n_jobs=n_jobs).fit(X[:n])
+        return time.perf_counter() - start
+
+    times = np.min([[seconds(n) for n in sizes] for _ in range(3)], axis=0)
+    print_header(*map(str, sizes))
+    print_row(*(f"{value:.2f}" for value in times))
+    print(
+        f"\nThe largest fall is {(1 - times / np.maximum.accumulate(times)).max():.0%}."
+    )
+
+
+def _fit_mapped(path: Path, n_jobs: int) -> tools.Run:
+    """Its memory is the most that wasn't a file's pages, as only Linux tells."""
+    X, process = np.load(path, mmap_mode="r"), psutil.Process()
+    TSNE(max_iter=250).fit(X[: tools.OUR_WARM_UP_ROWS])
+    with ThreadPoolExecutor(1) as pool:
+        start, peak = time.perf_counter(), 0
+        fit = pool.submit(TSNE(random_state=0, n_jobs=n_jobs).fit_transform, X)
+        while not wait([fit], 0.02).done:
+            memory = process.memory_info()
+            peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+        return tools.Run(time.perf_counter() - start, peak / 1e6, fit.result())
+
+
+def report_mapped(real: np.ndarray, n_jobs: int) -> None:
+    print_header("file", "its MB", "seconds", "peak private MB", "recall")
+    X = data.mixed(real, MILLION)[0]
+    for dtype in "float32", "float16":
+        with tempfile.TemporaryDirectory() as folder, tools.new_process(n_jobs) as pool:
+            np.save(path := Path(folder, "X.npy"), X.astype(dtype, copy=False))
+            run, size = (
+                pool.submit(_fit_mapped, path, n_jobs).result(),
+                path.stat().st_size,
+            )
+        recall = metrics.neighbor_recall(X, run.Y, sample_size=SAMPLED_ROWS)
+        cells = f"{size / 1e6:,.0f}", f"{run.seconds:.1f}", f"{run.peak_mb:,.0f}"
+        print_row("{:,} x {:,} {}".format(*X.shape, dtype), *cells, f"{recall:.3f}")
+
+
+def maps_figure(maps: dict[str, tuple[np.ndarray, np.ndarray]]):
+    size = 4.5 * len(maps), 4.5
+    figure, axes = pyplot.subplots(
+        1, len(maps), figsize=size, layout="constrained", squeeze=False
+    )
+    for ax, (title, (Y, labels)) in zip(axes[0], maps.items(), strict=True):
+        plot.scatter(Y, labels, title=title, ax=ax)
+    return figure
 
 
 def scaling_figure(runs: dict[str, dict[int, tools.Run]]):
@@ -86,24 +146,20 @@ def main() -> None:
         arguments.threads,
         arguments.cases,
     )
-    print(f"Rows of 50 columns: {mnist.name}, resampled with Gaussian noise of 0.35.")
+    print(f"Rows of 50 columns: {mnist.name}, in mixtures of four near rows.")
     print_header("data", "seconds", "peak MB", "recall", "global", "label accuracy")
     runs, maps = {"jitsne": {}}, {}
     for n in [n for n in SIZES if n <= arguments.most_rows] * ("scaling" in cases):
-        X, labels = mnist.resampled(n)
+        X, labels = mnist.mixed(n)
         runs["jitsne"][n] = run = report(f"{n:,} x 50", X, labels, threads)
         if n in PEER_SIZES:
             peer = runs.setdefault("scikit-learn", {})
             peer[n] = tools.run("scikit-learn", X, threads)
-        if n == MILLION:
-            maps["default"] = run.Y
-    if "longer" in cases:
-        X, labels = mnist.resampled(MILLION)
-        title = "1,000,000 x 50, max_iter=3000"
-        maps["max_iter=3000"] = report(title, X, labels, threads, max_iter=3000).Y
+        if n >= DRAWN_ROWS:
+            maps[f"{n:,} rows"] = run.Y[:DRAWN_ROWS], labels[:DRAWN_ROWS]
     if "embeddings" in cases:
         real = data.load(arguments.embeddings)[0]
-        for X in real, data.mixed(real, 10 * len(real)):
+        for X in real, data.mixed(real, 10 * len(real))[0]:
             kind = "embeddings" if X is real else "embeddings, mixed"
             report("{:,} x {:,} {}".format(*X.shape, kind), X, None, threads)
     if "counts" in cases:
@@ -112,8 +168,11 @@ def main() -> None:
     if arguments.pictures and runs["jitsne"]:
         save(scaling_figure(runs), arguments.pictures, "scaling")
     if arguments.pictures and maps:
-        axes = plot.side_by_side(maps, mnist.resampled(MILLION)[1])
-        save(axes[0].figure, arguments.pictures, "million")
+        save(maps_figure(maps), arguments.pictures, "million")
+    if "steps" in cases:
+        report_steps(mnist, threads)
+    if "mapped" in cases:
+        report_mapped(data.load(arguments.embeddings)[0], threads)
     if "stages" in cases:
         report_stages(mnist, threads)
 

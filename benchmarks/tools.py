@@ -26,6 +26,7 @@ class Tool(NamedTuple):
     threads: str | None = "n_jobs"
     parameters: tuple = ()
     compiles: bool = False  # Then each process first fits some rows, untimed.
+    needs: str | None = None  # Another package, without which it would be slower.
 
 
 # UMAP gets no seed, because with one it would run on a single thread.
@@ -38,7 +39,9 @@ TOOLS = {
     "tsne-h2pack": Tool("tsne_h2pack", compiles=True),
     "manifolds-rs": Tool("manifolds_rs", seed="seed", threads=None),
     "UMAP": _UMAP._replace(parameters=(("compatibility_layout", True),)),
-    "UMAP-fast": _UMAP._replace(parameters=(("compatibility_layout", False),)),
+    "UMAP-fast": _UMAP._replace(
+        parameters=(("compatibility_layout", False),), needs="rinnd"
+    ),
     "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
@@ -52,7 +55,8 @@ class Run(NamedTuple):
 
 
 def is_installed(tool: str) -> bool:
-    return importlib.util.find_spec(TOOLS[tool].module.split(".")[0]) is not None
+    modules = filter(None, (TOOLS[tool].module.split(".")[0], TOOLS[tool].needs))
+    return all(map(importlib.util.find_spec, modules))
 
 
 def peak_megabytes() -> float:
