@@ -1,5 +1,6 @@
 """The sorted lists of candidates, against NumPy's sort."""
 
+import numba
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,7 +43,7 @@ def test_a_shared_list_ignores_repeats_and_the_order_of_arrival(seed, k):
     lists, arrivals = Shortlists.empty(3, k, True), rng.permutation(180) % 60
     offer_all(lists, distances.take(arrivals, axis=1), arrivals)
     assert_are_the_smallest(lists, distances, numbers)
-    assert not lists.states.any()
+    assert not lists.locks.any()
 
 
 def test_threads_that_share_lists_lose_no_offer(threads):
@@ -57,3 +58,8 @@ def test_threads_that_share_lists_lose_no_offer(threads):
 
         threads.map(part, 2, 1)
         assert_are_the_smallest(lists, distances, numbers)
+
+
+def test_numba_tells_long_lists_from_short_ones_by_their_last_field():
+    short, long = (numba.typeof(Shortlists.empty(1, k)) for k in (8, 200))
+    assert short[-1] != long[-1]

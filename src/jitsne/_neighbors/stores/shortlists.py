@@ -7,6 +7,7 @@ than a heap, whose every push mispredicts several branches.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 from numba.extending import overload
 
 from ..._runtime.arrays import aligned_array
@@ -44,35 +45,30 @@ class Shortlists(NamedTuple):
     # (queries,): a candidate at this distance or beyond can't be among the k nearest.
     limits: Floats
     k: int
-    # For each list: 1 while a thread changes a shared one, or the keys in a long one.
-    states: Integers
+    locks: Integers  # For each shared list, 1 while a thread changes it.
     are_shared: bool
+    # Long lists hold up to 2k keys, unsorted, and this counts them. It comes last
+    # because numba 0.60 can mistake two records whose types differ only in their first
+    # fields.
+    counts: Integers | None
 
-    @staticmethod
-    def empty(n_queries: int, k: int, are_shared: bool = False) -> "Shortlists":
+    @classmethod
+    def empty(cls, n_queries: int, k: int, are_shared: bool = False) -> "Shortlists":
         is_long = k > _MOST_SORTED and not are_shared
         width = 2 * k if is_long else -(-k // KEY_BLOCK) * KEY_BLOCK
         keys = aligned_array((n_queries, width), np.int64)
         keys.fill(_EMPTY)
         limits = np.full(n_queries, np.inf, np.float32)
-        kind, states = (
-            _LongLists if is_long else Shortlists,
-            np.zeros(n_queries, np.int64),
-        )
-        return kind(keys, limits, int(k), states, are_shared)
+        locks = np.zeros(n_queries * are_shared, np.int64)
+        counts = np.zeros(n_queries, np.int64) if is_long else None
+        return cls(keys, limits, int(k), locks, are_shared, counts)
 
     def best(self, queries: Integers | slice = slice(None)) -> Block:
         """Numbers and distances, nearest first. Infinity marks a missing one."""
+        if self.counts is not None:
+            self.keys.sort(axis=1)
         keys = self.keys[queries, : self.k]
         return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
-
-
-class _LongLists(Shortlists):
-    """Each holds up to 2k keys, unsorted, and is cut back to its best k when full."""
-
-    def best(self, queries: Integers | slice = slice(None)) -> Block:
-        self.keys.sort(axis=1)
-        return super().best(queries)
 
 
 def offer(lists: Shortlists, query: int, distance: Any, number: int) -> None:
@@ -81,7 +77,7 @@ def offer(lists: Shortlists, query: int, distance: Any, number: int) -> None:
 
 
 def _insert(lists: Any, query: Any, distance: Any, number: Any) -> None:
-    keys, limits, k, locks, are_shared = lists
+    keys, limits, k, locks, are_shared, _ = lists
     if distance < limits[query]:
         key = bits_of(distance) << 32 | number
         while are_shared and exchange(locks, query, 1):
@@ -121,7 +117,7 @@ def _keep_best_half(keys: Integers) -> np.float32:
 
 
 def _append(lists: Any, query: Any, distance: Any, number: Any) -> None:
-    keys, limits, k, counts, _ = lists
+    keys, limits, k, _, _, counts = lists
     if distance < limits[query]:
         keys[query, counts[query]] = bits_of(distance) << 32 | number
         counts[query] += 1
@@ -131,4 +127,4 @@ def _append(lists: Any, query: Any, distance: Any, number: Any) -> None:
 
 @overload(offer, jit_options=INLINE_FLAGS)
 def _choose_offer(lists: Any, query: Any, distance: Any, number: Any) -> Any:
-    return _append if lists.instance_class is _LongLists else _insert
+    return _insert if lists[-1] == types.none else _append
