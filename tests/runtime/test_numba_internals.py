@@ -46,3 +46,17 @@ def test_one_file_imports_the_private_modules():
     sources = Path(jitsne.__file__).parent.rglob("*.py")
     using = [p.name for p in sources if re.search(r"numba\.core", p.read_text("utf-8"))]
     assert using == ["numba_internals.py"]
+
+
+def test_a_users_flags_and_ours_stay_apart(tmp_path):
+    script = """
+        import numba
+        from jitsne._runtime.jit import kernel
+
+        for compiled in 2 * [kernel, numba.njit(fastmath=True)]:
+            larger = compiled(lambda a, b: max(a, b))
+            larger(1.0, 2.0)
+            print(" fast " in larger.inspect_llvm(larger.signatures[0]))
+    """
+    output = run_script(script, NUMBA_CACHE_DIR=str(tmp_path))
+    assert output.split() == ["False", "True"] * 2

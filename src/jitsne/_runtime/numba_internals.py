@@ -132,9 +132,16 @@ def _remembering_signatures(functions: Any) -> Iterator[None]:
         module = getattr(getattr(function, "typing_key", None), "__module__", None)
         if keywords or module not in ("_operator", "builtins"):
             return resolve(function, context, arguments, keywords)
-        if (key := (function, context, *arguments)) not in _signatures:
-            _signatures[key] = resolve(function, context, arguments, keywords)
-        return _signatures[key]
+        if (key := (function, context, *arguments)) in _signatures:
+            # numba uses the code that was resolved last, which may have been compiled
+            # for a user's function, with its fastmath.
+            signature, code = _signatures[key]
+            function._impl_keys[signature.args] = code
+            return signature
+        signature = resolve(function, context, arguments, keywords)
+        with suppress(AttributeError, KeyError):
+            _signatures[key] = signature, function._impl_keys[signature.args]
+        return signature
 
     try:
         functions.get_call_type = remembered
