@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from jitsne._objectives.forces import repeller as module
 from jitsne._objectives.forces.all_pairs import AllPairs
 from jitsne._objectives.forces.barnes_hut import BarnesHut
 from jitsne._objectives.forces.mesh import Mesh
@@ -101,3 +102,17 @@ def test_the_reported_normalizer_is_precise():
     Y = cloud(3000, 20)
     total = precise_potential(student(1), Y, SERIAL, exact_up_to=0)
     assert total == pytest.approx(naive.repulsion(Y)[1].sum(), rel=2e-3)
+
+
+@pytest.mark.parametrize("dof", [0.5, 1, 4])
+@pytest.mark.parametrize(
+    ("spread", "dimensions"), [(1e-3, 2), (3, 2), (15, 2), (40, 1)]
+)
+def test_the_normalizer_on_the_mesh_is_that_of_all_pairs(
+    spread, dimensions, dof, monkeypatch
+):
+    monkeypatch.delattr(module, "BarnesHut")  # So the tree can't stand in.
+    Y = cloud(6000, spread, dimensions)
+    Y[:3000] *= 0.1
+    on_mesh, exact = (precise_potential(student(dof), Y, SERIAL, n) for n in (0, 6000))
+    assert on_mesh == pytest.approx(exact, rel=2e-3)
