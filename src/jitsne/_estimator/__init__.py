@@ -24,7 +24,7 @@ from .._affinities import AnyAffinities
 from .._fitted import FittedMap
 from .._fitted.index import short_lists_of_distances
 from .._input import Input, checked_input, checked_queries, holds_distances
-from .._input.mapped import is_mapped
+from .._input.mapped import Seal
 from .._input.memory import explaining_memory_errors, remedy_for_fit
 from .._input.rescaling import private_copy
 from .._neighbors import Distinct, Neighbors
@@ -390,14 +390,17 @@ class TSNE(
                 indexed = Distinct.of(replace(data, graph=None), threads)
             settings = parameters.settings(rows, given)
             if self.warm_start and hasattr(self, "embedding_"):
-                previous = parameters.previous(self.embedding_, self._map, indexed)
+                previous = parameters.previous(
+                    self.embedding_, self._map, indexed, threads
+                )
                 request = request._replace(previous=previous)
             key = reused = None
             if self.warm_start and not given:
                 key = settings.affinities.key(rows.data, threads)
                 reused = self._reusable(key, data)
+            seal = Seal.of(indexed.data.features, threads)
             attributes_of = partial(
-                self._attributes, indexed, settings, has_given_edges, threads
+                self._attributes, indexed, settings, has_given_edges, seal, threads
             )
             with self._running(data.values, attributes_of, threads) as run:
                 embedding, P, lists = fit_map(
@@ -421,9 +424,8 @@ class TSNE(
             fitted.index.check_rows(threads)
             rows = fitted.joined_with(self._checked_queries(X), threads)
             settings = parameters.settings(rows)
-            attributes_of = partial(
-                self._attributes, rows, settings, fitted.has_given_edges, threads
-            )
+            kept = fitted.has_given_edges, fitted.index.seal
+            attributes_of = partial(self._attributes, rows, settings, *kept, threads)
             with self._running(rows.data.values, attributes_of, threads) as run:
                 grown = fitted.add(rows, settings, self.anchoring == 1, run)
                 self.__dict__.update(attributes_of(*grown), _kept=None)
@@ -433,6 +435,7 @@ class TSNE(
         rows: Distinct,
         settings: Settings,
         has_given_edges: bool,
+        seal: Seal | None,
         threads: Threads,
         embedding: Embedding,
         short_lists: Neighbors | None = None,
@@ -440,11 +443,11 @@ class TSNE(
     ) -> dict[str, Any]:
         """Those of a fit that ends at this map. `shares_rows` if they are X."""
         features = rows.data.features
-        if shares_rows and features is not None and not is_mapped(features):
+        if shares_rows and features is not None and not seal:
             copy = private_copy(features, threads)
             rows = rows._replace(data=replace(rows.data, values=copy))
         fitted = FittedMap.of_fit(
-            embedding, rows, settings, short_lists, has_given_edges, threads
+            embedding, rows, settings, short_lists, has_given_edges, seal
         )
         return {
             "embedding_": embedding.points,
@@ -473,6 +476,14 @@ class TSNE(
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(from_state(state, TSNE().get_params()))
         self._adopt_stored_callbacks()
+
+    def __copy__(self) -> Self:
+        # Callbacks get a copy in each iteration. Storing the map would read its rows
+        # from their file each time, so the copy shares it.
+        attributes, twin = dict(vars(self)), object.__new__(type(self))
+        shared = {"_map": attributes.pop("_map")} if "_map" in attributes else {}
+        twin.__setstate__(to_state(attributes) | shared)
+        return twin
 
 
 def refuse_lasting(tsne: TSNE, caller: str) -> None:

@@ -29,6 +29,7 @@ from .._objectives import (
 )
 from .._optimize.schedule import LARGEST_EXAGGERATION, Schedule
 from .._pipeline import Request, Settings
+from .._runtime.threads import Threads
 from .._runtime.types import Floats
 from .._start import Anchors, Previous
 from .._start.given import with_spread
@@ -222,7 +223,9 @@ class Parameters:
         anchors = None if places is None else Anchors(places, float(self.anchoring))
         return Request(shape[1], init, None, anchors, float(self.global_structure))
 
-    def previous(self, points: Floats, fitted: FittedMap, rows: Distinct) -> Previous:
+    def previous(
+        self, points: Floats, fitted: FittedMap, rows: Distinct, threads: Threads
+    ) -> Previous:
         """For a warm start from `points`, which the user may have changed since."""
         shape = rows.n_rows, int(self.n_components)
         if points.shape != shape:
@@ -230,8 +233,7 @@ class Parameters:
                 f"warm_start can't continue a map of shape {points.shape} as one of "
                 f"{shape}. Set warm_start=False, or add rows with partial_fit."
             )
-        # Rows in a file may have changed, or gone, since.
-        old = None if fitted.index.is_in_file else fitted.index.rows
+        old = fitted.index.rows if fitted.index.is_intact(threads) else None
         has_same_rows = seem_equal(old, rows.data.features)
         return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
 

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .._input import Input
+from .._input.mapped import Seal
 from .._neighbors import Distinct
 from .._pipeline import Embedding, Settings
 from .._runtime.threads import Threads
@@ -33,6 +34,7 @@ class PatchedTSNE(TSNE):
         rows: Distinct,
         settings: Settings,
         has_given_edges: bool,
+        seal: Seal | None,
         threads: Threads,
         embedding: Embedding,
         *_: Any,
@@ -40,7 +42,7 @@ class PatchedTSNE(TSNE):
     ) -> dict[str, Any]:
         nothing = Distinct(Input(np.empty((rows.n_rows, 0)), rows.data.metric))
         return super()._attributes(
-            nothing, settings, has_given_edges, threads, embedding
+            nothing, settings, has_given_edges, None, threads, embedding
         )
 
     def _checked_queries(self, X: Any) -> Input:
@@ -78,6 +80,7 @@ def _forcing(forced: dict[str, Any]) -> type[TSNE]:
     members = {
         "__init__": construct,
         "__reduce_ex__": reduce_to_plain,
+        "__copy__": None,  # So a copy is made by the function above.
         "__sklearn_clone__": clone,
         "__doc__": TSNE.__doc__,
     }

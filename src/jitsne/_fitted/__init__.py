@@ -7,6 +7,7 @@ import numpy as np
 
 from .._affinities import AffinitySettings
 from .._input import Input, Metric
+from .._input.mapped import Seal
 from .._neighbors import Copies, Distinct, Neighbors
 from .._objectives import Field, ObjectiveSettings, frozen_field
 from .._pipeline import (
@@ -18,7 +19,7 @@ from .._pipeline import (
     search,
     weigh,
 )
-from .._runtime.threads import Threads
+from .._runtime.threads import SERIAL, Threads
 from .._runtime.types import Doubles, Floats
 from .._start import Judge
 from .adding import add_rows, joined
@@ -65,7 +66,7 @@ class FittedMap:
         settings: Settings,
         short_lists: Neighbors | None,
         has_given_edges: bool,
-        threads: Threads,
+        seal: Seal | None,
     ) -> "FittedMap":
         (data, copies), (affinities, objective, schedule) = rows, settings
         placement = Placement.of(affinities, objective, schedule.exaggeration)
@@ -77,7 +78,7 @@ class FittedMap:
             k,
             short_lists,
             typical_of_distances(data),
-            threads,
+            seal,
         )
         return cls(points, embedding.scale, copies, index, placement, has_given_edges)
 
@@ -161,7 +162,7 @@ class FittedMap:
             "scale": self.scale,
             "copies": self.copies and tuple(self.copies),
             "has_given_edges": self.has_given_edges,
-            "rows": np.asarray(index.rows) if index.is_in_file else index.rows,
+            "rows": np.asarray(index.rows) if index.seal else index.rows,
             "metric": index.metric.name,
             "metric_arguments": index.metric.arguments,
             "exact_search": index.method == "exact",
@@ -180,6 +181,7 @@ class FittedMap:
             placement.neighbors(len(copies.first_rows if copies else points)),
             plain["neighbors"] and Neighbors(*plain["neighbors"]),
             plain["typical_distances"],
+            Seal.of(plain["rows"], SERIAL),  # joblib can map them from the pickle.
         )
         return cls(
             points, plain["scale"], copies, index, placement, plain["has_given_edges"]

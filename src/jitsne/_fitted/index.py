@@ -9,7 +9,8 @@ import numpy as np
 
 from .._input import Distances, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
-from .._input.mapped import Seal
+from .._input.mapped import Seal, is_mapped
+from .._input.rescaling import block_rows
 from .._neighbors import Neighbors, Search, build_search, find_neighbors
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import SERIAL, Threads
@@ -17,6 +18,8 @@ from .._runtime.types import Doubles, Integers, Matrix
 
 # The new rows whose neighbours are held at once.
 _ROWS_PER_SEARCH = 1 << 18
+# A batch is copied, so one of rows in a file has at most this many blocks.
+_MAPPED_BLOCKS = 16
 # A precomputed distance below this share of a row's median one is taken for rounding,
 # and the two rows for equal. A guess.
 _SAME_ROW = 1e-4
@@ -41,8 +44,11 @@ class Lazy(Generic[Value]):
 
 
 def batches_of(new: Input) -> Iterator[Input]:
-    for start in range(0, new.n_rows, _ROWS_PER_SEARCH):
-        yield replace(new, values=new.values[start : start + _ROWS_PER_SEARCH])
+    step = _ROWS_PER_SEARCH
+    if is_mapped(new.features):
+        step = min(step, _MAPPED_BLOCKS * block_rows(new.values))
+    for start in range(0, new.n_rows, step):
+        yield replace(new, values=new.values[start : start + step])
 
 
 def short_lists_of_distances(data: Input, threads: Threads) -> Neighbors | None:
@@ -77,12 +83,11 @@ class RowIndex:
         k: int,
         short_lists: Neighbors | None = None,
         typical: Doubles | None = None,
-        threads: Threads = SERIAL,
+        seal: Seal | None = None,
     ):
         """`rows` is None for precomputed distances. The search is tuned for `k`."""
         self.rows, self.metric, self._k = rows, metric, k
-        self._seal = Seal.of(rows, threads)
-        self.is_in_file = self._seal is not None
+        self.seal = seal  # For rows in a file, which may change after the fit.
         # pynndescent takes no new rows, and would compile for a minute.
         self.method = "exact" if method == "exact" else "auto"
         # Each row's nearest few, as the fit found them.
@@ -95,10 +100,17 @@ class RowIndex:
         self._short_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
 
+    def is_intact(self, threads: Threads) -> bool:
+        """False if the rows are in a file that has changed. It reads them all."""
+        return self.seal is None or self.seal.fits(self.rows, threads)
+
     def check_rows(self, threads: Threads = SERIAL) -> None:
-        """Raise if they are mapped from a file that has changed. It reads them all."""
-        if self._seal:
-            self._seal.check(self.rows, threads)
+        if not self.is_intact(threads):
+            raise ValueError(
+                "The memory-mapped file of the training rows has changed or was closed "
+                "since the fit. Restore it, or fit again. To be free of the file, fit "
+                "np.array(X), or pickle the estimator before the file changes."
+            )
 
     def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
         """The k rows that are nearest to each new one."""

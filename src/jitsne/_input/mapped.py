@@ -97,12 +97,7 @@ class Seal(NamedTuple):
         size = _file_size(_mapping_of(X))
         return cls(size, _checksums(X, threads)) if size else None
 
-    def check(self, X: Any, threads: Threads) -> None:
+    def fits(self, X: Any, threads: Threads) -> bool:
         # Reading past the end of a file that has shrunk would kill the process.
         is_whole = _file_size(_mapping_of(X)) >= self.size
-        if not is_whole or _checksums(X, threads) != self.checksums:
-            raise ValueError(
-                "The memory-mapped file of the training rows has changed or was closed "
-                "since the fit. Restore it, or fit again. To be free of the file, fit "
-                "np.array(X), or pickle the estimator before the file changes."
-            )
+        return is_whole and _checksums(X, threads) == self.checksums
