@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from jitsne import TSNE, affinity_matrix, metrics, neighbor_graph
 from jitsne._affinities.perplexity import conditional_probabilities
-from jitsne._affinities.tails import kept_neighbors, leading_probabilities
+from jitsne._affinities.tails import _extended, kept_neighbors, leading_probabilities
 
 from ..support import clusters, seeds
 
@@ -35,6 +35,7 @@ def test_the_jump_beyond_a_small_cluster_is_not_extrapolated():
     full = conditional_probabilities(distances, (30,))[0]
     short = leading_probabilities(distances[:, :31], (30,), 91)[0]
     assert short[0, 24:].sum() < full[0, 24:].sum()
+    np.testing.assert_allclose(_extended(distances[:, :31], 91), distances, rtol=0.15)
 
 
 @given(
@@ -90,11 +91,15 @@ def test_the_reported_divergence_is_that_of_full_lists(X, options):
         tsne = pickle.loads(pickle.dumps(tsne)).fit(X)
 
 
+@pytest.mark.parametrize(("count", "largest", "width"), [(400, 90, 30), (500, 60, 100)])
 @pytest.mark.heavy
-def test_small_clusters_stay_whole_where_one_probe_would_meet_the_goal():
+def test_small_clusters_stay_whole_where_one_probe_would_meet_the_goal(
+    count, largest, width
+):
     rng = np.random.default_rng(0)
-    labels = np.repeat(np.arange(400), rng.integers(35, 90, 400))
-    X = 3 * rng.normal(size=(400, 30))[labels] + rng.normal(size=(len(labels), 30))
+    labels = np.repeat(np.arange(count), rng.integers(35, largest, count))
+    X = 3 * rng.normal(size=(count, width))[labels]
+    X += rng.normal(size=X.shape)
     Y = TSNE(random_state=0).fit_transform(X)
-    centres = np.array([np.median(Y[labels == label], axis=0) for label in range(400)])
+    centres = np.array([np.median(Y[labels == c], axis=0) for c in range(count)])
     assert (KDTree(centres).query(Y)[1] == labels).mean() > 0.995

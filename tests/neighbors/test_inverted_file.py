@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from jitsne._input import checked_input
 from jitsne._neighbors import build_search
+from jitsne._neighbors.inverted_file import quantiser
 from jitsne._neighbors.inverted_file.audit import Goal
 from jitsne._neighbors.stores.layout import Layout
 from jitsne._runtime.threads import SERIAL
@@ -110,6 +111,10 @@ def test_counts_and_bits_are_found_in_a_few_cells(metric, wrap):
 @pytest.mark.heavy
 def test_regions_of_many_cells_hold_the_recall(kind, width, monkeypatch, threads):
     monkeypatch.setattr(Layout, "cell_count", lambda _, n: n // 12)
+    k_means, counts = quantiser._k_means, []
+    monkeypatch.setattr(
+        quantiser, "_k_means", lambda *given: counts.append(given[2]) or k_means(*given)
+    )
     rng = np.random.default_rng(0)
     X = made(kind, 15_000, rng)[:, :6]
     X = X @ rng.normal(size=(6, width)) if width else X
@@ -122,6 +127,7 @@ def test_regions_of_many_cells_hold_the_recall(kind, width, monkeypatch, threads
     assert recall(X, new._replace(indices=new.indices[:, 1:])) >= 0.95
     if kind == "clusters":  # A row chooses its probes among few of the cells.
         assert search.cells._around.shape[1] < search.cells.count / 5
+        assert max(counts) < search.cells.count / 5  # So it does in k-means.
 
 
 def test_cells_stop_growing_so_that_a_query_does():
