@@ -130,6 +130,24 @@ def test_regions_of_many_cells_hold_the_recall(kind, width, monkeypatch, threads
         assert max(counts) < search.cells.count / 5  # So it does in k-means.
 
 
+def test_all_threads_divide_a_region_that_holds_most_rows(monkeypatch, threads):
+    # On one thread it would be a single chunk, for which Ctrl-C must wait.
+    monkeypatch.setattr(Layout, "cell_count", lambda _, n: n // 5)
+    k_means, alone = quantiser._k_means, []
+
+    def watched(layout, rows, count, pool):
+        alone.append(len(rows) * (pool is SERIAL))
+        return k_means(layout, rows, count, pool)
+
+    monkeypatch.setattr(quantiser, "_k_means", watched)
+    X = clusters(6000)[0]
+    X[:4000] = X[0]
+    cells = scan_search(X, "euclidean", 10, "cells", threads).cells
+    assert 0 < max(alone) < 2000
+    again = scan_search(X, "euclidean", 10, "cells").cells
+    np.testing.assert_array_equal(again.homes, cells.homes)
+
+
 def test_cells_stop_growing_so_that_a_query_does():
     layout = Layout(None, None, None, False)
     assert {n // layout.cell_count(n) for n in (10**6, 10**7, 10**8)} <= {255, 256}

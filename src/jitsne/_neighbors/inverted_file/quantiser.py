@@ -19,6 +19,9 @@ _UNORDERED = 12
 # Beyond this many cells, the rows are first parted into regions, each of which has its
 # own k-means. A row then meets a few sqrt(cells) centres, and not all.
 _MOST_FLAT_CELLS = 1024
+# One thread divides a region of up to this many cells, and Ctrl-C waits for it. Where
+# the data has heavy tails, a region can hold 40% of the rows. The limit is a guess.
+_MOST_CELLS_ALONE = 512
 
 
 def _chunk(rows: Integers, threads: Threads) -> int:
@@ -87,14 +90,22 @@ def quantise(layout: Layout, n: int, threads: Threads) -> tuple[Matrix, Integers
     cells = _k_means(layout, rows, int(2 * math.sqrt(count)), threads)[1]
     regions = np.split(by_cell(rows, cells), np.bincount(cells).cumsum()[:-1])
     regions = [region for region in regions if len(region)]
+    shares = [math.ceil(count * len(region) / n) for region in regions]
 
-    def divide(number: int, _: int) -> Matrix:
+    def divide(number: int, pool: Threads) -> Matrix:
         region = regions[number]
-        share = math.ceil(count * len(region) / n)
-        centres, cells[region] = _k_means(layout, region, share, SERIAL)
+        centres, cells[region] = _k_means(layout, region, shares[number], pool)
         return centres
 
-    parts, first = threads.map(divide, len(regions), 1), 0
+    large = {
+        number: divide(number, threads)
+        for number, share in enumerate(shares)
+        if share > _MOST_CELLS_ALONE
+    }
+    parts = threads.map(
+        lambda i, _: large[i] if i in large else divide(i, SERIAL), len(regions), 1
+    )
+    first = 0
     for region, centres in zip(regions, parts, strict=True):
         cells[region] += first
         first += centres.shape[0]
