@@ -95,7 +95,8 @@ class TSNE(
         "classic" is scikit-learn's. "fast" grows the map directly, and is what
         "auto" means while ``learning_rate="auto"``.
     neighbors : {"auto", "exact", "pynndescent"}, default="auto"
-        The neighbour search. "auto" is approximate on large input.
+        The neighbour search. On large input "auto" is approximate, and leaves out
+        the far neighbours, which have little weight.
     objective : {"kl", "bce", "sne"}, default="kl"
         t-SNE's KL divergence, the binary cross-entropy of neighbours against noise,
         or the original SNE, which needs ``method="exact"``.
@@ -126,7 +127,9 @@ class TSNE(
         The map.
     kl_divergence_ : float
         t-SNE's KL divergence of that map, without exaggeration, for any objective.
-        Copies of a row count once. After `partial_fit` it is an estimate.
+        It is against the affinities of ``3 * perplexity + 1`` neighbours, with the far
+        ones from a sample on large input. Copies of a row count once. After
+        `partial_fit` it is an estimate.
     loss_ : float
         The value of the objective on that map, with any springs and no exaggeration.
     loss_curve_ : ndarray of shape (n_checks, 2)

@@ -35,7 +35,8 @@ _SMALL_DENSE_VALUES = 1 << 25
 _TINY_COSINE_WORK = 10_000
 # Up to this many float32 rows, an inverted file saves no time.
 _CELLS_SAVE_TIME_FROM = 5000
-# So many rows tell what the far neighbours add to the KL divergence, to about 0.01.
+# So many rows tell what the far neighbours add to the KL divergence, to a few
+# hundredths.
 _FULLY_LISTED_ROWS = 512
 
 
