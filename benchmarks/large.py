@@ -21,7 +21,6 @@ from .stages import STAGES, stages
 
 CASES = ("scaling", "steps", "stages", "mapped", "embeddings", "counts")
 SIZES = (1000, 10_000, 100_000, 1_000_000, 10_000_000)
-PEER_SIZES = (1000, 10_000)
 MILLION = 1_000_000
 SAMPLED_ROWS = 2000
 DRAWN_ROWS = 100_000
@@ -122,18 +121,6 @@ def maps_figure(maps: dict[str, tuple[np.ndarray, np.ndarray]]):
     return figure
 
 
-def scaling_figure(runs: dict[str, dict[int, tools.Run]]):
-    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-    for field, (ax, title) in enumerate(zip(axes, ("seconds", "peak MB"), strict=True)):
-        for tool, by_size in runs.items():
-            values = [run[field] for run in by_size.values()]
-            ax.loglog(list(by_size), values, "o-", label=tool)
-        ax.set(xlabel="rows of 50 columns", ylabel=title)
-        ax.grid(alpha=0.3)
-    axes[0].legend()
-    return figure
-
-
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--threads", type=int, default=2)
@@ -148,13 +135,10 @@ def main() -> None:
     )
     print(f"Rows of 50 columns: {mnist.name}, in mixtures of four near rows.")
     print_header("data", "seconds", "peak MB", "recall", "global", "label accuracy")
-    runs, maps = {"jitsne": {}}, {}
+    maps = {}
     for n in [n for n in SIZES if n <= arguments.most_rows] * ("scaling" in cases):
         X, labels = mnist.mixed(n)
-        runs["jitsne"][n] = run = report(f"{n:,} x 50", X, labels, threads)
-        if n in PEER_SIZES:
-            peer = runs.setdefault("scikit-learn", {})
-            peer[n] = tools.run("scikit-learn", X, threads)
+        run = report(f"{n:,} x 50", X, labels, threads)
         if n >= DRAWN_ROWS:
             maps[f"{n:,} rows"] = run.Y[:DRAWN_ROWS], labels[:DRAWN_ROWS]
     if "embeddings" in cases:
@@ -165,8 +149,6 @@ def main() -> None:
     if "counts" in cases:
         for n in 10_000, 100_000:
             report(f"{n:,} x 20,000 sparse counts", *data.counts(n), threads)
-    if arguments.pictures and runs["jitsne"]:
-        save(scaling_figure(runs), arguments.pictures, "scaling")
     if arguments.pictures and maps:
         save(maps_figure(maps), arguments.pictures, "million")
     if "steps" in cases:

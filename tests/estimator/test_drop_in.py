@@ -50,7 +50,7 @@ def _our_class(monkeypatch):
 
 
 def test_all_the_public_tests_are_borrowed():
-    assert len(BORROWED) >= 28
+    assert len(BORROWED) >= 28 - IS_OLDEST  # Its test of n_iter is left out.
 
 
 @parametrize_with_checks([TSNE(perplexity=2, max_iter=250)])
