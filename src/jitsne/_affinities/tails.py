@@ -75,7 +75,8 @@ def leading_probabilities(
         return conditional_probabilities(distances, perplexities)
     weights, sigmas = conditional_probabilities(_extended(distances, k), perplexities)
     weights = weights[:, :known]
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30), sigmas
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    return weights, sigmas
 
 
 def _entropy(
