@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime.threads import Threads
-from ..._runtime.types import Integers, Matrix
+from ..._runtime.types import Integers
 from ..result import Block
 from ..stores.base import Reader, Store, queries_per_chunk
 
@@ -75,7 +75,7 @@ def cell_ranks(
     cells: Integers,
     depth: int,
     threads: Threads,
-) -> Matrix:
+) -> Integers:
     """For each row, the rank by distance of each of its `cells`, or else `depth`."""
 
     def rank(start: int, stop: int) -> Integers:

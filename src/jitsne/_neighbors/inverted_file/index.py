@@ -85,7 +85,6 @@ class InvertedFile:
             fewest, depth = probes // 8, int(_MOST_SYMMETRIC_SHARE * probes) + 1
             rows, far = np.nonzero(ranks >= fewest)
             own = self.homes[audited[rows], None]
-            own = np.where(own == count, -1, own)
             back = ranks_of(self.read, neighbors[rows, far], own, depth)[:, 0]
             ranks[rows, far] = np.minimum(ranks[rows, far], back)
             if (needed := max(goal.probes(ranks), fewest)) < depth:

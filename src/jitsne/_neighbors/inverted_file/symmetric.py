@@ -25,7 +25,6 @@ class SymmetricCandidates:
         self, cells: InvertedFile, k: int, threads: Threads, report: Report | None
     ):
         store, order, count = cells.store, cells.order, cells.symmetric_probes or 1
-        assert isinstance(store, Reranked | Tiles)
         tiles, length = store, k
         if isinstance(store, Reranked):
             tiles, length = store.tiles, store.list_length(k)
