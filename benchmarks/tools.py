@@ -45,7 +45,7 @@ TOOLS = {
     "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
-OUR_WARM_UP_ROWS = 40_000  # From here we use the searches of large input.
+OUR_WARM_UP_ROWS = 101_000  # From here a fit uses every kernel of large input.
 
 
 class Run(NamedTuple):

@@ -62,7 +62,7 @@ def test_each_tuned_number_changes_some_schedule(name):
         return [
             phase._replace(prepare=phase.prepare and phase.prepare.args[1:])
             for n, changes in cases
-            for phase in planned(n, tuning=tuning, **changes)
+            for phase in planned(n, StartKind.UNTANGLED, tuning=tuning, **changes)
         ]
 
     value = getattr(Tuning(), name)

@@ -5,10 +5,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from .. import metrics
+from .._affinities import Edges
+from .._affinities.coarse import coarsen
 from .._affinities.symmetrizing import FEW_EDGES
 from .._estimator import TSNE
 from .._graph import affinity_matrix
 from .._runtime.jit import cache_folder, require_compiler
+from .._runtime.threads import SERIAL
 
 # Enough rows for an inverted file, a mesh, and bytes in place of floats.
 _ROWS = 6000
@@ -37,6 +40,7 @@ def compile_defaults() -> str:
         tsne = TSNE(method=method, max_iter=250, progress=False).fit(X)
         tsne.transform(1.01 * X[:50])
         metrics.neighbor_recall(X, tsne.embedding_, sample_size=50)
-    # So many edges are symmetrised as those of a million rows are.
-    affinity_matrix(narrow, perplexity=FEW_EDGES / _ROWS / 3 + 1, neighbors="exact")
+    # So many edges are symmetrised as those of a million rows are, and then coarsened.
+    P = affinity_matrix(narrow, perplexity=FEW_EDGES / _ROWS / 3 + 1, neighbors="exact")
+    coarsen(Edges.of(P), 100, SERIAL)
     return folder

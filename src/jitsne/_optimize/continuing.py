@@ -22,6 +22,7 @@ _ADDING_SHARE, _ADDING_EXAGGERATION = 0.25, 2.5
 
 class StartKind(Enum):
     FRESH = auto()  # A tiny map, or one that must be sorted from the beginning.
+    UNTANGLED = auto()  # The same, whose clusters have formed on a coarse graph.
     RESUMED = auto()  # An earlier fit's map, for which something has changed.
     FINISHED = auto()  # A map that is already at rest.
     ANCHORED = auto()  # Springs tie some rows to places, so it can't grow freely.
@@ -89,8 +90,8 @@ def _zoomed(phases: list[Phase], first_zoom: float) -> list[Phase]:
 def phases_for(
     settings: Schedule, initial: Floats, start: StartKind, zoom: float = 1.0
 ) -> list[Phase]:
-    phases = fresh_phases(settings, initial)
-    if start is StartKind.FRESH:
+    phases = fresh_phases(settings, initial, start is StartKind.UNTANGLED)
+    if start in (StartKind.FRESH, StartKind.UNTANGLED):
         return phases
     if start is StartKind.PINNED:
         return [Phase(1, 0.0, 0.0)]

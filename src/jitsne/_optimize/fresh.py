@@ -67,16 +67,13 @@ def _fast_iterations(n: int, settings: Schedule) -> tuple[int, int]:
     return max(least, int(min(rows / n, 1) ** power * max_iter)), least
 
 
-def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
+def _fast(settings: Schedule, initial: Floats, is_untangled: bool) -> list[Phase]:
     """The phases early, easing, growing and settling, which docs/design.md explains."""
     n, late, tuning = len(initial), settings.exaggeration, settings.tuning
     total, least = _fast_iterations(n, settings)
     powers = tuning.early_power, tuning.easing_power, tuning.growth_power
     more_early, more_easing, more_growth = ((total / least) ** p for p in powers)
     tenfolds = max(math.log10(n / tuning.untangling_from), 0)
-    extra = min(
-        int(tuning.untangling_share * tenfolds * total), settings.max_iter - total
-    )
     boost = tuning.untangling_factor**tenfolds
 
     def by_size(ends: tuple[float, float]) -> float:
@@ -107,7 +104,7 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
     # From 15,000 to 100,000 rows this is the classic momentum, since a higher one
     # shuffles the initial map's clusters. Smaller maps need more for their short phase.
     momentum = 1 - 0.5 / boost**1.5 / more_easing
-    share = (tuning.early_share * least * more_early + extra) / total
+    share = tuning.early_share * least * more_early / total
     early = [phase(share, 1, forming, momentum=momentum, is_forming=True)]
     share = tuning.easing_share * least * more_easing / total
     for step in range(tuning.easing_steps, 0, -1):
@@ -134,7 +131,7 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
         ),
     ]
     settling[1] = settling[1]._replace(spacing=FINE_SPACING)
-    left = total + extra - sum(other.iterations for other in early + settling)
+    left = total - sum(other.iterations for other in early + settling)
     growing = phase(
         left / total,
         0,
@@ -146,6 +143,12 @@ def _fast(settings: Schedule, initial: Floats) -> list[Phase]:
         growth=Growth(math.expm1(tuning.growth * more_growth * math.log(n) / left)),
         prepare=reopen,
     )
+    if is_untangled:
+        shares = tuning.untangled_early, *[tuning.untangled_easing] * len(early[1:])
+        early = [
+            whole._replace(iterations=round(share * whole.iterations))
+            for whole, share in zip(early, shares, strict=True)
+        ]
     ending = [growing, *settling]
     return early + (
         _cooled(ending, tuning.cooling) if settings.forces.is_sampled else ending
@@ -168,11 +171,15 @@ def _cooled(late: list[Phase], factors: tuple[float, ...]) -> list[Phase]:
     return [phase._replace(learning_rate=rate * share) for phase, share in cooled]
 
 
-def fresh_phases(settings: Schedule, initial: Floats) -> list[Phase]:
-    phases = [
-        phase._replace(min_gradient_norm=settings.min_gradient_norm)
-        for phase in (_fast if settings.fast else _classic)(settings, initial)
-    ]
+def fresh_phases(
+    settings: Schedule, initial: Floats, is_untangled: bool
+) -> list[Phase]:
+    phases = (
+        _fast(settings, initial, is_untangled)
+        if settings.fast
+        else _classic(settings, initial)
+    )
+    phases = [p._replace(min_gradient_norm=settings.min_gradient_norm) for p in phases]
     early = [phase for phase in phases if phase.is_early]
     # The checked loss has no exaggeration, so it can't tell whether an exaggerated fit
     # still makes progress.

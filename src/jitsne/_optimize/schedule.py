@@ -50,13 +50,15 @@ class Tuning(NamedTuple):
     # share. In one step, a collapsed cluster would burst open in disorder.
     easing_steps: int = 6
     easing_share: float = 0.06
-    # Beyond this many rows, a map would swell before its clusters had untangled. With t
-    # = log10(n / untangling_from), the early phase's share rises by t *
-    # untangling_share, its exaggeration is multiplied by untangling_factor ** t, and
-    # its 1 - momentum is divided by untangling_factor ** (1.5 t).
+    # Beyond this many rows, a fresh map is first untangled on a coarse graph. With t =
+    # log10(n / untangling_from), the early exaggeration is then multiplied by
+    # untangling_factor ** t, since the edges are short beside the map, and 1 - momentum
+    # is divided by untangling_factor ** (1.5 t).
     untangling_from: int = 100_000
-    untangling_share: float = 0.15
     untangling_factor: float = 2.25
+    # An untangled map runs these shares of the early phase and of the easing.
+    untangled_early: float = 0.3
+    untangled_easing: float = 0.7
     # The shares of the last two phases, in which the points come to rest.
     settling_share: float = 0.06
     polishing_share: float = 0.04

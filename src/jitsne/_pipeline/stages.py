@@ -15,8 +15,9 @@ from .._affinities.conditional import RowWeights
 from .._affinities.hubs import warn_of_hubs
 from .._input import Input
 from .._neighbors import Neighbors, Purpose, find_leading_neighbors, find_neighbors
+from .._optimize.continuing import StartKind
 from .._runtime.types import Floats
-from .._start import Judge, Request, Start, choose_start
+from .._start import Judge, Request, Start, choose_start, untangled
 from .context import Run, Settings
 
 # The neighbours of each row that a fitted map keeps, at 8 bytes each. Maps that grew
@@ -86,4 +87,9 @@ def start(
     judge = Judge(
         affinities, objective, schedule.exaggeration, run.threads, schedule.perplexity
     )
-    return choose_start(data, request, draft, judge, run.rng)
+    first = choose_start(data, request, draft, judge, run.rng)
+    is_large = data.n_rows > schedule.tuning.untangling_from
+    if first.kind is StartKind.FRESH and schedule.fast and is_large:
+        points = untangled(first.points, schedule.early_exaggeration, judge)
+        return first._replace(points=points, kind=StartKind.UNTANGLED)
+    return first

@@ -17,6 +17,7 @@ from .global_shape import global_springs
 from .judging import Judge
 from .pca import pca_map, random_map
 from .spectral import spectral_map
+from .untangling import untangled
 
 __all__ = [
     "Anchors",
@@ -26,6 +27,7 @@ __all__ = [
     "Start",
     "choose_start",
     "draft_map",
+    "untangled",
 ]
 
 _OTHER_ROWS = (

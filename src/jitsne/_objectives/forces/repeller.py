@@ -47,11 +47,12 @@ _FEWEST_ON_MESH = 10
 # Below this mean potential the points are so far apart that the mesh's error exceeds
 # it.
 _LEAST_ON_MESH = 0.5
-# A new mesh has room for the map to grow by the first factor. It is replaced when that
-# has fallen to the second. Both are guesses.
-_ROOM, _LEAST_ROOM = 1.6, 1.15
-# A grid of so many nodes gets less room, since its memory counts.
-_LARGE_GRID, _LARGE_ROOM = 500_000, 1.25
+# A new mesh has room for the map to grow by this factor. It is replaced when only that
+# factor to this power is left. Both are guesses.
+_ROOM, _LEAST_ROOM_POWER = 1.6, 0.3
+# A grid of so many nodes gets less room, since its memory counts, and still less in a
+# brief phase.
+_LARGE_GRID, _LARGE_ROOM, _BRIEF_ROOM = 500_000, 1.25, 1.1
 # A small mesh has room for this many nodes each way. It serves until they are used,
 # even where a coarser one would do, so that a map that grows from a dot needs few
 # meshes.
@@ -120,7 +121,7 @@ class Repeller:
     ):
         self._pair, self._points, self._angle = pair, points, settings.angle
         self._backlog, self._threads, self._spacing = backlog, backlog.threads, SPACING
-        self._method = settings.method
+        self._method, self._is_brief = settings.method, False
         self._most_nodes = _most_nodes(points, settings.method)
         self.out = Repulsion.empty(points)
         ones = np.ones_like(self.out.potential)
@@ -147,8 +148,8 @@ class Repeller:
     def begin_phase(self, phase: Phase) -> None:
         """The map may have jumped, and may move at another pace from now on."""
         self._spacing, self._sides = phase.spacing, (0.0, 0.0)
-        is_brief = phase.iterations <= _BRIEF_ITERATIONS
-        self._most_nodes = _most_nodes(self._points, self._method, is_brief)
+        self._is_brief = phase.iterations <= _BRIEF_ITERATIONS
+        self._most_nodes = _most_nodes(self._points, self._method, self._is_brief)
         if not isinstance(self.field, AllPairs):
             self._calls_until_check = 0
 
@@ -186,12 +187,12 @@ class Repeller:
         needed = grid_over(*self._sides, self._pair, self._spacing)
         if needed.nodes > self._most_nodes:
             return False
-        mesh = self.field
-        if isinstance(mesh, Mesh) and _suits(mesh.room, needed, self._sides):
+        mesh, factor = self.field, _room_factor(needed, self._is_brief)
+        if isinstance(mesh, Mesh) and _suits(mesh.room, needed, factor, self._sides):
             self._backlog.add(*mesh.refreshing)
         else:
             self.field, self._reading, mesh = None, [], None  # This frees its grids.
-            room = _roomy(needed)
+            room = _roomy(needed, factor)
             mesh = Mesh(self._pair, self._points, needed, self._threads, room=room)
             self._use(mesh)
         self._backlog.add(*self._reading)
@@ -219,9 +220,14 @@ def _change(old: float, new: float) -> float:
     return abs(math.log((new + 1e-30) / (old + 1e-30)))
 
 
-def _roomy(grid: Grid) -> Grid:
-    room = _LARGE_ROOM if grid.nodes > _LARGE_GRID else _ROOM
-    factor = max(room, _SMALL_ROOM / max(grid[1:]))
+def _room_factor(grid: Grid, is_brief: bool) -> float:
+    if grid.nodes <= _LARGE_GRID:
+        return _ROOM
+    return _BRIEF_ROOM if is_brief else _LARGE_ROOM
+
+
+def _roomy(grid: Grid, factor: float) -> Grid:
+    factor = max(factor, _SMALL_ROOM / max(grid[1:]))
     return Grid(grid.spacing, int(factor * grid.rows), int(factor * grid.columns))
 
 
@@ -231,12 +237,14 @@ def _spare_room(room: Grid, sides: tuple[float, float]) -> float:
     return min(room.rows / used.rows, room.columns / used.columns)
 
 
-def _suits(room: Grid, needed: Grid, sides: tuple[float, float]) -> bool:
+def _suits(room: Grid, needed: Grid, factor: float, sides: tuple[float, float]) -> bool:
     """Whether a mesh is fine enough, and has enough nodes but not far more."""
     is_small = max(room[1:]) <= _SMALL_ROOM
-    is_right = room.spacing == needed.spacing and room.nodes <= 4 * _roomy(needed).nodes
+    most_nodes = 4 * _roomy(needed, factor).nodes
+    is_right = room.spacing == needed.spacing and room.nodes <= most_nodes
     is_fine_enough = is_small and room.spacing <= needed.spacing
-    return (is_right or is_fine_enough) and _spare_room(room, sides) >= _LEAST_ROOM
+    has_room = _spare_room(room, sides) >= factor**_LEAST_ROOM_POWER
+    return (is_right or is_fine_enough) and has_room
 
 
 def frozen_field(pair: PairKernel, points: Floats, threads: Threads) -> Field:
