@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,12 +94,10 @@ def compare(case: Case, mnist: Mnist, threads: int) -> dict:
 def compare_data(sources: list[str], peers: list[str], threads: int, pictures) -> None:
     """Any data, against any tools. Each keeps one process, so that it compiles once."""
     print_header("data", "tool", "seconds", "x jitsne", "recall", "global")
-    with ExitStack() as stack:
-        names = ["jitsne", *filter(tools.is_installed, peers)]
-        processes = {n: stack.enter_context(tools.new_process(threads)) for n in names}
+    with tools.processes_for(["jitsne", *peers], threads) as processes:
         for source in sources:
             (X, labels), runs, title = load(source), {}, Path(source).stem
-            for name in names:
+            for name in processes:
                 if sparse.issparse(X) and name not in SPARSE_TOOLS:
                     continue
                 repeats = 3 if name in ("jitsne", "UMAP-fast") else 1

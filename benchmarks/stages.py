@@ -7,6 +7,7 @@ from jitsne._estimator.parameters import Parameters
 from jitsne._input import checked_input
 from jitsne._neighbors import Distinct
 from jitsne._pipeline import (
+    Reweighted,
     Run,
     draft_map,
     drain_to_affinities,
@@ -46,6 +47,6 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
 
     def optimiser():
         first = start(data, request, made["draft"], made["P"], settings, run)
-        return optimise(first, made["P"], settings, run)
+        return optimise(first, Reweighted.unchanged(made["P"]), settings, run)
 
     return dict(zip(STAGES, (draft, neighbors, affinities, optimiser), strict=True))

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -46,12 +46,21 @@ TOOLS = {
 }
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
 OUR_WARM_UP_ROWS = 101_000  # From here a fit uses every kernel of large input.
+_WARM: set[tuple] = set()  # The kinds of fit that this process has compiled.
 
 
 class Run(NamedTuple):
     seconds: float
     peak_mb: float
     Y: np.ndarray
+    placed: np.ndarray | None = None
+
+
+class Task(NamedTuple):
+    """Labels for the fit, and rows to place after it, untimed."""
+
+    labels: np.ndarray | None = None
+    new: np.ndarray | None = None
 
 
 def is_installed(tool: str) -> bool:
@@ -76,7 +85,7 @@ def _limit_threads(threads: int) -> None:
         os.environ[name] = str(min(threads, os.cpu_count()))
 
 
-def _fit(name: str, path: Path, threads: int, parameters: dict) -> Run:
+def _fit(name: str, path: Path, threads: int, task: Task, parameters: dict) -> Run:
     X, tool = (
         sparse.load_npz(path) if path.suffix == ".npz" else np.load(path),
         TOOLS[name],
@@ -86,12 +95,18 @@ def _fit(name: str, path: Path, threads: int, parameters: dict) -> Run:
     shared = {tool.threads: threads, tool.seed: 0, **dict(tool.parameters)}
     parameters = {key: value for key, value in shared.items() if key} | parameters
     with threadpool_limits(threads):
-        if tool.compiles:
+        arguments = (X,) if task.labels is None else (X, task.labels)
+        kind = name, X.shape[1], len(arguments), repr(parameters)
+        if tool.compiles and kind not in _WARM:
             count = OUR_WARM_UP_ROWS if name == "jitsne" else WARM_UP_ROWS
-            estimator(**parameters).fit_transform(X[:count])
-        start = time.perf_counter()
-        Y = estimator(**parameters).fit_transform(X)
-        return Run(time.perf_counter() - start, peak_megabytes(), np.asarray(Y))
+            estimator(**parameters).fit_transform(*(a[:count] for a in arguments))
+            _WARM.add(kind)
+        start, model = time.perf_counter(), estimator(**parameters)
+        Y = model.fit_transform(*arguments)
+        run = Run(time.perf_counter() - start, peak_megabytes(), np.asarray(Y))
+        return (
+            run if task.new is None else run._replace(placed=model.transform(task.new))
+        )
 
 
 def new_process(threads: int) -> ProcessPoolExecutor:
@@ -99,8 +114,18 @@ def new_process(threads: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
+@contextmanager
+def processes_for(names: list[str], threads: int):
+    """A process for each of these tools that is installed, so that it compiles once."""
+    with ExitStack() as stack:
+        yield {
+            name: stack.enter_context(new_process(threads))
+            for name in filter(is_installed, names)
+        }
+
+
 def run(
-    tool: str, X, threads: int, repeats: int = 1, process=None, **parameters
+    tool: str, X, threads: int, repeats: int = 1, process=None, task=None, **parameters
 ) -> Run:
     """The median time and memory of `repeats` fits, and the map.
 
@@ -112,6 +137,7 @@ def run(
         runs = []
         for _ in range(repeats):
             with nullcontext(process) if process else new_process(threads) as pool:
-                runs.append(pool.submit(_fit, tool, path, threads, parameters).result())
+                fit = pool.submit(_fit, tool, path, threads, task or Task(), parameters)
+                runs.append(fit.result())
     seconds, peak_mb = np.median([run[:2] for run in runs], axis=0)
-    return Run(seconds, peak_mb, runs[0].Y)
+    return runs[0]._replace(seconds=seconds, peak_mb=peak_mb)

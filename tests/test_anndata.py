@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import jitsne
 from jitsne import TSNE
-from jitsne.anndata._representations import matched
+from jitsne.anndata._matching import matched
 
 from .support import assert_separates, run_python
 
@@ -296,3 +296,47 @@ def test_a_record_of_scaling_is_ignored_once_the_values_are_restored(make, kept)
     query.X = plain
     new = matched(query[:kept], make(300, 1), "X", None).new
     np.testing.assert_array_equal(new, plain[:kept])
+
+
+def test_neighbors_key_maps_scanpys_graph_and_labels_come_from_obs(reference):
+    sc.pp.neighbors(
+        reference, 12, n_pcs=4, metric="cosine", key_added="mine", method="gauss"
+    )
+    options = {"supervision": 0.5, "density": 0.5}
+    jitsne.anndata.tsne(reference, neighbors_key="mine", labels="type", **options)
+    wanted = TSNE(metric="cosine", random_state=0, **options).fit_transform(
+        reference.obsm["X_pca"][:, :4],
+        reference.obs["type"],
+        affinities=reference.obsp["mine_connectivities"],
+    )
+    np.testing.assert_array_equal(reference.obsm["X_tsne"], wanted)
+    for options, message in (
+        ({"neighbors_key": "mien"}, "'mine'"),
+        ({"neighbors_key": "mine", "perplexity": 5}, "perplexity has no effect"),
+        ({"labels": "type"}, "only together"),
+        ({"layer": "counts"}, "layers has no"),
+        ({"mask_var": np.arange(80)}, "True or False"),
+        ({"mask_var": np.ones(80, bool), "use_rep": "X_pca"}, "choose genes"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            jitsne.anndata.tsne(reference, **options)
+
+
+@pytest.mark.parametrize("genes", [20, 60])
+def test_a_layer_and_a_mask_are_mapped_and_then_serve_place(genes, tmp_path):
+    def hidden(adata):
+        """Only the chosen genes of the layer tell the types."""
+        noise = 30 * np.random.default_rng(0).normal(size=adata.shape).astype("f")
+        adata.var["chosen"] = np.arange(80) < genes
+        adata.layers["clean"] = np.where(adata.var["chosen"], adata.X, noise)
+        adata.X = noise
+        return adata
+
+    reference, query = hidden(cells(300)), hidden(cells(60, seed=2))
+    sc.pp.pca(reference, n_comps=5)
+    before = reference.obsm["X_pca"].copy()
+    jitsne.anndata.tsne(reference, layer="clean", mask_var="chosen")
+    assert_separates(reference.obsm["X_tsne"], np.arange(300) % 3)
+    np.testing.assert_array_equal(reference.obsm["X_pca"], before)
+    jitsne.anndata.place(query, reference, "type")
+    assert (query.obs["type_predicted"] == query.obs["type"]).all()

@@ -33,6 +33,8 @@ def code_of(page):
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     if "set_callbacks" in code_of(page):
         pytest.importorskip("sklearn.callback")
+    if "harmonypy" in code_of(page):
+        pytest.importorskip("harmonypy")
     monkeypatch.chdir(tmp_path)
     exec(compile(code_of(page), page.name, "exec"), {})
     pyplot.close("all")

@@ -85,3 +85,13 @@ def test_a_random_map_of_tied_rows_is_not_trustworthy():
 def test_the_recall_of_a_sample_needs_no_memory_for_all_rows():
     X = np.random.default_rng(0).normal(size=(300_000, 2))
     assert metrics.neighbor_recall(X, X, n_neighbors=30_000, sample_size=4) == 1
+
+
+def test_density_correlation_is_spearmans_of_the_mean_distances_to_the_nearest():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(200, 4)) * rng.random((200, 1))
+    radii = [np.sort(cdist(Z, Z))[:, 1:31].mean(axis=1) for Z in (rows, rows[:, :2])]
+    expected = spearmanr(*radii).statistic
+    assert metrics.density_correlation(rows, rows[:, :2]) == pytest.approx(
+        expected, 1e-4
+    )

@@ -58,6 +58,8 @@ def embed(X: Any, sample_size: int = 100_000, **tsne_parameters: Any) -> Any:
         raise ValueError("embed samples rows of features. Choose another metric.")
     Parameters.checked(tsne.get_params())  # Reading the sample may take long.
     refuse_lasting(tsne, "embed")
+    if tsne.supervision:
+        raise ValueError("embed takes no labels. Drop supervision, or use TSNE.")
     X = _in_row_blocks(X)
     bounds = np.cumsum((0, *X.chunks[0]), dtype=np.int64)
     seed = check_random_state(tsne.random_state).randint(2**31 - 1)

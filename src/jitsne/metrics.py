@@ -24,14 +24,20 @@ from ._input import (
 )
 from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._input.rescaling import dense
-from ._neighbors import Distinct, build_search, distance_rows, find_neighbors
+from ._neighbors import Distinct, Neighbors, build_search, distance_rows, find_neighbors
 from ._neighbors.result import among_all
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import Run, find_affinities, kl_of
 from ._runtime.threads import Threads, start_threads, thread_count
 from ._runtime.types import Doubles, Integers
 
-__all__ = ["global_correlation", "kl_divergence", "neighbor_recall", "trustworthiness"]
+__all__ = [
+    "density_correlation",
+    "global_correlation",
+    "kl_divergence",
+    "neighbor_recall",
+    "trustworthiness",
+]
 
 _Metric = str | Callable[..., float]
 _Seed = int | np.random.RandomState | None
@@ -95,8 +101,8 @@ def neighbor_recall(
             true = _all_neighbors(data, k, threads)
             mapped = _all_neighbors(Rows(Y, _EUCLIDEAN), k, threads)
         else:
-            true = _exact_neighbors(data, rows, k, threads)
-            mapped = _exact_neighbors(Rows(Y, _EUCLIDEAN), rows, k, threads)
+            true = _exact_lists(data, rows, k, threads).indices
+            mapped = _exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
     both = np.sort(np.hstack([true, mapped]), axis=1)
     recall = (both[:, 1:] == both[:, :-1]).sum(axis=1) / k
     return recall if per_point else float(recall.mean())
@@ -136,7 +142,7 @@ def trustworthiness(
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=most)
     rows = _sample(n, sample_size, random_state)
     with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
-        mapped = _exact_neighbors(Rows(Y, _EUCLIDEAN), rows, k, threads)
+        mapped = _exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
         distances_from = distance_rows(data)
 
         def penalty(start: int, stop: int) -> float:
@@ -181,10 +187,46 @@ def global_correlation(
     rows = _sample(len(Y), sample_size, random_state)
     thread_count(n_jobs)  # The sample is too small to share, so this only checks it.
     matrix = distance_rows(data.sample(rows))(np.arange(len(rows)))
-    true, mapped = matrix[np.triu_indices(len(rows), 1)], pdist(Y[rows])
-    if np.ptp(true) == 0 or np.ptp(mapped) == 0:
-        return 0.0
-    return float(spearmanr(true, mapped).statistic)
+    return _rank_correlation(matrix[np.triu_indices(len(rows), 1)], pdist(Y[rows]))
+
+
+def density_correlation(
+    X: Any,
+    Y: Any,
+    *,
+    n_neighbors: int = 30,
+    sample_size: int | None = _SAMPLE_SIZE,
+    metric: _Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    random_state: _Seed = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """The Spearman correlation of the rows' local radii in X with those in Y.
+
+    A row's radius is its mean distance to its nearest neighbours, in each space.
+
+    Parameters
+    ----------
+    X, Y, sample_size, metric, metric_params, random_state, n_jobs
+        As in `neighbor_recall`.
+    n_neighbors : int, default=30
+        The neighbours within a radius, or all other rows where there are fewer.
+
+    Returns
+    -------
+    float from -1 to 1, and 0 where all radii in X or in Y are equal
+    """
+    data, Y = _checked(X, Y, metric, metric_params)
+    k = min(check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1), len(Y) - 1)
+    data.check_search(k)
+    rows = _sample(len(Y), sample_size, random_state)
+    check_memory(len(rows), k, is_exact=False, is_fit=False)
+    with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
+        true, mapped = (
+            _exact_lists(space, rows, k, threads).distances.mean(axis=1, dtype=float)
+            for space in (data, Rows(Y, _EUCLIDEAN))
+        )
+    return _rank_correlation(true, mapped)
 
 
 def kl_divergence(
@@ -247,6 +289,12 @@ def _checked(
     return data, Y
 
 
+def _rank_correlation(true: Doubles, mapped: Doubles) -> float:
+    if np.ptp(true) == 0 or np.ptp(mapped) == 0:
+        return 0.0
+    return float(spearmanr(true, mapped).statistic)
+
+
 def _rank(value: float, values: Doubles) -> float:
     """The rank of `value` among `values`, from 1. Ties share their mean rank."""
     return (
@@ -260,11 +308,11 @@ def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:
     return np.sort(check_random_state(random_state).permutation(n)[:size])
 
 
-def _exact_neighbors(data: Input, rows: Integers, k: int, threads: Threads) -> Integers:
+def _exact_lists(data: Input, rows: Integers, k: int, threads: Threads) -> Neighbors:
     search = build_search(data, k, "exact", threads)
     if len(rows) == data.n_rows:
-        return search.nearest(None, k, threads).indices
-    return among_all(search, data.values, rows, k, threads).indices
+        return search.nearest(None, k, threads)
+    return among_all(search, data.values, rows, k, threads)
 
 
 def _search_for(data: Input) -> str:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne._affinities import Edges, draw_sample
+from jitsne._affinities import Affinities, Edges, draw_sample
 from jitsne._objectives.attraction import SampledAttraction
 from jitsne._objectives.forces.pair_kernels import student
 from jitsne._runtime.simd import LANES
@@ -16,8 +16,8 @@ from ..support import clusters, seeds
 from .test_joint import affinities_of
 
 
-def sampled_matrix(edges, threads=SERIAL):
-    sample, n = draw_sample(edges, threads), len(edges.offsets) - 1
+def sampled_matrix(edges, threads=SERIAL, chances=None):
+    sample, n = draw_sample(edges, threads, chances), len(edges.offsets) - 1
     rows = sample.rows.reshape(-1, LANES).repeat(np.diff(sample.offsets) // LANES, 0)
     roots, columns = np.divmod(sample.words.astype(int), 2**sample.column_bits)
     S = sparse.csr_array((roots**2 * sample.unit, (rows.ravel(), columns)), (n, n))
@@ -62,7 +62,18 @@ def test_its_attraction_matches_numpy_with_hubs_and_empty_rows(seed, n, dimensio
     edges = Edges.of(sparse.csr_array(joint / joint.sum()))
     Y, base = rng.normal(size=(2, n, dimensions)).astype(np.float32)
     out = np.empty_like(Y)
-    SERIAL.play([SampledAttraction(student(1), edges, SERIAL).stage(Y, n, base, out)])
+    term = SampledAttraction(student(1), Affinities(edges, np.arange(n), 0), SERIAL)
+    SERIAL.play([term.stage(Y, n, base, out)])
     springs = n * sampled_matrix(edges).toarray() * naive.similarities(Y)
     wanted = base + springs.sum(axis=1, keepdims=True) * Y - springs @ Y
     np.testing.assert_allclose(out, wanted, atol=1e-4, rtol=1e-4)
+
+
+def test_light_rows_keep_their_edges_when_drawn_by_other_weights():
+    even = affinities_of(clusters(3000)[0], 30, 91).edges
+    factors = np.where(even.columns % 2, 0.05, 1.95).astype("f")
+    uneven = even._replace(weights=even.weights * factors)
+    S = sampled_matrix(uneven, chances=even.weights)
+    expected = sampled_matrix(even) * np.resize([1.95, 0.05], 3000)
+    assert S.nnz == expected.nnz
+    assert abs(S - expected).sum() < 0.002

@@ -42,6 +42,11 @@ def examples():
         "bce": ({"objective": "bce", "compactness": 0.3}, {"X": rows}, new),
         "global": ({"global_structure": 0.5, "init": "spectral"}, {"X": rows}, new),
         "pinned": ({"anchoring": 1}, {"X": rows, "anchors": rows[:, :2] / 30}, new),
+        "supervised": (
+            {"supervision": 0.5, "density": 0.5},
+            {"X": rows, "y": ["a", "b", None] * 20},
+            new,
+        ),
         "5-d": ({"n_components": 5}, {"X": rows}, new),
         "warm-start": ({"warm_start": True}, {"X": rows}, new),
         "warm-start-exact": ({"warm_start": True, "method": "exact"}, {"X": rows}, new),

@@ -56,7 +56,7 @@ def test_each_tuned_number_changes_some_schedule(name):
     def described(tuning):
         cases = [(n, {}) for n in (400, 3000, 20_000, 150_000)] + [
             (2000, {"forces": Forces(sums_all_pairs=True, is_sampled=True)}),
-            (4000, {"perplexity": 6}),
+            (4000, {"perplexity": 6, "forces": Forces(is_reweighted=True)}),
             (9000, {"perplexity": 6}),
         ]
         return [

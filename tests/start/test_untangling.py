@@ -49,7 +49,7 @@ def test_a_large_map_is_untangled_before_its_first_iteration(monkeypatch):
         maps = []
 
         def keep(first, *others):
-            maps.append(in_input_order(first.points, others[0].order))
+            maps.append(in_input_order(first.points, others[0].plain.order))
             return optimise(first, *others)
 
         monkeypatch.setattr("jitsne._pipeline.optimise", keep)

@@ -26,6 +26,13 @@ class Conditionals(NamedTuple):
     weights: Floats
     order: Integers
 
+    @classmethod
+    def of_joint(cls, edges: Edges, order: Integers) -> "Conditionals":
+        """n times a symmetric P, on all columns. Its rows sum to 1 only on average."""
+        n = len(order)
+        columns = np.broadcast_to(np.arange(n, dtype=np.uint32), (n, n))
+        return cls(columns, (edges.to_csr() * np.float32(n)).toarray(), order)
+
     @property
     def edges(self) -> Edges:
         """The symmetric P, by SciPy. `drain_to_joint` is for large input."""
@@ -39,7 +46,6 @@ class Conditionals(NamedTuple):
         matrix = np.zeros((n, n))
         for row in range(n):
             matrix[row, self.columns[row]] = self.weights[row]
-        matrix /= matrix.sum(axis=1, keepdims=True)
         return matrix
 
 

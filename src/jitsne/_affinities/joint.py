@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime.threads import Threads
-from .._runtime.types import Integers, Matrix
+from .._runtime.types import Floats, Integers, Matrix
 from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import LINKS, local_order
 from .tails import Tails
@@ -23,6 +23,8 @@ class Affinities(NamedTuple):
     order: Integers
     entropy: float  # -sum p log p
     tails: Tails | None = None
+    # The weights by which the edges are sampled, if those aren't their own.
+    chances: Floats | None = None
 
     @classmethod
     def from_edges(

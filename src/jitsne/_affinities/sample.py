@@ -11,7 +11,7 @@ import numpy as np
 from .._runtime.jit import inline, kernel
 from .._runtime.simd import LANES, Chunk, span_of
 from .._runtime.threads import Threads
-from .._runtime.types import Integers
+from .._runtime.types import Floats, Integers
 from .edges import Edges, edges_per_chunk, row_offsets
 
 # An edge with w = p_j|i + p_i|j below this is kept with probability w /
@@ -64,6 +64,7 @@ def _is_kept(weight: np.float32, least: np.float32, row: int, other: int) -> boo
 @kernel
 def _draw(
     edges: Edges,
+    chances: Floats,
     least: np.float32,
     lengths: Integers,
     places: Integers,
@@ -72,29 +73,36 @@ def _draw(
 ) -> None:
     """Count each row's kept edges. Once it has `places`, write them from there on."""
     start, stop = span_of(chunk)
-    scale = np.float32(1 / out.unit)
+    scale, tiny = np.float32(1 / out.unit), np.float32(1e-37)
+    largest_root = (1 << 32 - out.column_bits) - 1
     for row in range(start, stop):
         first, count = np.uint64(edges.offsets[row]), 0
         if len(places) == 0:
             for edge in range(first, np.uint64(edges.offsets[row + 1])):
-                count += _is_kept(edges.weights[edge], least, row, edges.columns[edge])
+                count += _is_kept(chances[edge], least, row, edges.columns[edge])
             lengths[row] = count
         while count < lengths[row]:
             # Every edge is written, and the next overwrites one that wasn't kept. That
             # avoids a branch that would often be mispredicted.
-            other, weight = edges.columns[first], edges.weights[first]
-            root = np.int64(
-                math.sqrt((weight if weight > least else least) * scale) + 0.5
-            )
+            other, chance = edges.columns[first], chances[first]
+            weight = edges.weights[first] * max(least / (chance + tiny), np.float32(1))
+            root = np.int64(min(math.sqrt(weight * scale) + 0.5, largest_root))
             out.words[np.uint64(places[row] + count * LANES)] = (
                 root << out.column_bits | other
             )
-            count += _is_kept(weight, least, row, other)
+            count += _is_kept(chance, least, row, other)
             first += np.uint64(1)
 
 
-def draw_sample(edges: Edges, threads: Threads) -> Sample:
-    """Its expected weights are those of `edges`, which are P."""
+def draw_sample(
+    edges: Edges, threads: Threads, chances: Floats | None = None
+) -> Sample:
+    """Its expected weights are those of `edges`, which are P.
+
+    `chances` are other weights by which to draw. Drawn by their own, the rows that
+    `density` makes light would keep no edge, and drift between the corrections.
+    """
+    chances = edges.weights if chances is None else chances
     n = len(edges.offsets) - 1
     excess = max(edges.offsets[-1] / n / _USUAL_EDGES, 1)
     weight = _SAMPLED_WEIGHT / excess**_GROWTH_POWER
@@ -109,7 +117,7 @@ def draw_sample(edges: Edges, threads: Threads) -> Sample:
         listed = np.minimum(rows, n - 1).astype(np.uint32)
         sample = Sample(listed, offsets, words, column_bits, unit)
         places[rows] = (offsets[:-1, None] + np.arange(LANES)).ravel()
-        threads.run(_draw, n, _WINDOW, edges, least, lengths, places, sample)
+        threads.run(_draw, n, _WINDOW, edges, chances, least, lengths, places, sample)
         return sample
 
     draw(lengths[:0], lengths[:0])  # This only counts.

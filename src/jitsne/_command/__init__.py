@@ -4,20 +4,18 @@ import importlib
 import os
 import re
 import sys
-import time
 import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from .. import metrics
-from .._estimator import TSNE
 from .._runtime.extras import needing_extra
 from .._runtime.streams import ForgivingStream
 from . import receipts, writing
 from .compiling import compile_defaults
-from .flags import PARAMETERS, build_parser
+from .flags import build_parser
 from .inputs import arrays_among, read_source
+from .mapping import check_supervision, new_map, placed
 
 # For each output that needs an extra: its name, the extra, and the modules it needs.
 _OPTIONAL = {
@@ -74,7 +72,8 @@ def _run(options: Namespace) -> None:
             )
         _say(f"Compiled into {compile_defaults()}")
         return
-    for path in options.data:
+    check_supervision(options)
+    for path in filter(None, [*options.data, options.onto]):
         if not path.exists():
             raise ValueError(f"There is no file {path}. Check its name and its folder.")
     arrays = arrays_among(options.data)
@@ -85,22 +84,10 @@ def _run(options: Namespace) -> None:
     source = read_source(options)
     for line in source.report:
         _say(line)
-    tsne = TSNE(**{key: getattr(options, key) for key in PARAMETERS})
-    if options.perplexity is None:
-        has_room = not is_table and source.X.ndim == 2 and len(source.X) > 30
-        tsne.perplexity = 30.0 if has_room else "auto"
-    start = time.perf_counter()
-    Y = tsne.fit_transform(source.X)
-    _say(
-        f"Mapped {len(Y):,} x {source.X.shape[1]:,} in "
-        f"{time.perf_counter() - start:.2f} s (a first run includes compiling). "
-        f"KL divergence: {tsne.kl_divergence_:.3f}"
-    )
-    k = min(10, len(Y) - 1)
-    recall = metrics.neighbor_recall(
-        source.X, Y, n_neighbors=k, metric=options.metric, n_jobs=options.n_jobs
-    )
-    _say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
+    if options.onto:
+        source, Y = placed(source, options, is_table, _say)
+    else:
+        Y = new_map(source, options, is_table, _say).embedding_
     paths = [path for path in paths if _can_write(path, options.force)]
     if paths:
         writing.write_all(paths, source, Y, name)

@@ -17,6 +17,7 @@ _FORMULA = re.compile(
     r"(?:e[+-]?[0-9]+)?(?: ?[%$€£°]| [a-zµ°/]{1,6}|[a-z]{1,3})?)) *(?:[;\t\r\n]|$))",
     re.IGNORECASE,
 )
+_APOSTROPHE = re.compile(r"""(?:^|(?<=[;\t\r\n]))'(?=[ "]*[=+\-@])""")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 # In cells that are joined by zero bytes: anything but plain words and numbers.
 _NEEDS_CARE = re.compile(r'[",;\t\r\n=@]|\0 *[+-](?![0-9.]+\0)')
@@ -27,6 +28,11 @@ _CELLS_AT_ONCE = 2_000_000
 def _field(text: str) -> str:
     text = _FORMULA.sub("'", text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def without_apostrophes(texts: list[str]) -> list[str]:
+    """The texts as they were before `_field`."""
+    return [_APOSTROPHE.sub("", text) if "'" in text else text for text in texts]
 
 
 def _fields(texts: list[str]) -> list[str]:

@@ -2,15 +2,17 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, maxabs_scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
-from .cells import texts_of
+from .cells import text_at, texts_of
 from .outliers import tamed
 from .report import summary
 from .roles import Roles
@@ -37,40 +39,73 @@ _LETTER = rf"(?!{_IDEOGRAPH})[\w\u0900-\u0e7f]"
 _WORD = re.compile(rf"{_IDEOGRAPH}|(?:{_LETTER}){{2,}}")
 
 
-class _Block(NamedTuple):
-    """Some columns of the matrix, and a line that says what they are."""
+Twins = Mapping[Column, Column]
+
+
+class Block(NamedTuple):
+    """Some columns of the matrix, and lines that say what they are."""
 
     matrix: Any
-    line: str
+    lines: list[str]
+    # The same for another table, with this one's scales, gaps, categories and words.
+    of_new: Callable[[Twins], Any]
 
 
-def _filled(values: Any, how: str) -> tuple[Any, str]:
-    gaps = int(np.isnan(values).sum())
-    if not gaps:
-        return values, ""
-    filler = SimpleImputer(strategy=how, keep_empty_features=True)
-    return filler.fit_transform(values), f"; filled {gaps:,} gaps with the {how}"
+def _filler(values: Any, how: str) -> tuple[Callable[[Any], Any], str]:
+    """A function that fills gaps as `values` suggest, and a remark on their own."""
+
+    def fill(rows: Any) -> Any:
+        if sparse.issparse(rows) or not np.isnan(rows).any():
+            return rows
+        filler = SimpleImputer(strategy=how, keep_empty_features=True)
+        return filler.fit(values).transform(rows)
+
+    gaps = 0 if sparse.issparse(values) else int(np.isnan(values).sum())
+    return fill, f"; filled {gaps:,} gaps with the {how}" if gaps else ""
 
 
-def _standardised(matrix: Any) -> Any:
+def _standardiser(matrix: Any) -> Callable[[Any], Any]:
     # The first step keeps the squares of huge numbers finite.
-    return StandardScaler().fit_transform(maxabs_scale(matrix))
+    return make_pipeline(MaxAbsScaler(), StandardScaler()).fit(matrix).transform
 
 
-def _scaled_together(matrix: Any) -> Any:
-    """The columns times one factor, which brings their mean variance to 1."""
-    matrix = matrix / abs(matrix).max()
-    return (matrix - matrix.mean(axis=0)) / np.sqrt(matrix.var(axis=0).mean())
+def _common_scaler(matrix: Any) -> Callable[[Any], Any]:
+    """One factor for all columns, which brings their mean variance to 1."""
+    largest = abs(matrix).max()
+    matrix = matrix / largest
+    centre, spread = matrix.mean(axis=0), np.sqrt(matrix.var(axis=0).mean())
+    return lambda rows: (rows / largest - centre) / spread
 
 
-_SCALINGS: dict[str, Any] = {
-    "standardised": _standardised,
-    "scaled together": _scaled_together,
-    "as they are": np.asarray,
+_SCALERS: dict[str, Callable[[Any], Callable[[Any], Any]]] = {
+    "standardised": _standardiser,
+    "scaled together": _common_scaler,
+    "as they are": lambda _: np.asarray,
 }
 
 
-def _numbers(columns: list[Column], table: Table, options: Namespace) -> list[_Block]:
+def _squashed(values: Any, cofactor: float | None) -> Any:
+    return np.arcsinh(values / cofactor) if cofactor else values
+
+
+def _scaled(
+    group: list[Column], values: Any, how: str, cofactor: float | None
+) -> Block:
+    fill, filling = _filler(values, "median")
+    values = _squashed(fill(values), cofactor)
+    scale = _SCALERS[how](values)
+
+    def of_new(twins: Twins) -> Any:
+        new = np.column_stack([twins[column].values for column in group])
+        return scale(_squashed(fill(new), cofactor))
+
+    transform = f" as arcsinh(x / {cofactor:g})" if cofactor else ""
+    said = "not standardised" if cofactor and how == "as they are" else how
+    line = f"Numbers{transform}, {said}: {summary(group)}{filling}"
+    return Block(scale(values), [line], of_new)
+
+
+def _numbers(columns: list[Column], table: Table, options: Namespace) -> list[Block]:
     if options.metric != "haversine":  # There, latitude is first, whatever its name.
         columns = sorted(columns, key=natural_order)  # So moving one changes no map.
     cofactor = options.arcsinh or table.cofactor
@@ -101,69 +136,81 @@ def _numbers(columns: list[Column], table: Table, options: Namespace) -> list[_B
                     values[:, part] = tamed(
                         values[:, part], group[part], may_clip=not cofactor
                     )
-        values, filling = _filled(values, "median")
-        transform = f" as arcsinh(x / {cofactor:g})" if cofactor else ""
-        matrix = _SCALINGS[how](np.arcsinh(values / cofactor) if cofactor else values)
-        how = "not standardised" if cofactor and how == "as they are" else how
-        blocks.append(
-            _Block(matrix, f"Numbers{transform}, {how}: {summary(group)}{filling}")
-        )
+        blocks.append(_scaled(group, values, how, cofactor))
     return blocks
 
 
-def _categories(column: Column) -> _Block:
-    cells = texts_of(column.cells)
-    texts = np.array([folded(cell) for cell in cells], object)
+def _folded_texts(columns: list[Column]) -> Any:
+    rows = zip(*(texts_of(column.cells) for column in columns), strict=True)
+    return np.array([folded(" ".join(row)) for row in rows], object)
+
+
+def _categories(column: Column) -> Block:
+    texts = _folded_texts([column])
     count = len(set(texts))
     if column.doubt and count > MOST_CODES:
         raise ValueError(column.doubt)
     if count > _MOST_CATEGORIES or 10 < count == len(texts):
         raise ValueError(
             f"The column {quoted(column.title)} has {count:,} different texts, such as "
-            f"{quoted(cells[0])}, so it holds no categories. Pass it to --text "
-            "to map its words, or leave it out."
+            f"{quoted(text_at(column.cells, 0))}, so it holds no categories. Pass it to "
+            "--text to map its words, or leave it out."
         )
-    encoder = OneHotEncoder(sparse_output=False, dtype=np.float32)
+    encoder = OneHotEncoder(
+        sparse_output=False, dtype=np.float32, handle_unknown="ignore"
+    )
     line = f"Categories, one-hot: {column.title} ({count:,} kinds)"
-    return _Block(encoder.fit_transform(texts[:, None]), line)
+    return Block(
+        encoder.fit_transform(texts[:, None]),
+        [line],
+        lambda twins: encoder.transform(_folded_texts([twins[column]])[:, None]),
+    )
 
 
-def _vectors(column: Column, cofactor: float | None) -> _Block:
-    values, filling = column.values, ""
-    if not sparse.issparse(values):
-        values, filling = _filled(np.asarray(values), "mean")
-    size = f"{values.shape[1]:,} numbers"
-    if not cofactor:
-        return _Block(values, f"Vectors, as they are: {column.title} ({size}){filling}")
-    line = f"Vectors as arcsinh(x / {cofactor:g}): {column.title} ({size}){filling}"
-    return _Block(np.arcsinh(values / cofactor), line)
+def _vectors(column: Column, cofactor: float | None) -> Block:
+    values = (
+        column.values if sparse.issparse(column.values) else np.asarray(column.values)
+    )
+    fill, filling = _filler(values, "mean")
+    how = f" as arcsinh(x / {cofactor:g})" if cofactor else ", as they are"
+    return Block(
+        _squashed(fill(values), cofactor),
+        [f"Vectors{how}: {column.title} ({values.shape[1]:,} numbers){filling}"],
+        lambda twins: _squashed(fill(twins[column].values), cofactor),
+    )
 
 
-def _words(columns: list[Column]) -> _Block:
-    cells = (texts_of(column.cells) for column in columns)
-    texts = [folded(" ".join(row)) for row in zip(*cells, strict=True)]
+def _with_wordless(matrix: Any) -> Any:
+    """A row of zeros would be nearer to each text than most other texts are."""
+    return sparse.hstack(
+        [matrix, matrix.getnnz(axis=1)[:, None] == 0], "csr", np.float32
+    )
+
+
+def _words(columns: list[Column]) -> Block:
     # A word that only one row has can't bring rows together.
     vectorizer = TfidfVectorizer(
         analyzer=_WORD.findall, min_df=2, sublinear_tf=True, dtype=np.float32
     )
     try:
-        matrix = vectorizer.fit_transform(texts)
+        matrix = vectorizer.fit_transform(_folded_texts(columns))
     except ValueError as error:
         raise ValueError(
             f"No two rows share a word in {summary(columns)}. Pass --text a column "
             "of sentences or titles."
         ) from error
+
+    def of_new(twins: Twins) -> Any:
+        texts = _folded_texts([twins[column] for column in columns])
+        return _with_wordless(vectorizer.transform(texts))
+
     line = f"Words, by TF-IDF: {summary(columns)} ({matrix.shape[1]:,} words)"
-    is_wordless = matrix.getnnz(axis=1) == 0
-    if is_wordless.any():
-        # A row of zeros would be nearer to each text than most other texts are.
-        matrix = sparse.hstack([matrix, is_wordless[:, None]], "csr", np.float32)
-        line += f"; {is_wordless.sum():,} rows share no word, and form one cluster"
-    return _Block(matrix, line)
+    if wordless := (matrix.getnnz(axis=1) == 0).sum():
+        line += f"; {wordless:,} rows share no word, and form one cluster"
+    return Block(_with_wordless(matrix), [line], of_new)
 
 
-def _joined(blocks: list[_Block]) -> Any:
-    matrices = [block.matrix for block in blocks]
+def _joined(matrices: list[Any]) -> Any:
     if len(matrices) == 1:
         return matrices[0]
     if any(map(sparse.issparse, matrices)):
@@ -171,10 +218,7 @@ def _joined(blocks: list[_Block]) -> Any:
     return np.hstack(matrices)
 
 
-def features_of(
-    table: Table, roles: Roles, options: Namespace
-) -> tuple[Any, list[str]]:
-    """The matrix to map, and lines that say what its columns are."""
+def features_of(table: Table, roles: Roles, options: Namespace) -> Block:
     for column in roles.mapped:
         if column.doubt and column.kind != "text":
             raise ValueError(column.doubt)
@@ -187,4 +231,8 @@ def features_of(
             blocks.append(_vectors(column, options.arcsinh))
     if roles.by_words:
         blocks.append(_words(roles.by_words))
-    return _joined(blocks), [block.line for block in blocks]
+    return Block(
+        _joined([block.matrix for block in blocks]),
+        [line for block in blocks for line in block.lines],
+        lambda twins: _joined([block.of_new(twins) for block in blocks]),
+    )

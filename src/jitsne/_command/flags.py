@@ -41,6 +41,9 @@ PARAMETERS: dict[str, tuple[Any, str]] = {
     "objective": (str, "kl, bce or sne"),
     "exaggeration": (float, "more gives tighter clusters"),
     "global_structure": (float, "from 0 to 1; more keeps the data's overall shape"),
+    "supervision": (float, "from 0 to 1; more parts the rows by their --labels"),
+    "target_type": (str, "auto, classes or numbers: what those labels are"),
+    "density": (float, "from 0 to 1; more lets a cluster's area show its spread"),
     "random_state": (int, "the seed"),
     "n_jobs": (int, "threads; every core by default"),
 }
@@ -106,6 +109,13 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="write NAME.csv, NAME.html and NAME.png, and NAME.npy for an array. End "
         "it in .parquet or .h5ad for that in place of the CSV (default: FILE_map)",
+    )
+    parser.add_argument(
+        "--onto",
+        type=Path,
+        metavar="MAP",
+        help="place the rows in this earlier FILE_map.csv, and add each one's novelty. "
+        "Repeat the flags that made it",
     )
     parser.add_argument(
         "--force", action="store_true", help="overwrite files that jitsne didn't write"

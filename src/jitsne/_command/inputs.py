@@ -23,6 +23,16 @@ def _refuse(flags: list[str], options: Namespace) -> None:
 
 
 def read_source(options: Namespace) -> Source:
+    source = _read_files(options)
+    if not options.onto or source.earlier:
+        return source
+    with needing_extra("explore", "--onto"):
+        from .tables import earlier_array
+
+        return source._replace(earlier=earlier_array(options, source.X))
+
+
+def _read_files(options: Namespace) -> Source:
     arrays = arrays_among(options.data)
     tables = [path for path in options.data if path not in arrays]
     if tables and not arrays:

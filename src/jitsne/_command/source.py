@@ -19,6 +19,14 @@ class Field(NamedTuple):
     numbers: Any = None
 
 
+class Earlier(NamedTuple):
+    """The map of `--onto`: its rows as they were mapped, their places and labels."""
+
+    X: Any
+    Y: Any
+    labels: Any
+
+
 class Source(NamedTuple):
     """The rows to map, and what goes into the outputs beside their coordinates."""
 
@@ -33,6 +41,7 @@ class Source(NamedTuple):
     # What a copy in the same format keeps: Parquet's metadata, or the .h5ad file.
     metadata: dict[bytes, bytes] | None = None
     anndata: Path | None = None
+    earlier: Earlier | None = None
 
 
 def listing(names: Sequence[str]) -> str:

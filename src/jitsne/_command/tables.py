@@ -14,11 +14,12 @@ from ..plot._page_data import FormattedValues
 from . import report
 from .arrays import read_labels
 from .cells import array_of, is_text, texts_of
-from .features import features_of
+from .earlier import read_earlier, twin_of, twins_of
+from .features import Block, features_of
 from .formats import read_file
 from .names import matches
 from .roles import CLASSES, WITHOUT, Roles, roles_of
-from .source import Field, Source, unused_name
+from .source import Earlier, Field, Source, unused_name
 from .stacking import FILE, stacked
 from .table import Column, Table
 from .totals import refuse_summary_rows
@@ -130,6 +131,13 @@ def read_table(options: Namespace) -> Source:
     if options.scaled and options.unscaled:
         raise ValueError("Pass --scaled or --unscaled, but not both.")
     table, options = _with_label_file(_read_all(options.data, options), options)
+    if options.onto:
+        return _onto_earlier(table, options)
+    roles, features, lines = _mapped(table, options)
+    return _source(features.matrix, table, roles, lines)
+
+
+def _mapped(table: Table, options: Namespace) -> tuple[Roles, Block, list[str]]:
     roles = roles_of(table, options)
     left_out = report.left_out(roles.left_out)
     if not roles.mapped and not roles.by_words:
@@ -138,8 +146,40 @@ def read_table(options: Namespace) -> Source:
             "with --text. If the columns below are wrong, pass --separator or "
             "--skip-rows.\n  " + "\n  ".join(left_out)
         )
-    X, lines = features_of(table, roles, options)
-    return _source(X, table, roles, lines + left_out)
+    features = features_of(table, roles, options)
+    return roles, features, features.lines + left_out
+
+
+def _onto_earlier(new: Table, options: Namespace) -> Source:
+    """The new rows in the earlier file's terms. The flags choose among its columns."""
+    earlier, Y = read_earlier(options, new)
+    roles, features, lines = _mapped(earlier, options)
+    X = features.of_new(twins_of(roles.mapped, roles.by_words, earlier, new))
+    names = [column.name for column in new.columns]
+    private = [new.columns[i] for n in options.without or () for i in matches(n, names)]
+    label = roles.label and twin_of(roles.label, earlier, new)
+    source = _source(X, new, Roles([], [], {WITHOUT: private}, label), lines)
+    labels = roles.label and _colored_by(roles.label)
+    return source._replace(earlier=Earlier(features.matrix, Y, labels))
+
+
+def earlier_array(options: Namespace, X: Any) -> Earlier:
+    """The earlier rows of an array, which the map's table has as x0, x1 and so on."""
+    table, Y = read_earlier(options)
+    values = {column.name: column.values for column in table.columns}
+    columns: list[Any] = []
+    while (column := values.get(f"x{len(columns)}")) is not None:
+        columns.append(column)
+    if X.ndim != 2 or len(columns) != X.shape[1]:
+        raise ValueError(
+            f"The new array has the shape {X.shape}, and {options.onto} holds "
+            f"{len(columns):,} columns of an array. It holds none of a large array or "
+            "of distances. Pass rows of that width, or use TSNE.transform in Python."
+        )
+    label = options.labels if options.labels in values else "label"
+    labels = next((_colored_by(c) for c in table.columns if c.name == label), None)
+    dtype = np.result_type(X.dtype, np.float32)
+    return Earlier(np.column_stack(columns).astype(dtype), Y, labels)
 
 
 def beside_array(array: Source, rows: int, path: Path, options: Namespace) -> Source:

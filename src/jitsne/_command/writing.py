@@ -33,7 +33,7 @@ def output_paths(options: Namespace, name: str, is_array: bool) -> list[Path]:
         raise ValueError(f"There is no folder {folder}. Change --output.")
     if not os.access(folder, os.W_OK):
         raise ValueError(f"The folder {folder} can't be written to. Change --output.")
-    inputs = [*options.data, *([Path(options.labels)] if options.labels else [])]
+    inputs = list(filter(None, [*options.data, options.labels, options.onto]))
     for path in filter(Path.exists, paths):
         if path.is_dir():
             raise ValueError(f"{path} is a folder. Change --output.")
@@ -86,7 +86,8 @@ def _write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
     from ..plot import scatter
 
     pyplot.switch_backend("agg")  # A file needs no display.
-    figure: Any = scatter(Y[:, :3], source.labels, title=title).figure
+    ax = source.earlier and scatter(source.earlier.Y[:, :3], "lightgrey")
+    figure: Any = scatter(Y[:, :3], source.labels, title=title, ax=ax).figure
     figure.savefig(path, dpi=150)
     pyplot.close(figure)
 

@@ -26,18 +26,16 @@ from .._fitted.index import short_lists_of_distances
 from .._input import Input, checked_input, checked_queries, holds_distances
 from .._input.mapped import Seal
 from .._input.memory import explaining_memory_errors, remedy_for_fit
-from .._input.rescaling import private_copy
-from .._neighbors import Distinct, Neighbors
-from .._pipeline import Embedding, Run, Settings, fit_map
+from .._neighbors import Distinct
+from .._pipeline import Run, fit_map
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
 from .._runtime.types import Matrix
 from .affinities import KeptAffinities, given_affinities
+from .attributes import Attributes
 from .callbacks import CallbackSupport
 from .parameters import CONSTRAINTS, Parameters
 from .storage import from_state, to_state
-
-_AttributesOf = Callable[[Embedding], dict[str, Any]]
 
 
 class TSNE(
@@ -111,6 +109,16 @@ class TSNE(
     global_structure : float, default=0.0
         From 0 to 1: how strongly the map is drawn toward the data's large-scale shape.
         0.5 is recommended where the distances between clusters matter.
+    supervision : float, default=0.0
+        From 0 to 1: how far the labels `y` part unlike rows. 0.5 is recommended. Such a
+        map parts random labels too, so judge it by new rows.
+    target_type : {"auto", "classes", "numbers"}, default="auto"
+        What `y` holds. "auto" takes it for numbers to regress on if some have a
+        fraction or are times, and otherwise for classes. It refuses more than 20
+        classes of under 10 rows on average, unless the dtype is categorical.
+    density : float, default=0.0
+        From 0 to 1: how far a cluster's area shows its spread in the data, and not
+        only its number of rows. 0.5 is recommended.
     anchoring : float, default=0.5
         From 0 to 1: how firmly `anchors` hold their rows. 0 only starts from them, and
         1 pins the rows exactly, as it does the old rows of `partial_fit`.
@@ -127,11 +135,17 @@ class TSNE(
         The map.
     kl_divergence_ : float
         t-SNE's KL divergence of that map, without exaggeration, for any objective.
-        It is against the affinities of ``3 * perplexity + 1`` neighbours, with the far
-        ones from a sample on large input. Copies of a row count once. After
+        It is against the plain affinities of ``3 * perplexity + 1`` neighbours, with
+        the far ones from a sample on large input. Copies of a row count once. After
         `partial_fit` it is an estimate.
     loss_ : float
-        The value of the objective on that map, with any springs and no exaggeration.
+        The value of the objective on that map, with any springs, labels and density,
+        and no exaggeration.
+    neighbor_graph_ : scipy.sparse.csr_matrix of shape (n_samples, n_samples)
+        Each row's distances to its 16 nearest under `metric`, nearest first. Copies
+        count once: a later one lists the first at 0, and then that one's neighbours.
+        They are searched at first use after a fit of over 500,000 rows, or one that
+        was given a graph or affinities.
     loss_curve_ : ndarray of shape (n_checks, 2)
         The iteration and the loss, at each check and at the end of each phase.
     n_iter_ : int
@@ -154,6 +168,7 @@ class TSNE(
     embedding_: NDArray[np.float32]
     _map: FittedMap
     _kept: KeptAffinities | None = None
+    _labels: tuple[Any, ...] | None = None  # The fields of `Labels`.
 
     def __init__(
         self,
@@ -180,6 +195,9 @@ class TSNE(
         exaggeration: float = 1.0,
         dof: float | None = None,
         global_structure: float = 0.0,
+        supervision: float = 0.0,
+        target_type: str = "auto",
+        density: float = 0.0,
         anchoring: float = 0.5,
         warm_start: bool = False,
         progress: bool | str = "auto",
@@ -206,6 +224,9 @@ class TSNE(
         self.exaggeration = exaggeration
         self.dof = dof
         self.global_structure = global_structure
+        self.supervision = supervision
+        self.target_type = target_type
+        self.density = density
         self.anchoring = anchoring
         self.warm_start = warm_start
         self.progress = progress
@@ -225,8 +246,9 @@ class TSNE(
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The rows, or with ``metric="precomputed"`` their distances.
-        y : None
-            Ignored.
+        y : array-like of shape (n_samples,), optional
+            Classes of any type, or numbers. None, NaN and the class -1 mean unknown.
+            It is ignored without `supervision`, and needed with it.
         graph : sparse matrix of shape (n_samples, n_samples), optional
             Distances to each row's neighbours, in place of the search. A row's
             perplexity is capped at its number of neighbours. See `neighbor_graph`.
@@ -242,7 +264,7 @@ class TSNE(
         self
         """
         with self._unchanged_by_failure():
-            self._fit(X, graph, affinities, anchors)
+            self._fit(X, y, graph, affinities, anchors)
         return self
 
     def fit_transform(
@@ -265,7 +287,7 @@ class TSNE(
         -------
         float32 ndarray of shape (n_samples, n_components)
         """
-        self.fit(X, graph=graph, affinities=affinities, anchors=anchors)
+        self.fit(X, y, graph=graph, affinities=affinities, anchors=anchors)
         return self.embedding_
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -278,17 +300,17 @@ class TSNE(
         ----------
         X : array-like or sparse matrix of shape (n_new, n_features)
             The new rows.
-        y : None
-            Ignored.
+        y : array-like of shape (n_new,), optional
+            Their labels, as in `fit`.
 
         Returns
         -------
         self
         """
         if not hasattr(self, "embedding_"):
-            return self.fit(X)
+            return self.fit(X, y)
         with self._unchanged_by_failure():
-            self._add(X)
+            self._add(X, y)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
@@ -354,12 +376,12 @@ class TSNE(
 
     @contextmanager
     def _running(
-        self, X: Matrix, attributes_of: _AttributesOf, threads: Threads
+        self, X: Matrix, attributes: Attributes, threads: Threads
     ) -> Iterator[Run]:
         rng = check_random_state(self.random_state)
         with closing(Reporter(self.verbose, self.progress)) as reporter:
             task = self._begin_task(X)
-            yield Run(threads, rng, reporter, task.watcher(attributes_of))
+            yield Run(threads, rng, reporter, task.watcher(attributes.of))
         task.end()
 
     def _reusable(self, key: str, data: Input) -> AnyAffinities | None:
@@ -373,7 +395,7 @@ class TSNE(
         return None if is_other_callable else self._kept.affinities
 
     @_fit_context(prefer_skip_nested_validation=False)
-    def _fit(self, X: Any, graph: Any, affinities: Any, anchors: Any) -> None:
+    def _fit(self, X: Any, y: Any, graph: Any, affinities: Any, anchors: Any) -> None:
         parameters = Parameters.checked(vars(self))
         data = checked_input(
             X,
@@ -386,12 +408,13 @@ class TSNE(
         given = given_affinities(data, affinities, self.method)
         has_given_edges = bool(data.graph or given)
         parameters.settings(Distinct(data), given)  # Refuse at once what can't work.
+        labels = parameters.labels(y, data.n_rows)
         request = parameters.request(data, has_given_edges, anchors)
         with start_threads(self.n_jobs) as threads:
             rows = indexed = Distinct(data) if given else Distinct.of(data, threads)
             if has_given_edges:  # Those needn't follow the metric, as the index does.
                 indexed = Distinct.of(replace(data, graph=None), threads)
-            settings = parameters.settings(rows, given)
+            settings = parameters.settings(rows, given, labels)
             if self.warm_start and hasattr(self, "embedding_"):
                 previous = parameters.previous(
                     self.embedding_, self._map, indexed, threads
@@ -402,10 +425,8 @@ class TSNE(
                 key = settings.affinities.key(rows.data, threads)
                 reused = self._reusable(key, data)
             seal = Seal.of(indexed.data.features, threads)
-            attributes_of = partial(
-                self._attributes, indexed, settings, has_given_edges, seal, threads
-            )
-            with self._running(data.values, attributes_of, threads) as run:
+            kept = self._to_keep(Attributes(indexed, settings, has_given_edges, seal))
+            with self._running(data.values, kept, threads) as run:
                 embedding, P, lists = fit_map(
                     rows, request, settings, run, given or reused
                 )
@@ -415,52 +436,34 @@ class TSNE(
                     lists = self._map.index.kept_lists
                 self._kept = KeptAffinities(key, P) if key else None
                 del P, given  # This makes room for the copy of X.
-                self.__dict__.update(
-                    attributes_of(embedding, lists, shares_rows=not indexed.copies)
-                )
+                lists = lists if kept.rows is indexed else None
+                self.__dict__.update(kept.with_own_rows(threads).of(embedding, lists))
 
     @_fit_context(prefer_skip_nested_validation=False)
-    def _add(self, X: Any) -> None:
+    def _add(self, X: Any, y: Any) -> None:
         parameters, fitted = Parameters.checked(vars(self)), self._map
         parameters.check_adding(fitted)
         with start_threads(self.n_jobs) as threads:
             fitted.index.check_rows(threads)
-            rows = fitted.joined_with(self._checked_queries(X), threads)
-            settings = parameters.settings(rows)
-            kept = fitted.has_given_edges, fitted.index.seal
-            attributes_of = partial(self._attributes, rows, settings, *kept, threads)
-            with self._running(rows.data.values, attributes_of, threads) as run:
+            new, n_old = self._checked_queries(X), len(fitted.points)
+            labels = parameters.more_labels(self._labels, n_old, y, new.n_rows)
+            rows = fitted.joined_with(new, threads)
+            settings = parameters.settings(rows, labels=labels)
+            kept = Attributes(rows, settings, fitted.has_given_edges, fitted.index.seal)
+            with self._running(rows.data.values, kept, threads) as run:
                 grown = fitted.add(rows, settings, self.anchoring == 1, run)
-                self.__dict__.update(attributes_of(*grown), _kept=None)
+                self.__dict__.update(kept.of(*grown), _kept=None)
 
-    def _attributes(
-        self,
-        rows: Distinct,
-        settings: Settings,
-        has_given_edges: bool,
-        seal: Seal | None,
-        threads: Threads,
-        embedding: Embedding,
-        short_lists: Neighbors | None = None,
-        shares_rows: bool = False,
-    ) -> dict[str, Any]:
-        """Those of a fit that ends at this map. `shares_rows` if they are X."""
-        features = rows.data.features
-        if shares_rows and features is not None and not seal:
-            copy = private_copy(features, threads)
-            rows = rows._replace(data=replace(rows.data, values=copy))
-        fitted = FittedMap.of_fit(
-            embedding, rows, settings, short_lists, has_given_edges, seal
-        )
-        return {
-            "embedding_": embedding.points,
-            "n_iter_": embedding.iterations - 1,
-            "kl_divergence_": embedding.kl_divergence,
-            "loss_": embedding.loss,
-            "loss_curve_": np.reshape(embedding.loss_curve, (-1, 2)),
-            "learning_rate_": settings.schedule.learning_rate,
-            "_map": fitted,
-        }
+    def _to_keep(self, attributes: Attributes) -> Attributes:
+        """A subclass may keep less."""
+        return attributes
+
+    @property
+    def neighbor_graph_(self) -> Any:
+        """The distances to each row's 16 nearest, as a square CSR matrix."""
+        check_is_fitted(self, "embedding_")
+        with start_threads(self.n_jobs) as threads:
+            return self._map.neighbor_graph(threads)
 
     @property
     def _n_features_out(self) -> int:
@@ -470,6 +473,7 @@ class TSNE(
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = holds_distances(self.metric)
         tags.input_tags.sparse = True
+        tags.target_tags.required = bool(self.supervision)
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 

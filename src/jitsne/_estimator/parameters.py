@@ -14,11 +14,13 @@ from sklearn.utils._param_validation import (
 )
 
 from .._affinities import Affinities, AffinitySettings
+from .._affinities.reweighting import Reweighting
 from .._affinities.settings import POSITIVE
 from .._fitted import FittedMap
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
 from .._input.fingerprints import seem_equal
+from .._input.labels import Labels, checked_labels
 from .._neighbors import Distinct
 from .._objectives import (
     DEFAULT_ANGLE,
@@ -64,6 +66,9 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "exaggeration": [Interval(Real, 0.1, LARGEST_EXAGGERATION, closed="both")],
     "dof": [None, Interval(Real, 0.01, 1e6, closed="both")],
     "global_structure": [_SHARE],
+    "supervision": [_SHARE],
+    "target_type": [StrOptions({"auto", "classes", "numbers"})],
+    "density": [_SHARE],
     "anchoring": [_SHARE],
     "warm_start": ["boolean"],
     "progress": [_AUTO, "boolean"],
@@ -93,6 +98,9 @@ class Parameters:
     exaggeration: float
     dof: float | None
     global_structure: float
+    supervision: float
+    target_type: str
+    density: float
     anchoring: float
 
     @classmethod
@@ -142,6 +150,16 @@ class Parameters:
                 'under objective="sne"',
             ),
             (
+                self.density and self.objective == "sne",
+                "density",
+                'under objective="sne", which weighs all rows alike',
+            ),
+            (
+                self.target_type != "auto" and not self.supervision,
+                "target_type",
+                "without supervision",
+            ),
+            (
                 self.angle != DEFAULT_ANGLE and self.method == "fft",
                 "angle",
                 'under method="fft"',
@@ -182,7 +200,22 @@ class Parameters:
         z_bar = fixed_normalizer(n, float(self.compactness))
         return ObjectiveSettings(self.objective, self._dof, z_bar, self._repulsion)
 
-    def settings(self, rows: Distinct, given: Affinities | None = None) -> Settings:
+    def labels(self, y: Any, n: int) -> Labels | None:
+        return checked_labels(y, n, self.target_type) if self.supervision else None
+
+    def more_labels(self, old: Any, n_old: int, y: Any, n: int) -> Labels | None:
+        """Those of a map's rows, which are `old` if it had any, and then of n more."""
+        if old:
+            return Labels(*old).followed_by(y if self.supervision else [None] * n, n)
+        new = self.labels(y, n)
+        return new and new._replace(values=np.r_[np.full(n_old, np.nan), new.values])
+
+    def settings(
+        self,
+        rows: Distinct,
+        given: Affinities | None = None,
+        labels: Labels | None = None,
+    ) -> Settings:
         """For these rows, or an error. `given` affinities replace the search."""
         n, is_exact, rate = rows.data.n_rows, self.method == "exact", self.learning_rate
         if given:
@@ -192,6 +225,7 @@ class Parameters:
                 rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
             )
         objective = self.objective_for(n)
+        forces = objective.forces(n, self.n_components, self.compactness)
         schedule = Schedule.of(
             n,
             kind=self.schedule,
@@ -202,9 +236,12 @@ class Parameters:
             patience=int(self.n_iter_without_progress),
             min_gradient_norm=float(self.min_grad_norm),
             perplexity=max(affinities.perplexities),
-            forces=objective.forces(n, self.n_components, self.compactness),
+            forces=forces._replace(
+                is_reweighted=bool(self.supervision or self.density)
+            ),
         )
-        return Settings(affinities, objective, schedule)
+        reweighting = Reweighting(float(self.supervision), float(self.density), labels)
+        return Settings(affinities, objective, schedule, reweighting)
 
     def request(
         self,

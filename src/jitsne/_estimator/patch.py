@@ -10,11 +10,9 @@ import numpy as np
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .._input import Input
-from .._input.mapped import Seal
 from .._neighbors import Distinct
-from .._pipeline import Embedding, Settings
-from .._runtime.threads import Threads
 from . import TSNE
+from .attributes import Attributes
 from .parameters import CONSTRAINTS
 
 _NO_ROWS = (
@@ -29,26 +27,19 @@ class PatchedTSNE(TSNE):
     Stored estimators name this class.
     """
 
-    def _attributes(
-        self,
-        rows: Distinct,
-        settings: Settings,
-        has_given_edges: bool,
-        seal: Seal | None,
-        threads: Threads,
-        embedding: Embedding,
-        *_: Any,
-        **__: Any,
-    ) -> dict[str, Any]:
+    def _to_keep(self, attributes: Attributes) -> Attributes:
+        rows = attributes.rows
         nothing = Distinct(Input(np.empty((rows.n_rows, 0)), rows.data.metric))
-        return super()._attributes(
-            nothing, settings, has_given_edges, None, threads, embedding
-        )
+        return attributes._replace(rows=nothing, seal=None)
+
+    @property
+    def neighbor_graph_(self) -> Any:
+        raise AttributeError(_NO_ROWS)
 
     def _checked_queries(self, X: Any) -> Input:
         raise ValueError(_NO_ROWS)
 
-    def _add(self, X: Any) -> None:
+    def _add(self, X: Any, y: Any) -> None:
         raise ValueError(_NO_ROWS)
 
 

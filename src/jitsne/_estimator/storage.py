@@ -30,6 +30,7 @@ def to_state(attributes: State) -> State:
         state["_affinities_key"] = kept.key
         fields = state["_affinities"] = kept.affinities._asdict()
         if "edges" in fields:
+            del fields["chances"]  # The kept affinities are the plain ones.
             fields["edges"] = fields["edges"]._asdict()
         if tails := fields.get("tails"):
             fields["tails"] = tuple(tails.full), tuple(tails.short), tails.entropy

@@ -20,7 +20,7 @@ from .._pipeline import (
     weigh,
 )
 from .._runtime.threads import SERIAL, Threads
-from .._runtime.types import Doubles, Floats
+from .._runtime.types import Doubles, Floats, Matrix
 from .._start import Judge
 from .adding import add_rows, joined
 from .index import Lazy, RowIndex, batches_of, typical_of_distances
@@ -68,7 +68,7 @@ class FittedMap:
         has_given_edges: bool,
         seal: Seal | None,
     ) -> "FittedMap":
-        (data, copies), (affinities, objective, schedule) = rows, settings
+        (data, copies), (affinities, objective, schedule, _) = rows, settings
         placement = Placement.of(affinities, objective, schedule.exaggeration)
         k, points = placement.neighbors(data.n_rows), embedding.points.copy()
         index = RowIndex(
@@ -108,6 +108,12 @@ class FittedMap:
         scale = judge.scale_of(distinct[affinities.order])
         return cls(points, scale, copies, index, placement)
 
+    def at(self, points: Floats) -> "FittedMap":
+        """The same rows in another map of them, which may be in other units."""
+        ratio = self.scale * np.std(self.points, 0).sum() / np.std(points, 0).sum()
+        scale = 2.0 ** round(np.log2(ratio))
+        return FittedMap(points, scale, self.copies, self.index, self.placement)
+
     def _batches(self, new: Input) -> Iterator[Input]:
         batches = batches_of(new)
         return map(self.copies.queries, batches) if self.copies else batches
@@ -138,6 +144,21 @@ class FittedMap:
 
     def score(self, new: Input, threads: Threads) -> Doubles:
         return familiarity(self.index, self._batches(new), threads)
+
+    def neighbor_graph(self, threads: Threads) -> Matrix:
+        """Of all rows. A later copy lists its first, and then that one's neighbours."""
+        lists = self.index.measured_lists(threads)
+        if self.copies:
+            groups, first_rows = self.copies
+            indices, distances = (
+                first_rows[lists.indices][groups],
+                lists.distances[groups],
+            )
+            later = np.flatnonzero(first_rows[groups] != np.arange(len(groups)))
+            indices[later] = np.c_[first_rows[groups[later]], indices[later, :-1]]
+            distances[later] = np.c_[np.zeros(len(later)), distances[later, :-1]]
+            lists = Neighbors(indices, distances, lists.unit)
+        return lists.to_graph()
 
     def joined_with(self, new: Input, threads: Threads) -> Distinct:
         """All rows of the map, and then the new ones, for `add`."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from .._affinities.reweighting import radii_of
 from .._input import Input, Rows
 from .._input.mapped import PickedRows, is_mapped, rows_of
 from .._input.rescaling import as_csr, dense
@@ -23,9 +24,9 @@ from .._pipeline import (
     Run,
     Settings,
     drain_to_affinities,
-    find_affinities,
     fit_map,
     kl_of,
+    search,
     weigh,
 )
 from .._runtime.threads import Threads
@@ -136,20 +137,23 @@ def add_rows(
     )
     X, n, short_lists = data.values, data.n_rows, None
     if wanted.dense:
-        affinities = judged = find_affinities(data, wanted, 0, run)
+        lists = search(data, wanted, 0, run)
+        weights = weigh(data, lists, wanted, run)
+        affinities = judged = drain_to_affinities(weights, wanted, run)
     else:
         k, short_lists = (
             min(_SEARCH_FACTOR * SHORT_LIST, n - 1),
             index.short_lists(threads),
         )
         run.reporter.begin_neighbors(k)
-        search = build_search(data, k, wanted.search, threads)
+        finder = build_search(data, k, wanted.search, threads)
         if n > n_old:
             short_lists = with_new_rows(
-                short_lists, among_all(search, X, np.arange(n_old, n), k, threads)
+                short_lists, among_all(finder, X, np.arange(n_old, n), k, threads)
             )
-        judged = sampled_affinities(search, X, wanted.perplexities, threads)
-        del search
+        judged = sampled_affinities(finder, X, wanted.perplexities, threads)
+        del finder
+        lists = short_lists
         narrow = wanted._replace(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
@@ -161,15 +165,18 @@ def add_rows(
     if pins_old_rows or anchoring == 1:
         anchoring, places = 1.0, old
     else:
-        places = _loosened(
-            old[first[:n_old]] * np.float32(scale), n, short_lists, threads
-        )
+        # Labels part a row from its neighbours on purpose, so it must not jump back.
+        near = None if settings.reweighting.supervision else short_lists
+        places = _loosened(old[first[:n_old]] * np.float32(scale), n, near, threads)
         places /= np.float32(scale)
         places = places[rows.copies.groups[: len(old)]] if rows.copies else places
     request = _request(places, anchoring, scale, rows, n_old, run)
-    result = fit_map(rows, request, settings, run, affinities).embedding
+    result = fit_map(
+        rows, request, settings, run, affinities, radii_of(lists)
+    ).embedding
 
-    # The losses are those under the fit's own perplexity, and without the springs.
+    # The losses are those under the fit's own perplexity, with no springs or
+    # reweighting.
     points = result.points[first] * np.float32(scale)
     objective = fitting_objective(judged, settings.objective, threads)
     kl = loss = float(objective.loss(points[judged.order]))

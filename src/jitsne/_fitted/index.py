@@ -12,6 +12,7 @@ from .._input.fingerprints import row_fingerprints
 from .._input.mapped import Seal, is_mapped
 from .._input.rescaling import block_rows
 from .._neighbors import Neighbors, Search, build_search, find_neighbors
+from .._neighbors.precision import remeasured
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import SERIAL, Threads
 from .._runtime.types import Doubles, Integers, Matrix
@@ -98,6 +99,7 @@ class RowIndex:
         # What `novelty.py` measures on these rows.
         self.scorer: Lazy[Callable[[Input, Threads], Doubles]] = Lazy()
         self._short_lists: Lazy[Neighbors] = Lazy()
+        self._measured_lists: Lazy[Neighbors] = Lazy()
         self._fingerprints: Lazy[tuple[Integers, Integers]] = Lazy()
 
     def is_intact(self, threads: Threads) -> bool:
@@ -141,6 +143,18 @@ class RowIndex:
                 "it again."
             )
         return kept
+
+    def measured_lists(self, threads: Threads) -> Neighbors:
+        """`short_lists`, without the rounding that a fit's search allows itself."""
+
+        def measure() -> Neighbors:
+            self.check_rows(threads)
+            lists = self.short_lists(threads)
+            if self.rows is None:
+                return lists
+            return remeasured(lists, Rows(self.rows, self.metric), threads)
+
+        return self._measured_lists.get(measure)
 
     def sample(self, rows: Integers) -> Rows | None:
         return None if self.rows is None else Rows(self.rows[rows], self.metric)

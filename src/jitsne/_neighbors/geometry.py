@@ -43,6 +43,14 @@ _RESOLVED = 1e-5
 _SPARSE_RESOLVED = 1e-2
 
 
+def is_nearly_dense(X: Matrix) -> bool:
+    """Whether a dense working copy would cost little more than X does."""
+    n, n_features = X.shape
+    if not sparse.issparse(X) or n_features <= 256:
+        return True
+    return bool(n * n_features <= 4 * X.nnz)
+
+
 def squared_norms(points: Matrix) -> Doubles:
     """Each point's squared length, summed in float64."""
     if not sparse.issparse(points):

@@ -6,7 +6,6 @@ from enum import Enum, auto
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from .._input import Distances, Graph, Input, Metric
 from .._input.rescaling import dense
@@ -15,7 +14,7 @@ from .._runtime.types import Doubles, Integers, Matrix
 from .external.descent import DescentSearch, can_descend
 from .external.pairwise import ONE_CALL_ROWS, PairwiseSearch
 from .external.precomputed import DenseDistances, SparseDistances
-from .geometry import Geometry
+from .geometry import Geometry, is_nearly_dense
 from .hamming import HammingSearch, compares_bits
 from .inverted_file.audit import Goal
 from .inverted_file.index import InvertedFile
@@ -47,21 +46,13 @@ class Purpose(Enum):
     MAP = auto()  # As AFFINITIES, but a far neighbour may be missed sooner.
 
 
-def _is_nearly_dense(X: Matrix) -> bool:
-    """Whether a dense working copy would cost little more than X does."""
-    n, n_features = X.shape
-    if not sparse.issparse(X) or n_features <= 256:
-        return True
-    return bool(n * n_features <= 4 * X.nnz)
-
-
 def _may_be_dense(X: Matrix) -> bool:
-    return X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES or _is_nearly_dense(X)
+    return X.shape[0] * X.shape[1] <= _SMALL_DENSE_VALUES or is_nearly_dense(X)
 
 
 def _scans_sparse_rows(X: Matrix, metric: Metric) -> bool:
     facts = metric.facts
-    return facts.scan == "squares" and not facts.centres and not _is_nearly_dense(X)
+    return facts.scan == "squares" and not facts.centres and not is_nearly_dense(X)
 
 
 def _refuse_large_dense_copy(X: Matrix, metric: Metric) -> None:
@@ -84,10 +75,10 @@ def _geometry(X: Matrix, metric: Metric, is_exact: bool) -> Geometry | None:
     if not facts.scan or (X.shape[0] <= ONE_CALL_ROWS and _may_be_dense(X)):
         return None
     if compares_bits(X, metric):
-        return Geometry(X, metric, not _is_nearly_dense(X))
+        return Geometry(X, metric, not is_nearly_dense(X))
     # Exact neighbours under these norms must keep every digit that the rows have.
     needs_doubles = is_exact and X.dtype.itemsize > 4
-    if facts.is_norm and _is_nearly_dense(X) and not needs_doubles:
+    if facts.is_norm and is_nearly_dense(X) and not needs_doubles:
         return Geometry(X, metric)
     return None
 
@@ -199,7 +190,7 @@ def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
     X, metric = data.values, data.metric
     if isinstance(data, Distances):
         return lambda rows: X[rows].astype(np.float64)
-    if not _is_nearly_dense(X) and compares_bits(X, metric):
+    if not is_nearly_dense(X) and compares_bits(X, metric):
         return Geometry(X, metric, is_sparse=True).ordered_as_distances(X)
     _refuse_large_dense_copy(X, metric)
     if metric.facts.scan != "squares":

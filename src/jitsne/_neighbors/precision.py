@@ -1,7 +1,7 @@
-"""Searches again in float64 for rows whose neighbours float32 can't rank.
+"""Measures again what a search has rounded: to float32, or to bytes.
 
-That happens to a tight group far from the middle of the data, as where one column holds
-a batch number in the millions.
+float32 can't rank a tight group far from the middle of the data, as where one column
+holds a batch number in the millions.
 """
 
 import numpy as np
@@ -11,8 +11,10 @@ from .._input.rescaling import block_rows, largest_per_row
 from .._runtime.threads import Threads
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
-from .geometry import Geometry
+from .geometry import Geometry, is_nearly_dense
 from .result import Block, Neighbors, smallest, without_self
+from .stores.layout import suits_bytes
+from .stores.points import Points
 
 # The most values that a fit compares again, in about half a minute. Beyond, it warns.
 _MOST_WORK = 5e10
@@ -77,6 +79,35 @@ def refine(
             indices, measured = without_self(some, indices, measured)
         found.indices[some] = indices
         found.distances[some] = geometry.distances(measured)
+
+
+def remeasured(lists: Neighbors, data: Input, threads: Threads) -> Neighbors:
+    """The rows' own lists with float32's distances, where they may have bytes'."""
+    X = data.values
+    if data.metric.facts.scan != "squares" or not suits_bytes(X):
+        return lists
+    if not is_nearly_dense(X):
+        return lists
+    geometry = Geometry(X, data.metric)
+    points = Points(X, geometry, threads)
+
+    def measure(start: int, stop: int) -> Block:
+        indices, queries = (
+            lists.indices[start:stop],
+            points.read(np.arange(start, stop)),
+        )
+        exact = geometry.distances(points.squared_distances(queries, indices))
+        rough = lists.distances[start:stop] * (lists.unit / geometry.unit)
+        # A larger difference is float32's own fault, which `refine` has mended.
+        exact = np.where(abs(exact - rough) < 0.1 * rough, exact, rough)
+        ranks = exact.argsort(axis=1, kind="stable")
+        return np.take_along_axis(indices, ranks, 1), np.take_along_axis(
+            exact, ranks, 1
+        )
+
+    parts = threads.map(measure, data.n_rows, block_rows(X))
+    indices, distances = map(np.concatenate, zip(*parts, strict=True))
+    return Neighbors(indices, distances, geometry.unit)
 
 
 def _nearest(

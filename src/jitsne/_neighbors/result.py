@@ -46,10 +46,10 @@ class Neighbors(NamedTuple):
 
     def to_graph(self) -> Matrix:
         """A square CSR matrix of distances, each row sorted by distance."""
-        n, k = self.indices.shape
-        distances = np.multiply(self.distances, self.unit, dtype=np.float64)
-        offsets = np.arange(n + 1, dtype=np.int64) * k
-        parts = distances.ravel(), self.indices.ravel(), offsets
+        n, is_edge = len(self.indices), np.isfinite(self.distances)
+        distances = np.multiply(self.distances[is_edge], self.unit, dtype=np.float64)
+        offsets = np.r_[0, is_edge.sum(axis=1).cumsum()]
+        parts = distances, self.indices[is_edge], offsets
         return sparse.csr_matrix(parts, shape=(n, n))
 
 

@@ -87,7 +87,7 @@ def fitting_objective(
     if isinstance(affinities, Conditionals):
         return Objective([*slow, _exact_term(formula, affinities, threads), *fast])
     assert not isinstance(formula, SNE)
-    sampled = SampledAttraction(formula.pair, affinities.edges, threads)
+    sampled = SampledAttraction(formula.pair, affinities, threads)
     terms = [
         *slow,
         *([TailLoss(formula, affinities.tails, threads)] if affinities.tails else []),
@@ -102,6 +102,7 @@ def fitting_objective(
 def _exact_term(formula: Formula, affinities: Conditionals, threads: Threads) -> Term:
     conditional = affinities.to_dense()
     if isinstance(formula, SNE):
+        conditional /= conditional.sum(axis=1, keepdims=True)
         return ExactSNE(conditional, threads)
     kind = ExactCrossEntropy if isinstance(formula, CrossEntropy) else ExactKLDivergence
     return kind(formula, joint_probabilities(conditional), threads)

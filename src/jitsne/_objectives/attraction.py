@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._affinities import Edges, Sample, Tails, draw_sample
+from .._affinities import Affinities, Edges, Sample, Tails, draw_sample
 from .._optimize.phase import Phase
 from .._runtime.stages import Stage
 from .._runtime.threads import Backlog, Threads
@@ -41,12 +41,12 @@ def along_edges(
 class SampledAttraction(Term):
     """The attraction along the sample of the edges, summed in every iteration."""
 
-    def __init__(self, pair: PairKernel, edges: Edges, threads: Threads):
-        self._pair, self._edges, self._threads = pair, edges, threads
+    def __init__(self, pair: PairKernel, P: Affinities, threads: Threads):
+        self._pair, self._P, self._threads = pair, P, threads
 
     @cached_property
     def _sample(self) -> Sample:
-        return draw_sample(self._edges, self._threads)
+        return draw_sample(self._P.edges, self._threads, self._P.chances)
 
     def stage(self, points: Floats, factor: float, base: Floats, out: Floats) -> Stage:
         sample = self._sample

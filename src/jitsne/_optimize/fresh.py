@@ -132,12 +132,14 @@ def _fast(settings: Schedule, initial: Floats, is_untangled: bool) -> list[Phase
     ]
     settling[1] = settling[1]._replace(spacing=FINE_SPACING)
     left = total - sum(other.iterations for other in early + settling)
+    is_reweighted = settings.forces.is_reweighted
+    rate = tuning.reweighted_growth_rate if is_reweighted else tuning.growth_rate
     growing = phase(
         left / total,
         0,
         Reuse(growth_lag, 4 * growth_lag) if lag > 1 else Reuse(1, 8),
         spacing=spacing if lag > 1 else SPACING,
-        learning_rate=tuning.growth_rate * settings.learning_rate,
+        learning_rate=rate * settings.learning_rate,
         momentum=tuning.growth_momentum,
         lookahead=tuning.lookahead,
         growth=Growth(math.expm1(tuning.growth * more_growth * math.log(n) / left)),

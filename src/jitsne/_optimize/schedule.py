@@ -68,6 +68,9 @@ class Tuning(NamedTuple):
     # The growth phase's factor on the learning rate, and its momentum.
     growth_rate: float = 1.25
     growth_momentum: float = 0.92
+    # That factor for reweighted edges, on which the usual one throws a few rows far
+    # out.
+    reweighted_growth_rate: float = 0.625
     # The `Phase.lookahead` of the late phases, which offsets a reused repulsion's age.
     lookahead: float = 0.5
     # Under a sampled repulsion, the late phases' factors on the learning rate.
@@ -94,6 +97,8 @@ class Forces(NamedTuple):
     is_sampled: bool = False
     # Whether the loss is a sum over the rows, as SNE's is, and not a mean.
     is_summed: bool = False
+    # Whether labels or density have made some edges far heavier than is usual.
+    is_reweighted: bool = False
 
 
 class Schedule(NamedTuple):

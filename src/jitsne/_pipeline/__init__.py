@@ -1,4 +1,4 @@
-"""rows -> neighbours -> affinities -> start -> optimise.
+"""rows -> neighbours -> affinities -> reweigh -> start -> optimise.
 
 `fit_map` is a whole fit. An addition of rows, the measures and the benchmarks call the
 same stages.
@@ -7,11 +7,14 @@ same stages.
 from typing import NamedTuple
 
 from .._affinities import AnyAffinities
+from .._affinities.reweighting import RADIUS_NEIGHBORS, radii_of
 from .._neighbors import Distinct, Neighbors
+from .._runtime.types import Doubles
 from .._start import Request, draft_map
 from .context import Embedding, Run, Settings, Watcher
 from .copies import without_copies
 from .optimising import kl_of, optimise
+from .reweighting import Reweighted, reweigh
 from .stages import (
     SHORT_LIST,
     drain_to_affinities,
@@ -28,6 +31,7 @@ __all__ = [
     "Embedding",
     "Fit",
     "Request",
+    "Reweighted",
     "Run",
     "Settings",
     "Watcher",
@@ -56,8 +60,9 @@ def fit_map(
     settings: Settings,
     run: Run,
     affinities: AnyAffinities | None = None,
+    radii: Doubles | None = None,
 ) -> Fit:
-    """Passing `affinities` skips the search."""
+    """Passing `affinities` skips the search, unless `density` lacks its `radii`."""
     data = rows.data
     request, restore = without_copies(request, rows.copies)
     draft = draft_map(data, request, run.rng, run.threads)
@@ -65,10 +70,16 @@ def fit_map(
     if affinities is None:
         neighbors = search(data, settings.affinities, search_seed(run.rng), run)
         short_lists = short_lists_of(neighbors, data)
+        radii = radii_of(neighbors) if settings.reweighting.density else None
         weights = weigh(data, neighbors, settings.affinities, run)
         del neighbors  # The next stage needs the room of their distances.
         affinities = drain_to_affinities(weights, settings.affinities, run)
-    first = start(data, request, draft, affinities, settings, run)
+    elif settings.reweighting.density and radii is None:
+        k = min(RADIUS_NEIGHBORS, data.most_neighbors)
+        near = settings.affinities._replace(n_neighbors=k, kept=None)
+        radii = radii_of(search(data, near, 0, run))
+    P = reweigh(affinities, settings.reweighting, rows.copies, radii, run.threads)
+    first = start(data, request, draft, P.final, settings, run)
     del draft
-    embedding = optimise(first, affinities, settings, run, restore)
+    embedding = optimise(first, P, settings, run, restore)
     return Fit(embedding, affinities, short_lists)

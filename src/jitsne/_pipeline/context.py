@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._affinities import AffinitySettings
+from .._affinities.reweighting import Reweighting
 from .._objectives import ObjectiveSettings
 from .._optimize.loop import LossCurve
 from .._optimize.schedule import Schedule
@@ -21,6 +22,7 @@ class Settings(NamedTuple):
     affinities: AffinitySettings
     objective: ObjectiveSettings
     schedule: Schedule
+    reweighting: Reweighting = Reweighting()
 
 
 class Embedding(NamedTuple):

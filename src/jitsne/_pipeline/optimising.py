@@ -7,16 +7,18 @@ import numpy as np
 from .._affinities import AnyAffinities, in_input_order
 from .._objectives import ObjectiveSettings, fitting_objective
 from .._optimize.continuing import phases_for
-from .._optimize.loop import LossCurve, State, optimize
-from .._runtime.threads import Threads
+from .._optimize.loop import Evaluation, LossCurve, State, optimize
+from .._optimize.phase import Phase
+from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .._start import Start
 from .context import Embedding, Run, Settings
+from .reweighting import Reweighted
 
 
 def optimise(
     start: Start,
-    affinities: AnyAffinities,
+    P: Reweighted,
     settings: Settings,
     run: Run,
     restore: Callable[[Floats], Floats] = np.asarray,
@@ -24,7 +26,13 @@ def optimise(
     """`restore` puts the copies back into a map."""
     points, slow, fast = start.points.copy(), start.slow, start.fast
     threads, reporter, watch = run.threads, run.reporter, run.watch
-    objective = fitting_objective(affinities, settings.objective, threads, slow, fast)
+    # The first of these serves, and only the last is left after the early phases.
+    objectives = [
+        fitting_objective(edges, settings.objective, threads, slow, fast)
+        for edges in ([P.final] if P.forming is P.final else [P.forming, P.final])
+    ]
+    order = P.plain.order
+    is_loss_the_kl = settings.objective.name == "kl" and P.final is P.plain
     phases = phases_for(settings.schedule, start.points, start.kind, start.zoom)
     reporter.begin_optimization(phases)
 
@@ -32,8 +40,8 @@ def optimise(
 
     def embedding(loss: float, iterations: int, curve: LossCurve) -> Embedding:
         springs = sum(term.loss(points) for term in slow + fast)
-        kl = max(loss - springs, 0.0) if settings.objective.name == "kl" else np.nan
-        Y = in_input_order(points, affinities.order) / np.float32(start.scale * zoom)
+        kl = max(loss - springs, 0.0) if is_loss_the_kl else np.nan
+        Y = in_input_order(points, order) / np.float32(start.scale * zoom)
         return Embedding(restore(Y), start.scale, kl, loss, iterations, curve)
 
     def observe(state: State) -> bool:
@@ -44,19 +52,22 @@ def optimise(
             lambda: embedding(state.loss(), state.iteration + 1, state.loss_curve)
         )
 
+    def evaluate(points: Floats, phase: Phase, backlog: Backlog) -> Evaluation:
+        if not phase.is_early:
+            del objectives[:-1]
+        return objectives[0](points, phase, backlog)
+
     iterations, curve = optimize(
-        objective, points, phases, threads, observe, bool(watch)
+        evaluate, points, phases, threads, observe, bool(watch)
     )
     # The curve ends at the final loss, which is more precise than that of a check.
-    loss, last = objective.loss(points), iterations - 1
-    del objective  # On the exact path it holds a dense matrix, and `kl_of` makes one.
+    loss, last = objectives[-1].loss(points), iterations - 1
+    objectives.clear()  # On the exact path they hold dense matrices, as `kl_of` will.
     curve = (*(check for check in curve if check[0] < last), (last, loss))
     result = embedding(loss, iterations, curve)
-    if settings.objective.name != "kl":
-        Y = in_input_order(points, affinities.order)
-        result = result._replace(
-            kl_divergence=kl_of(Y, affinities, settings.objective, threads)
-        )
+    if not is_loss_the_kl:
+        kl = kl_of(in_input_order(points, order), P.plain, settings.objective, threads)
+        result = result._replace(kl_divergence=kl)
     reporter.end_optimization(iterations, result.kl_divergence)
     return result
 

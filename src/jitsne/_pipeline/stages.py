@@ -83,7 +83,7 @@ def start(
     settings: Settings,
     run: Run,
 ) -> Start:
-    _, objective, schedule = settings
+    objective, schedule = settings.objective, settings.schedule
     judge = Judge(
         affinities, objective, schedule.exaggeration, run.threads, schedule.perplexity
     )

@@ -57,7 +57,7 @@ def read_file(path: Path, options: Namespace) -> Table:
         table = replace(
             table, columns=[replace(c, cells=c.cells[:rows]) for c in table.columns]
         )
-    if len(table) < 2:
+    if len(table) < (1 if options.onto else 2):
         raise ValueError(
             f"{path} has {len(table)} rows of data. Pass one with 2 or more."
         )

@@ -92,6 +92,11 @@ def plain_layout(X: Matrix, geometry: Geometry) -> Layout:
     return Layout(read, pack, pack, _is_quick(n, width), holds_floats=True)
 
 
+def suits_bytes(X: Matrix) -> bool:
+    n, width = X.shape
+    return bool(_FEWEST_BYTES <= width < MOST_BYTES and n * n * width > _FLOAT_WORK)
+
+
 def byte_layout(
     X: Matrix,
     geometry: Geometry,
@@ -102,9 +107,8 @@ def byte_layout(
 ) -> Layout | None:
     """The layout in bytes, if X is wide. Its `pack` may raise `CoarseBytesError`."""
     n, width = X.shape
-    is_wide = _FEWEST_BYTES <= width < MOST_BYTES and n * n * width > _FLOAT_WORK
     is_euclidean = geometry.distance is SQUARES and not geometry.is_sparse
-    if not (is_euclidean and is_wide and may_rerank(n, k)):
+    if not (is_euclidean and suits_bytes(X) and may_rerank(n, k)):
         return None
     points, distance = (
         Points(X, geometry, threads),
