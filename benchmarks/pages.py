@@ -11,7 +11,7 @@ from bokeh import embed, plotting, resources, transform
 from playwright.sync_api import sync_playwright
 from plotly import graph_objects
 
-from jitsne import plot
+from jitsne import find_regions, neighbor_graph, plot
 
 from .report import print_header, print_row
 
@@ -28,7 +28,11 @@ def our_page(Y, kinds) -> tuple[str, str]:
     rng = np.random.default_rng(1)
     table = {"kind": kinds, "name": [f"item {i}" for i in range(len(Y))]}
     table |= {f"x{i}": rng.normal(size=len(Y)).round(2) for i in range(4)}
-    return plot.explore(Y, table).html, "document.body.dataset.ready"
+    graph = neighbor_graph(Y + rng.normal(size=Y.shape) / 50, 10)
+    regions = find_regions(Y, table, graph=graph)
+    return plot.explore(
+        Y, table, regions=regions, graph=graph
+    ).html, "document.body?.dataset.ready"
 
 
 def plotly_page(Y, kinds) -> tuple[str, str]:
@@ -75,7 +79,7 @@ def search(page):
 
 def lasso(page):
     drag(page, ((300, 250), (600, 250), (600, 550), (300, 550)))
-    page.wait_for_function("!document.getElementById('search').value")
+    page.wait_for_selector("#chips :text('lasso')")
 
 
 def measure(browser, file: Path, is_drawn: str, is_ours: bool) -> list[float]:

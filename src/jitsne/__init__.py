@@ -12,10 +12,12 @@ from . import losses, metrics
 from ._estimator import TSNE
 from ._estimator.patch import patch_sklearn, unpatch_sklearn
 from ._graph import affinity_matrix, neighbor_graph
+from ._regions import find_regions
 
 __all__ = [
     "TSNE",
     "affinity_matrix",
+    "find_regions",
     "losses",
     "metrics",
     "neighbor_graph",

@@ -9,17 +9,19 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from .._regions import find_regions
 from .._runtime.extras import needing_extra
 from .._runtime.streams import ForgivingStream
 from . import receipts, writing
 from .compiling import compile_defaults
+from .explaining import summary_of, with_images, with_regions
 from .flags import build_parser
 from .inputs import arrays_among, read_source
 from .mapping import check_supervision, new_map, placed
 
 # For each output that needs an extra: its name, the extra, and the modules it needs.
 _OPTIONAL = {
-    ".html": ("page", "explore", ["matplotlib", "plotly"]),
+    ".html": ("page", "plot", ["matplotlib"]),
     ".png": ("picture", "plot", ["matplotlib"]),
     ".parquet": ("Parquet", "explore", ["pandas", "pyarrow"]),
     ".h5ad": ("AnnData", "explore", ["anndata", "pyarrow"]),
@@ -84,13 +86,19 @@ def _run(options: Namespace) -> None:
     source = read_source(options)
     for line in source.report:
         _say(line)
+    source, graph = with_images(source, options), None
     if options.onto:
         source, Y = placed(source, options, is_table, _say)
     else:
-        Y = new_map(source, options, is_table, _say).embedding_
+        tsne = new_map(source, options, is_table, _say)
+        Y, graph = tsne.embedding_, tsne.neighbor_graph_
+        del tsne  # It holds a copy of the rows.
+    levels = find_regions(Y, source.shown, graph=graph)
+    _say(summary_of(levels))
+    source = with_regions(source, levels) if options.regions else source
     paths = [path for path in paths if _can_write(path, options.force)]
     if paths:
-        writing.write_all(paths, source, Y, name)
+        writing.write_all(paths, writing.Map(source, Y, name, levels, graph))
     for written in paths:
         _say(f"Wrote {written}")
 

@@ -64,9 +64,10 @@ def _stacked(paths: list[Path], options: Namespace) -> tuple[Any, Any]:
 
 
 def read_array(paths: list[Path], labels: str | None, options: Namespace) -> Source:
-    columns = {}
+    columns, images = {}, None
     if not paths:
         X, columns["label"] = load_digits(return_X_y=True)
+        images = (X.max() - X).reshape(-1, 8, 8)  # Dark on white, as they were written.
     elif len(paths) == 1:
         X = _read(paths[0])
     else:
@@ -80,4 +81,6 @@ def read_array(paths: list[Path], labels: str | None, options: Namespace) -> Sou
     if X.ndim == 2 and X.size <= _MOST_COPIED and not holds_distances:
         columns |= {f"x{i}": column for i, column in enumerate(np.asarray(X).T)}
     written = [Field(name, cells, texts_of) for name, cells in columns.items()]
-    return Source(X, written, columns, color, columns.get(color or ""), [])
+    return Source(
+        X, written, columns, color, columns.get(color or ""), [], images=images
+    )

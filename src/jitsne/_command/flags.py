@@ -118,6 +118,16 @@ def build_parser() -> argparse.ArgumentParser:
         "Repeat the flags that made it",
     )
     parser.add_argument(
+        "--regions",
+        action="store_true",
+        help="add each row's regions and their names to the table",
+    )
+    parser.add_argument(
+        "--images",
+        metavar="COLUMN",
+        help="show the image files that this column names, from the table's folder",
+    )
+    parser.add_argument(
         "--force", action="store_true", help="overwrite files that jitsne didn't write"
     )
     parser.add_argument(

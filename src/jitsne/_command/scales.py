@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from ..plot._labels import natural_key
+from .._tables.labels import natural_key
 from .table import Column, folded
 
 # The fewest columns of a run: with numbered names, and with any names. Guesses.

@@ -17,6 +17,7 @@ class Field(NamedTuple):
     as_texts: Callable[[Any], list[str]]
     # Floats, if the cells are text that spells plain numbers. Parquet gets those.
     numbers: Any = None
+    is_added: bool = False  # True for a column that the input lacks.
 
 
 class Earlier(NamedTuple):
@@ -42,6 +43,7 @@ class Source(NamedTuple):
     metadata: dict[bytes, bytes] | None = None
     anndata: Path | None = None
     earlier: Earlier | None = None
+    images: Any = None  # An image or a path for each row.
 
 
 def listing(names: Sequence[str]) -> str:

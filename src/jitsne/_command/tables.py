@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..plot._page_data import FormattedValues
+from .._tables.columns import LONGEST_LIST, Formatted, holds_images
 from . import report
 from .arrays import read_labels
 from .cells import array_of, is_text, texts_of
@@ -93,10 +93,14 @@ def _colored_by(column: Column) -> Any:
 
 def _shown(column: Column) -> Any:
     """The column as the page gets it: with the texts that the table has."""
-    values = _colored_by(column)
-    if not isinstance(values, np.ndarray):
-        return values
-    return FormattedValues(lambda rows: texts_of(column.cells.take(rows)), values)
+    cells = column.cells
+    if "binary" in str(cells.type) and holds_images(cells):
+        return cells
+    if column.kind == "vectors" and column.values is not None:
+        if column.values.shape[1] > LONGEST_LIST:
+            return column.values
+        return texts_of(cells)
+    return Formatted(lambda rows: texts_of(cells.take(rows)), _colored_by(column))
 
 
 def _field(column: Column) -> Field:

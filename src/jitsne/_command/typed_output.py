@@ -85,7 +85,7 @@ def _annotation(cells: Any) -> Any:
     return pd.Series(texts_of(cells), dtype=object).to_numpy()
 
 
-def _copy_with_map(path: Path, original_path: Path, Y: Any) -> None:
+def _copy_with_map(path: Path, original_path: Path, Y: Any, added: list[Field]) -> None:
     import anndata
     import h5py
 
@@ -98,6 +98,12 @@ def _copy_with_map(path: Path, original_path: Path, Y: Any) -> None:
         if "X_tsne" in file["obsm"]:
             file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
         anndata.io.write_elem(file["obsm"], "X_tsne", Y)
+        if added:
+            obs = anndata.io.read_elem(file["obs"])
+            for field in added:
+                obs[field.name] = field.cells
+            del file["obs"]
+            anndata.io.write_elem(file, "obs", obs)
 
 
 def _write_as_obs(path: Path, source: Source, Y: Any) -> None:
@@ -133,6 +139,7 @@ def _write_as_obs(path: Path, source: Source, Y: Any) -> None:
 def write_anndata(path: Path, source: Source, Y: Any) -> None:
     with object_strings():
         if source.anndata:
-            _copy_with_map(path, source.anndata, Y)
+            added = [field for field in source.written if field.is_added]
+            _copy_with_map(path, source.anndata, Y, added)
         else:
             _write_as_obs(path, source, Y)

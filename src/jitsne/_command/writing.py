@@ -6,14 +6,25 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._regions import Level
 from . import receipts
 from .arrays import texts_of
 from .csv_output import write_csv
 from .source import Field, Source, unused_name
+
+
+class Map(NamedTuple):
+    """All that the files are written from."""
+
+    source: Source
+    Y: Any
+    title: str
+    levels: list[Level]
+    graph: Any
 
 
 def output_paths(options: Namespace, name: str, is_array: bool) -> list[Path]:
@@ -60,45 +71,54 @@ def _with_map(source: Source, Y: Any) -> list[Field]:
     ] + [Field(name, axis, texts_of) for name, axis in axes.items()]
 
 
-def _write_array(path: Path, source: Source, Y: Any, title: str) -> None:
-    np.save(path, Y)
+def _write_array(path: Path, made: Map) -> None:
+    np.save(path, made.Y)
 
 
-def _write_csv(path: Path, source: Source, Y: Any, title: str) -> None:
-    write_csv(path, _with_map(source, Y))
+def _write_csv(path: Path, made: Map) -> None:
+    write_csv(path, _with_map(made.source, made.Y))
 
 
-def _write_parquet(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_parquet(path: Path, made: Map) -> None:
     from .typed_output import write_parquet
 
-    write_parquet(path, _with_map(source, Y), source)
+    write_parquet(path, _with_map(made.source, made.Y), made.source)
 
 
-def _write_anndata(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_anndata(path: Path, made: Map) -> None:
     from .typed_output import write_anndata
 
-    write_anndata(path, source, Y)
+    write_anndata(path, made.source, made.Y)
 
 
-def _write_picture(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_picture(path: Path, made: Map) -> None:
     from matplotlib import pyplot
 
     from ..plot import scatter
 
     pyplot.switch_backend("agg")  # A file needs no display.
+    source, Y = made.source, made.Y[:, :3]
+    # Regions that no column names would only hide the labels' own names.
+    regions = (
+        made.levels if any(made.levels[0].names) or source.labels is None else None
+    )
     ax = source.earlier and scatter(source.earlier.Y[:, :3], "lightgrey")
-    figure: Any = scatter(Y[:, :3], source.labels, title=title, ax=ax).figure
+    figure: Any = scatter(
+        Y, source.labels, title=made.title, ax=ax, regions=regions
+    ).figure
     figure.savefig(path, dpi=150)
     pyplot.close(figure)
 
 
-def _write_page(path: Path, source: Source, Y: Any, title: str) -> None:
+def _write_page(path: Path, made: Map) -> None:
     from ..plot import explore
 
-    explore(Y[:, :3], source.shown, color=source.color, title=title).save(path)
+    source, Y, title, levels, graph = made
+    options = {"regions": levels, "graph": graph, "images": source.images}
+    explore(Y, source.shown, color=source.color, title=title, **options).save(path)
 
 
-_WRITERS: dict[str, Callable[[Path, Source, Any, str], None]] = {
+_WRITERS: dict[str, Callable[[Path, Map], None]] = {
     ".npy": _write_array,
     ".csv": _write_csv,
     ".parquet": _write_parquet,
@@ -108,12 +128,12 @@ _WRITERS: dict[str, Callable[[Path, Source, Any, str], None]] = {
 }
 
 
-def write_all(paths: list[Path], source: Source, Y: Any, title: str) -> None:
+def write_all(paths: list[Path], made: Map) -> None:
     """Write each file under another name, and rename them once all are whole."""
     with TemporaryDirectory(prefix=".jitsne-", dir=paths[0].parent) as folder:
         drafts = [Path(folder, path.name) for path in paths]
         for draft in drafts:
-            _WRITERS[draft.suffix](draft, source, Y, title)
+            _WRITERS[draft.suffix](draft, made)
         receipts.sign(drafts, paths[0])
         for draft, path in zip(drafts, paths, strict=True):
             os.replace(draft, path)

@@ -8,8 +8,8 @@ from matplotlib import dates
 from matplotlib.colors import CSS4_COLORS, TABLEAU_COLORS, is_color_like, to_rgba_array
 
 from .._runtime.types import Doubles, Integers
-from . import _labels
-from ._labels import Labels
+from .._tables import labels as _labels
+from .._tables.labels import Labels
 from ._palette import GREY, label_colors, value_colors
 
 _HEX_COLOR = re.compile("#([0-9a-fA-F]{2}){3,4}")
@@ -32,6 +32,22 @@ class Coloring(NamedTuple):
     colors: Doubles | None = None
     labels: Labels | None = None
     palette: Any = None
+
+    def take(self, rows: Integers) -> "Coloring":
+        """The colours of some points, on the scale of all."""
+        return self._replace(
+            values=None if self.values is None else self.values[rows],
+            colors=None if self.colors is None else self.colors[rows],
+            labels=self.labels and self.labels._replace(codes=self.labels.codes[rows]),
+        )
+
+    def order(self, n: int) -> Integers:
+        """Shuffled, so that no label hides the others, but with high values on top."""
+        order = np.random.default_rng(0).permutation(n)
+        if self.values is None:
+            return order
+        heights = np.nan_to_num(self.values[order], nan=-np.inf)
+        return order[heights.argsort(kind="stable")]
 
     def arguments(self, order: Integers) -> dict[str, Any]:
         """The colour arguments of `Axes.scatter`, for points drawn in this order."""
@@ -106,7 +122,9 @@ def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Colo
     is_declared = categorical or (categorical is None and categories is not None)
     if not is_declared and (times := _labels.times_of(items)) is not None:
         return _by_time(times, palette)
-    if is_declared or (categorical is None and _labels.are_labels(items)):
+    if is_declared or (
+        categorical is None and _labels.are_labels(_labels.counted(items))
+    ):
         labels = _labels.labels_of(items, categories)
         colors = np.vstack([palette_of(labels, palette), GREY])
         are_codes = labels.distinct and all(map(_is_color_code, labels.distinct))

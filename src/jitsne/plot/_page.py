@@ -1,4 +1,4 @@
-"""One HTML file in which to explore a map, on plotly.js."""
+"""One HTML file in which to explore a map."""
 
 import html
 import json
@@ -8,10 +8,17 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from .._runtime.extras import needing_extra
-from ._page_data import page_data
-from ._pictures import checked_map
+import numpy as np
 
+from .._regions import checked_graph, checked_levels, checked_points
+from .._tables import named_columns
+from ._page_data import Contents, page_data
+
+# The files of the page's script. Each uses only those before it as it loads.
+_SCRIPTS = (
+    "text data state view search selection dots names legend contrast rows download "
+    "gestures main"
+)
 # The height of a page in a notebook, in pixels. It fits on a laptop's screen.
 _NOTEBOOK_HEIGHT = 640
 
@@ -53,6 +60,9 @@ def explore(
     color: Any = None,
     title: str | None = None,
     palette: Any = None,
+    regions: Any = None,
+    graph: Any = None,
+    images: Any = None,
 ) -> Page:
     """Make a page on which to zoom, colour, search and lasso a map.
 
@@ -61,11 +71,12 @@ def explore(
 
     Parameters
     ----------
-    Y : array-like of shape (n_samples, 1 to 3)
-        The map. Of a 3-D map, the first two axes are drawn.
+    Y : array-like of shape (n_samples, n_components)
+        The map. From three axes on it can be turned, and from four they can be chosen.
     table : data frame, dict of columns or array-like, optional
         What is known of each row, in the order of `Y`: a pandas, polars or Arrow
-        table, or a single column. A pandas index of names becomes a column.
+        table, an AnnData's `obs`, or a single column. A pandas index of names becomes a
+        column.
     color : str, optional
         The column that colours the map at first. The default is the first that holds
         categories.
@@ -73,26 +84,38 @@ def explore(
         The heading of the page.
     palette : list, dict or str, optional
         The colours of the `color` column, as in `scatter`.
+    regions : list of levels, optional
+        From `jitsne.find_regions`. Their names stand on the map, finer with the zoom.
+    graph : sparse matrix of shape (n_samples, n_samples), optional
+        Distances to the rows' neighbours, such as `TSNE.neighbor_graph_`. A click then
+        shows a row's 10 nearest, and the share of them that the map keeps is a colour.
+    images : str or sequence, optional
+        The name of a column of paths to image files, or a path or an image for each
+        row. A column of images needs no naming: arrays, Pillow's, or the bytes of a
+        file, also in base 64. Their thumbnails take at most 30 MB of the page.
 
     Returns
     -------
     Page
         Show it in a notebook, or call its `save`.
     """
-    with needing_extra("explore", "jitsne.plot.explore"):
-        from plotly.offline import get_plotlyjs
-    data = page_data(checked_map(Y), table, color, palette)
+    points = checked_points(Y)
+    n, named = len(points), named_columns(table, len(points))
+    if np.iterable(color) and not isinstance(color, str | tuple):
+        raise ValueError("color is a column's name. Put its values into the table.")
+    levels = [] if regions is None else checked_levels(regions, n)
+    parts = color, palette, levels, checked_graph(graph, n), images
+    data = page_data(Contents(points, named, *parts))
     data["title"] = "t-SNE map" if title is None else str(title)
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     document = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
-        library=get_plotlyjs(),
         # Without "<", no cell can end the element that holds the data.
         data=text.replace("<", "\\u003c"),
-        script=_asset("page.js"),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split()),
     )
     return Page(document)
 
 
 def _asset(name: str) -> str:
-    return files("jitsne.plot").joinpath(name).read_text(encoding="utf-8")
+    return (files("jitsne.plot") / "page" / name).read_text(encoding="utf-8")

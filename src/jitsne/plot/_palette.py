@@ -10,25 +10,14 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 
 from .._runtime.types import Doubles
+from .._tables.columns import MOST_CATEGORIES
+from .._tables.labels import MOST_LABELS
 
-# The most labels that each get a colour of their own and a line in a legend. A guess at
-# how many colours can be told apart.
-MOST_LABELS = 64
 # The RGBA colour of points whose label or value is missing.
 GREY = (0.8, 0.8, 0.8, 1.0)
-# The sequence of Petroff (2021), "Accessible color sequences for data visualization".
-_FIRST_TEN = [
-    "#3f90da",
-    "#ffa90e",
-    "#bd1f01",
-    "#94a4a2",
-    "#832db6",
-    "#a96b59",
-    "#e76300",
-    "#b9ac70",
-    "#717581",
-    "#92dadd",
-]
+# The sequence of Petroff (2021), "Accessible color sequences for data visualization",
+# without its two greys, which would look like gaps.
+_FIRST = "#3f90da #ffa90e #bd1f01 #832db6 #a96b59 #e76300 #b9ac70 #92dadd"
 # How linear RGB looks with full colour vision, with protanopia and with deuteranopia
 # (Machado, Oliveira and Fernandes, 2009).
 _VISIONS = np.array(
@@ -49,6 +38,8 @@ _TO_OKLAB = np.array(
 # The range of lightness for further colours. Darker ones all look black as small
 # markers, and lighter ones vanish on white.
 _DARKEST, _LIGHTEST = 0.36, 0.86
+# A colour of less chroma in Oklab could be taken for the grey of a gap.
+_LEAST_CHROMA = 0.07
 
 
 def appearances(rgb: Doubles) -> Doubles:
@@ -62,13 +53,14 @@ def appearances(rgb: Doubles) -> Doubles:
 def _default_colors() -> Doubles:
     """Petroff's colours, and then each time the one least like all those before."""
     grid = np.array(list(product(np.linspace(0, 1, 16), repeat=3)))
-    lightness = appearances(grid)[0, :, 0]
-    grid = grid[(lightness > _DARKEST) & (lightness < _LIGHTEST)]
-    rgb = np.vstack([GREY[:3], to_rgba_array(_FIRST_TEN)[:, :3], grid])
+    lightness, *hue = appearances(grid)[0].T
+    is_vivid = np.hypot(*hue) > _LEAST_CHROMA
+    grid = grid[(lightness > _DARKEST) & (lightness < _LIGHTEST) & is_vivid]
+    first = np.vstack([GREY[:3], to_rgba_array(_FIRST.split())[:, :3]])
+    rgb, chosen = np.vstack([first, grid]), list(range(len(first)))
     places = appearances(rgb)
-    chosen = list(range(len(_FIRST_TEN) + 1))
     gaps = np.full(len(rgb), np.inf)
-    for turn in range(MOST_LABELS + 1):
+    for turn in range(MOST_CATEGORIES + 1):
         if turn == len(chosen):
             chosen.append(int(gaps.argmax()))
         distances = np.linalg.norm(places - places[:, [chosen[turn]]], axis=2)

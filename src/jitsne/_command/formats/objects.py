@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...plot._labels import text_of as _text_of_label
+from ..._tables.labels import text_of as _text_of_label
 from ..cells import array_of, is_list_of_numbers, is_text
 from ..table import Column
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from ...plot._labels import natural_key
+from ..._tables.labels import natural_key
 from ..source import unused_name
 from ..table import Column, Table
 from . import limits

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime.types import Integers
-from ._palette import MOST_LABELS
 
+# The most labels that each get a colour of their own and a line in a legend. A guess at
+# how many colours can be told apart.
+MOST_LABELS = 64
 # The most distinct whole numbers that count as labels, unless they are numbered without
 # a gap. A guess that tells class numbers from ages.
 _MOST_NUMBERED = 40
@@ -23,11 +25,13 @@ _MOST_IMBALANCE = 10
 class Labels(NamedTuple):
     """The labels in a legend's order, and each point's index there: -1 if missing."""
 
-    distinct: list[Any]
+    distinct: Any
     codes: Integers
 
 
 def is_missing(item: Any) -> bool:
+    if isinstance(item, str):
+        return False
     # NaN and pandas' NA are not equal to themselves. The comparison is read as text
     # because with NA it gives NA, which raises an error when used as a bool.
     return item is None or item is np.ma.masked or str(item == item) != "True"
@@ -51,7 +55,7 @@ def items_of(column: Any) -> Any:
             column = column.astype(f"{column.dtype.kind}8[us]")
         return column.tolist()
     # As a list, a column of whole numbers with gaps doesn't turn into floats.
-    for method in "tolist", "to_list":
+    for method in "to_pylist", "tolist", "to_list":
         if hasattr(column, method):
             return getattr(column, method)()
     return column
@@ -63,7 +67,7 @@ def declared_categories(column: Any) -> list[Any] | None:
     return list(categories) if hasattr(categories, "to_list") else None
 
 
-def times_of(items: list[Any]) -> Any:
+def times_of(items: list[Any], in_utc: bool = False) -> Any:
     """The items as datetime64 or timedelta64, or None if they are not all times."""
     present = (item for item in items if not is_missing(item))
     first = next(present, None)
@@ -72,19 +76,24 @@ def times_of(items: list[Any]) -> Any:
         ((datetime.timedelta, np.timedelta64), "m8[us]"),
     ):
         if isinstance(first, kinds) and all(isinstance(x, kinds) for x in present):
-            return np.array([_without_zone(item) for item in items], dtype)
+            return np.array([_without_zone(item, in_utc) for item in items], dtype)
     return None
 
 
-def _without_zone(time: Any) -> Any:
+def _without_zone(time: Any, in_utc: bool) -> Any:
     if is_missing(time):
         return None
-    return time.replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
+    if not getattr(time, "tzinfo", None):
+        return time
+    return (time.astimezone(datetime.UTC) if in_utc else time).replace(tzinfo=None)
 
 
-def are_labels(items: list[Any]) -> bool:
-    """Whether the items name groups, rather than measure something."""
-    counts = {x: count for x, count in Counter(items).items() if not is_missing(x)}
+def counted(items: list[Any]) -> dict[Any, int]:
+    return {x: count for x, count in Counter(items).items() if not is_missing(x)}
+
+
+def are_labels(counts: dict[Any, int]) -> bool:
+    """Whether the counted items name groups, rather than measure something."""
     if len(counts) > MOST_LABELS:
         return not all(map(is_number, counts))
     if not counts or not all(map(is_number, counts)):

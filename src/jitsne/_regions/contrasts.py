@@ -1,0 +1,250 @@
+"""What one column says of a region, against the region's siblings.
+
+A column is counted once, by category, by word or by band of values. A term is a group
+of those counts that is commoner in the region than chance would make it.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.special import rel_entr
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+
+from .._runtime.types import Doubles, Integers, Matrix
+from .._tables import Column
+from .._tables.labels import is_number, text_of
+from .._tables.words import WORD
+
+# All of these are guesses, which were tried on cells, texts and tables of measurements.
+# A category prevails from this share of a region's rows.
+_PREVAILING = 0.6
+# The least by which a category's or a band's share must exceed that among the siblings.
+_LEAST_GAP = 0.35
+# A word must be in this share of a region's texts, and this many times as common there.
+_LEAST_WORD_SHARE, _LEAST_WORD_RATIO = 0.06, 2.5
+# A term's strength is its gap, times the factor of its kind. A category is the clearest
+# name, words are rare, a range is hard to read, and x17 or PC3 says nearly nothing.
+_CATEGORY_FACTOR, _WORD_FACTOR, _RANGE_FACTOR, _NUMBERED_FACTOR = 1.5, 3.0, 0.7, 0.1
+# These bound the time for long texts.
+_READ_CHARACTERS, _MOST_WORDS = 1000, 10_000
+# Values are counted in up to so many bands of equal size.
+_BANDS = 32
+# A region is "high" or "low" if that explains this share of what a range would.
+_ONE_SIDED = 0.75
+# It must also differ from its siblings by so many standard deviations of all rows.
+_LEAST_SHIFT = 0.3
+# The most characters of a word, of a category and of a column's name within a name.
+_LONGEST_PART = 30
+_NUMBERED = re.compile(r"(?i)(x|v|pc|dim|px|pixel|emb\w*?|feature|x_pca)?([ _]?\d+)+")
+# Names that tell the place on a map, or in the file.
+_IDLE = re.compile(
+    r"(?i)(x_)?(t-?sne|umap).*|region\d.*|(.*[ _])?id|index|row|\W?unnamed.*"
+)
+
+
+class Term(NamedTuple):
+    region: int  # Its row in the `Side`s.
+    strength: float
+    kind: str
+    subject: str  # The column, or the word.
+    text: Callable[[], str]  # Few terms are ever written.
+
+
+class Side(NamedTuple):
+    """Some regions, or the siblings of each."""
+
+    shares: Doubles  # (regions, things): of its rows, for each thing that is counted.
+    sizes: Doubles  # The rows from which those were estimated.
+
+
+class Counter(Protocol):
+    matrix: Matrix  # (rows, things): 1 where a row has the thing.
+
+    def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
+        """Chance gives such a term with a probability of about exp(-doubt)."""
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_PART else text[: _LONGEST_PART - 1] + "…"
+
+
+def _one_hot(codes: Integers, count: int) -> Matrix:
+    is_known = codes >= 0
+    parts = np.ones(is_known.sum()), codes[is_known], np.r_[0, is_known.cumsum()]
+    return sparse.csr_array(parts, shape=(len(codes), count))
+
+
+def _least_gaps(here: Side, there: Side, doubt: float) -> Doubles:
+    """The bound of Kolmogorov and Smirnov's test, or the least gap worth a name."""
+    return np.sqrt(doubt / 2 * (1 / here.sizes + 1 / there.sizes)).clip(_LEAST_GAP)
+
+
+class Categories:
+    def __init__(self, column: Column):
+        self._name, (self._distinct, codes) = column.name, column.labels
+        self.matrix = _one_hot(codes, len(self._distinct))
+
+    def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
+        gaps = here.shares - there.shares
+        is_apart = gaps >= _least_gaps(here, there, doubt)[:, None]
+        for region, code in np.argwhere(
+            is_apart & (here.shares >= _PREVAILING)
+        ).tolist():
+            strength = _CATEGORY_FACTOR * gaps[region, code]
+            yield Term(
+                region, strength, "category", self._name, partial(self._text, code)
+            )
+
+    def _text(self, code: int) -> str:
+        text = _short(text_of(self._distinct[code]))
+        # "4", "E" or "yes" mean nothing without their column.
+        is_word = re.search(r"[^\W\d]{3}|[^\0-\u2fff]", text)
+        is_clear = is_word and text.lower() not in (
+            "yes",
+            "true",
+            "false",
+            "low",
+            "high",
+        )
+        return text if is_clear else f"{_short(self._name)} {text}"
+
+
+class Words:
+    def __init__(self, column: Column):
+        distinct, codes = column.labels
+        present, places = np.unique(codes, return_inverse=True)
+        texts = [text_of(distinct[code]) if code >= 0 else "" for code in present]
+        counter = CountVectorizer(analyzer=_words_of, max_features=_MOST_WORDS)
+        # It refuses texts without any word, so it gets one more.
+        matrix = sparse.csr_array(counter.fit_transform([*texts, "word"]))[places]
+        common = np.flatnonzero(matrix.sum(axis=0) > 2)
+        self.matrix = matrix[:, common]
+        self._words = counter.get_feature_names_out()[common]
+
+    def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
+        least = np.maximum(_LEAST_WORD_RATIO * there.shares, _LEAST_WORD_SHARE)
+        regions, words = found = np.nonzero(here.shares >= least)
+        p, q = here.shares[found].clip(max=1), there.shares[found]
+        m, n = here.sizes[regions], there.sizes[regions]
+        both = (m * p + n * q) / (m + n)
+        # Half of the statistic of the G-test.
+        evidence = sum(
+            size * (rel_entr(share, both) + rel_entr(1 - share, 1 - both))
+            for share, size in ((p, m), (q, n))
+        )
+        # The square root prefers a word of this region alone to a commoner one.
+        strengths = _WORD_FACTOR * (p - q) * np.sqrt(1 - q / p)
+        for i in np.flatnonzero(evidence > doubt + math.log(len(self._words) + 1) / 2):
+            word = str(self._words[words[i]])
+            yield Term(int(regions[i]), strengths[i], "word", word, partial(str, word))
+
+
+def _words_of(text: str) -> set[str]:
+    return {
+        word
+        for word in WORD.findall(text[:_READ_CHARACTERS].lower())
+        if word not in ENGLISH_STOP_WORDS
+        and not word.isdecimal()
+        and len(word) <= _LONGEST_PART
+    }
+
+
+class Bands:
+    def __init__(self, column: Column, numbers: Doubles):
+        self._name, self._is_time = column.name, column.kind == "times"
+        self._factor = _NUMBERED_FACTOR if _NUMBERED.fullmatch(column.name) else 1.0
+        codes = column.labels.codes
+        counts = np.bincount(codes[codes >= 0], minlength=len(numbers))
+        middles = (counts.cumsum() - counts / 2) / counts.sum()
+        _, first, bands = np.unique((middles * _BANDS).astype(int), True, True)
+        self.matrix = _one_hot(np.where(codes < 0, -1, bands[codes]), len(first))
+        self._lows, self._highs = numbers[first], numbers[np.r_[first[1:] - 1, -1]]
+        self._all = np.bincount(bands, counts) / counts.sum()
+        # Each band's median, standardised. Far values are thus clipped.
+        ranks = (self._all.cumsum() - self._all / 2) * counts.sum()
+        medians = numbers[counts.cumsum().searchsorted(ranks)]
+        medians = np.nan_to_num(medians) / (abs(np.nan_to_num(medians)).max() or 1)
+        medians -= (self._all * medians).sum()
+        self._scores = medians / (math.sqrt((self._all * medians**2).sum()) or 1)
+
+    def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
+        known = [side.shares.sum(axis=1) for side in (here, there)]
+        p, q = (
+            s.shares / k[:, None].clip(0.5)
+            for s, k in zip((here, there), known, strict=True)
+        )
+        excess = (p - q).cumsum(axis=1)
+        low, high = excess.max(axis=1).clip(0), -excess.min(axis=1).clip(max=0)
+        # A region with both the lowest and the highest values has no range to name.
+        is_inside = excess.argmin(axis=1) < excess.argmax(axis=1)
+        gaps = np.where(is_inside, low + high, np.maximum(low, high))
+        signs = np.where(high > low, 1, -1)
+        shifts = signs * ((p - q) * self._scores).sum(axis=1)
+        is_one_sided = np.maximum(low, high) >= _ONE_SIDED * gaps
+        is_slight = is_one_sided & (shifts < _LEAST_SHIFT) & (gaps < 2 * _LEAST_GAP)
+        is_apart = gaps >= _least_gaps(here, there, doubt + math.log(_BANDS) / 2)
+        # What is high among its siblings may be low among all rows.
+        is_plain = is_one_sided & (
+            signs * (p - self._all).cumsum(axis=1).sum(axis=1) < 0
+        )
+        is_apart &= is_plain | is_inside | (np.minimum(low, high) < _LEAST_GAP / 3)
+        # Of terms with one gap, the best is that of the largest rise: a marker.
+        strengths = gaps * np.where(
+            is_plain, 1 + 0.03 * shifts + 0.05 * signs, _RANGE_FACTOR
+        )
+        words = ("early", "late") if self._is_time else ("low", "high")
+
+        def text(region: int) -> str:
+            said = (
+                words[int(signs[region] > 0)]
+                if is_plain[region]
+                else self._range(p[region])
+            )
+            return f"{_short(self._name)} {said}"
+
+        for i in np.flatnonzero(
+            is_apart & ~is_slight & (np.minimum(*known) >= 0.5)
+        ).tolist():
+            yield Term(
+                i, self._factor * strengths[i], "number", self._name, partial(text, i)
+            )
+
+    def _range(self, shares: Doubles) -> str:
+        """Where the middle four fifths of the rows lie."""
+        first, last = shares.cumsum().searchsorted([0.1, 0.9])
+        ends = self._lows[first], self._highs[last]
+        for digits in range(2, 16):
+            texts = [self._written(end, digits) for end in ends]
+            if abs(ends[1] - ends[0]) >= max(map(abs, ends)) * 10.0 ** (1.5 - digits):
+                break
+        return " to ".join(dict.fromkeys(texts))
+
+    def _written(self, value: float, digits: int) -> str:
+        if self._is_time:
+            time = datetime(1970, 1, 1) + timedelta(microseconds=value)
+            return time.isoformat(" ", "minutes")[: 10 if digits < 6 else None]
+        return text_of(float(f"{value:.{digits}g}"))
+
+
+def counter_of(column: Column) -> Counter | None:
+    """None for a column that can't name a region."""
+    distinct: Any = column.labels.distinct
+    if len(distinct) < 2 or _IDLE.fullmatch(column.name):
+        return None
+    if column.kind == "text":
+        return Words(column)
+    if column.numbers is not None:
+        is_span = column.kind == "times" and isinstance(distinct[0], timedelta)
+        if is_span:
+            return Bands(column._replace(kind="values"), column.numbers / 1e6)
+        return Bands(column, column.numbers)
+    if _NUMBERED.fullmatch(column.name) and all(map(is_number, distinct)):
+        return Bands(column, np.array(distinct, float))
+    return Categories(column)

@@ -1,0 +1,134 @@
+"""Joins touching patches into ever larger regions, and chooses the levels.
+
+Two are joined in the order of their tie's weight over the product of their own, which
+is the resolution at which modularity gains from it (Bonald and others, 2018).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import entr
+
+from .._runtime.types import Doubles, Integers
+from .patches import Patches
+
+# Each level has between these effective numbers of regions: exp(entropy of the sizes).
+# Within that range, it lies where the resolution falls furthest before the next join.
+_COUNTS = ((7.5, 14), (28, 60), (110, 240))
+# Islands make a level above those, if they last while the logarithm of the resolution
+# falls by this much, and if there are at most so many. Both are guesses.
+_ISLAND_COUNTS, _ISLAND_LIFE, _MOST_ISLANDS = (1.3, 7.5), 2.5, 20
+# If no state in a range is sound, the level is sought up to this multiple of its end. A
+# state is sound at any resolution if it lasts so long.
+_WIDENING, _CLEAR_LIFE = 1.8, 0.5
+# A level needs so many rows for each region, on average.
+_FEWEST_ROWS = 20
+# The least factor between the effective numbers of two levels.
+_LEAST_STEP = 1.3
+
+
+class Joins(NamedTuple):
+    """From the first to the last: a patch of each side, and the resolution."""
+
+    ends: Integers
+    resolutions: Doubles
+
+
+def _joins(patches: Patches) -> Joins:
+    """In each round, all pairs join that are each other's best."""
+    ties, weights = patches.ties.tocoo(), patches.weights / patches.weights.sum()
+    members, limits = np.arange(len(weights)), np.full(len(weights), np.inf)
+    ends, resolutions = [np.empty((0, 2), int)], [np.empty(0)]
+    while (touches := (ties.data.imag > 0) & (ties.row < ties.col)).any():
+        a, b = ties.row[touches], ties.col[touches]
+        scores = ties.data.real[touches] / (weights[a] * weights[b])
+        # Ranks break ties, so that the best pair of all is always mutual.
+        ranks, best = (
+            scores.argsort(kind="stable").argsort(),
+            np.zeros(len(weights), int),
+        )
+        np.maximum.at(best, np.r_[a, b], np.r_[ranks, ranks])
+        is_mutual = (best[a] == ranks) & (best[b] == ranks)
+        a, b = a[is_mutual], b[is_mutual]
+        # No join may come before those that made its two sides.
+        limits[a] = np.minimum.reduce([scores[is_mutual], limits[a], limits[b]])
+        ends.append(np.c_[members[a], members[b]])
+        resolutions.append(limits[a])
+        into = np.arange(len(weights))
+        into[b] = a
+        kept, into = np.unique(into, return_inverse=True)
+        members, limits, weights = (
+            members[kept],
+            limits[kept],
+            np.bincount(into, weights),
+        )
+        entries = ties.data, (into[ties.row], into[ties.col])
+        ties = sparse.csr_array(entries, shape=(len(kept),) * 2).tocoo()
+    order = np.argsort(-np.concatenate(resolutions), kind="stable")
+    return Joins(np.concatenate(ends)[order], np.concatenate(resolutions)[order])
+
+
+def _effective_counts(sizes: Integers, joins: Joins) -> Doubles:
+    """Before the first join, and after each."""
+    shares, roots = (sizes / sizes.sum()).tolist(), list(range(len(sizes)))
+    sides = []
+    for a, b in joins.ends.tolist():
+        while roots[a] != a:
+            a = roots[a]
+        while roots[b] != b:
+            b = roots[b]
+        sides.append((shares[a], shares[b]))
+        roots[b], shares[a] = a, shares[a] + shares[b]
+    p = np.reshape(sides, (-1, 2))
+    lost = entr(p).sum(axis=1) - entr(p.sum(axis=1))
+    return np.exp(entr(sizes / sizes.sum()).sum() - np.r_[0, lost.cumsum()])
+
+
+def _by_size(groups: Integers, sizes: Integers) -> Integers:
+    """The same groups, numbered from the largest."""
+    return np.argsort(-np.bincount(groups, sizes), kind="stable").argsort()[groups]
+
+
+def _stops(joins: Joins, counts: Doubles, patches: Patches) -> list[int]:
+    """The number of joins in each level."""
+    # After the last join no two regions touch, so they last for ever.
+    lives = np.r_[0, -np.diff(np.log(joins.resolutions)), np.inf][-len(counts) :]
+    # Below a resolution of 1, the data's ties are fewer than chance would make them,
+    # and the largest regions swallow unrelated ones.
+    is_tied = np.r_[np.inf, joins.resolutions] >= patches.has_data_ties
+    has_rows = counts * _FEWEST_ROWS < len(patches.labels)
+    is_sound = (is_tied | (lives >= _CLEAR_LIFE)) & has_rows
+
+    def longest_lived(fewest: float, most: float, is_fit: Any = True) -> list[int]:
+        among = np.flatnonzero((counts >= fewest) & (counts < most) & is_fit)
+        return [int(among[lives[among].argmax()])] if len(among) else []
+
+    regions = len(patches.weights) - np.arange(len(counts))
+    are_islands = (lives >= _ISLAND_LIFE) & (regions <= _MOST_ISLANDS)
+    stops = longest_lived(*_ISLAND_COUNTS, are_islands)
+    for fewest, most in _COUNTS:
+        stops += longest_lived(fewest, most, is_sound) or longest_lived(
+            most, _WIDENING * most, is_sound
+        )
+    # A level must differ from the next.
+    finer = [*counts[stops[1:]], np.inf]
+    stops = [
+        s
+        for s, count in zip(stops, finer, strict=False)
+        if count > _LEAST_STEP * counts[s]
+    ]
+    return stops or longest_lived(*_ISLAND_COUNTS) or [len(counts) - 1]
+
+
+def levels_of(patches: Patches) -> list[Integers]:
+    """Each row's region, from coarse to fine."""
+    sizes, joins = np.bincount(patches.labels), _joins(patches)
+    counts, shape = _effective_counts(sizes, joins), (len(sizes),) * 2
+    levels = []
+    for stop in _stops(joins, counts, patches):
+        links = sparse.coo_array((np.ones(stop), joins.ends[:stop].T), shape)
+        groups = connected_components(links, directed=False)[1]
+        levels.append(_by_size(groups, sizes)[patches.labels])
+    return levels

@@ -1,0 +1,152 @@
+"""Writes names on a picture's clusters, where they hide the least."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.offsetbox import AnchoredText
+from matplotlib.text import Annotation, Text
+from scipy.spatial import KDTree
+
+from .._regions import checked_levels
+from .._runtime.types import Doubles, Integers
+from .._tables.labels import Labels
+from ._keys import LITERAL, short_text
+
+# The most names in a picture. Those of the largest groups are drawn.
+_MOST_NAMES = 64
+# The points of a group that are sampled, to find its middle and what a name covers.
+_SAMPLED_POINTS = 300
+# The points of all groups that are sampled, at about the most.
+_ALL_SAMPLED_POINTS = 30_000
+# A place costs the shares of the groups that its name would cover. It costs this much
+# more if all that it covers is of other groups, and this much for each line's height
+# that it stands aside. Both are guesses.
+_MISLEADING, _ASIDE = 0.6, 0.07
+# The places that are tried, in heights of a line between the name's edge and its group.
+_STEPS, _DIRECTIONS = (0.2, 1, 2, 3, 4.5, 6, 9), 12
+# The room that stays free around a name, in heights of a line. Less would let two
+# numbers read as one.
+_MARGINS = np.array([0.5, 0.1])
+
+
+class _Name(Annotation):
+    """With a white halo. A path effect alone would turn the letters into outlines."""
+
+    def draw(self, renderer: Any) -> None:
+        halo: Any = [patheffects.Stroke(linewidth=2.5, foreground="white")]
+        for effects in halo, []:
+            self.set_path_effects(effects)
+            super().draw(renderer)
+
+
+def named_level(regions: Any, n: int) -> Labels | None:
+    levels = [] if regions is None else checked_levels(regions, n)
+    return Labels(levels[0].names, levels[0].labels) if levels else None
+
+
+def groups_of(codes: Integers) -> dict[int, Integers]:
+    """The rows of each code that is present, from the largest group on."""
+    order = codes.argsort(kind="stable")
+    present, starts = np.unique(codes[order], return_index=True)
+    groups = zip(present.tolist(), np.split(order, starts[1:]), strict=True)
+    return dict(sorted(groups, key=lambda group: -len(group[1])))
+
+
+def some_of(rows: Integers, most: int = _SAMPLED_POINTS) -> Integers:
+    return rows[:: -(-len(rows) // most)]
+
+
+def central_row(points: Doubles, rows: Integers) -> int:
+    """The one around which these rows crowd most. Their mean may lie in a gap."""
+    rows = some_of(rows)
+    distances, _ = KDTree(points[rows]).query(points[rows], [len(rows) // 3 + 1])
+    return int(rows[distances.argmin()])
+
+
+class _Dots(NamedTuple):
+    """A sample of each group's points, on paper."""
+
+    places: Doubles
+    codes: Integers
+    shares: Doubles  # Of its group, for which each stands.
+    counts: Doubles  # The points for which each stands.
+
+    @classmethod
+    def of(cls, paper: Doubles, groups: dict[int, Integers]) -> "_Dots":
+        most = min(_ALL_SAMPLED_POINTS // len(groups) + 1, _SAMPLED_POINTS)
+        some = [some_of(rows, most) for rows in groups.values()]
+        taken, sizes = (np.array(list(map(len, x))) for x in (some, groups.values()))
+        columns = np.array(list(groups)), 1 / taken, sizes / taken
+        return cls(paper[np.concatenate(some)], *(c.repeat(taken) for c in columns))
+
+    def costs(self, code: int, centres: Doubles, half: Doubles) -> Doubles:
+        """Of a box of twice the sides `half`, at each of the centres."""
+        is_under = (abs(self.places - centres[:, None]) < half).all(axis=2)
+        counts = is_under * self.counts
+        foreign = counts[:, self.codes != code].sum(axis=1) / (counts.sum(axis=1) + 2)
+        return (is_under * self.shares).sum(axis=1) + _MISLEADING * foreign
+
+
+def _offsets(half: Doubles) -> tuple[Doubles, Doubles]:
+    """From a group's middle to its name's, and how far aside that is in lines."""
+    angles = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
+    rays = np.c_[np.sin(angles), np.cos(angles)]
+    edges = rays / abs(rays / half).max(axis=1, keepdims=True)
+    offsets = [edges + 2 * half[1] * step * rays for step in _STEPS]
+    return np.vstack([[0, 0], *offsets]), np.r_[
+        0, np.add(_STEPS, 1).repeat(_DIRECTIONS)
+    ]
+
+
+def _on_paper(ax: Any, points: Doubles) -> tuple[Doubles, Doubles]:
+    """The points in the axes' flat coordinates, and in pixels."""
+    ax.figure.draw_without_rendering()  # This settles the limits and the layout.
+    if points.shape[1] == 3:
+        projected = np.c_[points, np.ones(len(points))] @ ax.get_proj().T
+        points = projected[:, :2] / projected[:, 3:]
+    return points, ax.transData.transform(points)
+
+
+def draw_names(ax: Any, points: Doubles, labels: Labels) -> None:
+    """A 3-D picture gets them for its present view."""
+    groups, (flat, paper) = groups_of(labels.codes), _on_paper(ax, points)
+    texts = {code: short_text(labels.distinct[code]) for code in groups if code >= 0}
+    named = [code for code, text in texts.items() if text]
+    dots, frame = _Dots.of(paper, groups), ax.bbox.get_points()
+    size = "medium" if len(named) <= 12 else "small" if len(named) <= 30 else "x-small"
+    taken, left_out = np.empty((0, 2, 2)), len(named[_MOST_NAMES:])
+    for code in named[:_MOST_NAMES]:
+        row = central_row(points, groups[code])
+        line = {"arrowstyle": "-", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
+        options: Any = {"textcoords": "offset points", "ha": "center", "va": "center"}
+        name: Any = _Name(texts[code], flat[row], (0, 0), arrowprops=line, **options)
+        name.set(fontsize=size, color="black", in_layout=False, clip_on=False, **LITERAL)
+        half = np.divide(Text.get_window_extent(ax.add_artist(name)).size, 2)
+        offsets, aside = _offsets(half)
+        centres, room = paper[row] + offsets, half + _MARGINS * half[1]
+        is_free = ((centres - half >= frame[0]) & (centres + half <= frame[1])).all(
+            axis=1
+        )
+        gaps = abs(centres[:, None] - taken[:, 0]) - taken[:, 1] - room
+        is_free &= (gaps > 0).any(axis=2).all(axis=1)
+        if not is_free.any():
+            name.remove()
+            left_out += 1
+            continue
+        costs = dots.costs(code, centres, half) + _ASIDE * aside
+        best = np.where(is_free, costs, np.inf).argmin()
+        name.xyann = offsets[best] * 72 / ax.figure.dpi
+        name.arrow_patch.set_visible(best > 0)
+        taken = np.r_[taken, [[centres[best], room]]]
+    if left_out:
+        note = f"{left_out:,} of {len(named):,} names are left out"
+        style = {"size": "x-small", "color": "dimgrey"}
+        place = {
+            "bbox_to_anchor": (1, 0),
+            "bbox_transform": ax.transAxes,
+            "borderpad": 0,
+        }
+        ax.add_artist(
+            AnchoredText(note, "lower right", prop=style, frameon=False, **place)
+        )
