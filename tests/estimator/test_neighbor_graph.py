@@ -48,3 +48,10 @@ def test_a_copy_lists_its_first_row_and_added_rows_are_listed_too():
     np.testing.assert_allclose(graph.data, exact, rtol=1e-4)
     indices = graph.indices.reshape(202, 16)
     assert indices[100].tolist() == indices[101].tolist() == [3, *indices[3, :-1]]
+
+
+def test_listing_or_displaying_the_estimator_searches_nothing(monkeypatch):
+    tsne = TSNE(perplexity=8, max_iter=250).fit(X, graph=neighbor_graph(X, 30))
+    forbid_searching(monkeypatch)
+    assert "embedding_" in dir(tsne)
+    assert "TSNE" in tsne._repr_html_()

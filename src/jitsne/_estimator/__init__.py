@@ -3,6 +3,7 @@
 Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -464,6 +465,13 @@ class TSNE(
         check_is_fitted(self, "embedding_")
         with start_threads(self.n_jobs) as threads:
             return self._map.neighbor_graph(threads)
+
+    def __dir__(self) -> list[str]:
+        # scikit-learn reads every attribute, for this list and a notebook's display.
+        # Reading `neighbor_graph_` may take a whole search, or fail on a changed file.
+        names = set(object.__dir__(self)) - {"neighbor_graph_"}
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return [name for name in names if hasattr(self, name)]
 
     @property
     def _n_features_out(self) -> int:
