@@ -73,3 +73,8 @@ def test_mistakes_are_named(y, target_type, message):
 def test_later_rows_keep_the_numbering_and_may_bring_classes():
     labels = checked_labels(["a", "b"], 2, "auto").followed_by(["c", None, "a"], 3)
     np.testing.assert_array_equal(labels.values, [0, 1, 2, NAN, 0])
+
+
+def test_classes_of_minus_one_and_one_get_a_warning():
+    with pytest.warns(UserWarning, match="-1 means unknown"):
+        checked_labels([-1, 1, -1, 1], 4, "auto")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime.types import Doubles
+from .._runtime.warn import warn
 
 # Whole numbers or texts are surely classes if there are at most this many, or if a
 # class has this many rows on average. Otherwise they may be prices or ids. Guesses.
@@ -111,5 +112,10 @@ def checked_labels(y: Any, n: int, target_type: str) -> Labels:
         raise ValueError(
             "Every label in y is unknown: -1, None or NaN. Pass some known ones, or "
             "set supervision=0."
+        )
+    if np.nanmin(labels.values) == np.nanmax(labels.values):
+        warn(
+            "All known labels in y are equal, so supervision parts no rows. The class "
+            "-1 means unknown: if it is a class, give it another number."
         )
     return labels
