@@ -107,3 +107,14 @@ def test_the_flags_give_the_estimators_map(run, refused):
     )
     tsne = TSNE(supervision=0.5, density=0.3, random_state=0)
     np.testing.assert_array_equal(np.load("rows_map.npy"), tsne.fit_transform(X, y))
+
+
+def test_a_supervised_map_of_an_array_takes_rows_without_labels(run, refused):
+    np.save("old.npy", X[:200])
+    np.save("new.npy", X[200:])
+    np.save("y.npy", np.arange(200) % 2)
+    line = "new.npy --supervision 1 --onto old_map.csv"
+    run("old.npy --labels y.npy --supervision 1")
+    assert "Placed 60 rows" in run(line)
+    run("old.npy")
+    assert "needs labels" in refused(line)

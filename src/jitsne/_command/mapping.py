@@ -19,13 +19,14 @@ from .source import Field, Source, unused_name
 # keeps. Two seeds differ by a few hundredths.
 _FITTING_SHARE = 0.9
 _NOVEL = 0.95  # One familiar row in twenty has a higher novelty.
+_NO_LABELS = "--supervision needs labels. Name their column with --labels."
 
 Say = Callable[[str], None]
 
 
 def check_supervision(options: Namespace) -> None:
-    if options.supervision and options.data and not options.labels:
-        raise ValueError("--supervision needs labels. Name their column with --labels.")
+    if options.supervision and options.data and not (options.labels or options.onto):
+        raise ValueError(_NO_LABELS)
 
 
 def _fitted(X: Any, labels: Any, options: Namespace, is_table: bool) -> TSNE:
@@ -67,6 +68,8 @@ def placed(
     """The source with a column of novelty, and its places in the earlier map."""
     assert source.earlier
     X, Y, labels = source.earlier
+    if options.supervision and labels is None:
+        raise ValueError(_NO_LABELS)
     if options.n_components not in (TSNE().n_components, Y.shape[1]):
         raise ValueError(f"{options.onto} has {Y.shape[1]} axes. Drop --n-components.")
     options = Namespace(**vars(options) | {"n_components": Y.shape[1]})
