@@ -118,3 +118,10 @@ def test_a_supervised_map_of_an_array_takes_rows_without_labels(run, refused):
     assert "Placed 60 rows" in run(line)
     run("old.npy")
     assert "needs labels" in refused(line)
+
+
+def test_an_axis_of_a_still_earlier_map_is_no_axis(run):
+    SAVING["csv"](TABLE.assign(tsne0=X[:, 0], tsne1=X[:, 1], tsne2=X[:, 2]), "old")
+    run("old.csv")
+    run("old.csv --onto old_map.csv --output new")
+    assert pd.read_csv("new.csv").columns[-3:].tolist() == ["novelty", *AXES]

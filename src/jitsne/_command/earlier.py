@@ -39,8 +39,11 @@ def read_earlier(options: Namespace, new: Table | None = None) -> tuple[Table, A
     _, reading = TABLE_FLAGS.values()
     table = read_file(path, Namespace(**vars(options) | dict.fromkeys(reading)))
     by_name = {column.name: column for column in table.columns}
+    names = list(by_name)
     axes: list[Column] = []
     while (name := f"tsne{len(axes)}") in by_name:
+        if axes and names.index(name) < names.index(axes[0].name):
+            break  # The input had this one, from a map with more axes.
         axes.append(by_name[name])
     values = [c.values for c in interpreted(Table(axes), None, []).columns]
     if not axes or any(v is None or v.ndim > 1 or np.isnan(v).any() for v in values):
