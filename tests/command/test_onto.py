@@ -125,3 +125,16 @@ def test_an_axis_of_a_still_earlier_map_is_no_axis(run):
     run("old.csv")
     run("old.csv --onto old_map.csv --output new")
     assert pd.read_csv("new.csv").columns[-3:].tolist() == ["novelty", *AXES]
+
+
+@pytest.mark.parametrize("unit", ["", " €"])
+def test_points_of_thousands_mean_the_same_in_both_files(run, unit):
+    prices = 5000 + (100 * X[:, 0]).astype(int)
+    written = [f"{price:_}{unit}".replace("_", ".") for price in prices]
+    table = TABLE[["c", "d"]].assign(price=written)
+    table.to_csv("old.csv", index=False, sep=";", decimal=",")
+    run("old.csv")
+    run("old.csv --onto old_map.csv --output new")
+    assert pd.read_csv("new.csv")["novelty"].median() < 0.8
+    expected = written if unit else prices.tolist()
+    assert pd.read_csv("old_map.csv")["price"].tolist() == expected

@@ -55,9 +55,17 @@ def read_earlier(options: Namespace, new: Table | None = None) -> tuple[Table, A
     got_points = new is not None and new.separator not in (None, ",")
     decimal = "point" if options.decimal and got_points else options.decimal
     table = interpreted(replace(table, columns=others), decimal, options.gaps or [])
-    return _typed_as(table, new) if new else table, np.array(
-        values, np.float32
-    ).T.copy()
+    if new and got_points and _has_decimal_commas(new, options):
+        # Numbers with a unit were written as they came, and all others got points.
+        commas = interpreted(Table(others), "comma", options.gaps or []).columns
+        pairs = zip(table.columns, commas, strict=True)
+        table = replace(table, columns=[c if c.unit else p for p, c in pairs])
+    Y = np.array(values, np.float32).T.copy()
+    return _typed_as(table, new) if new else table, Y
+
+
+def _has_decimal_commas(table: Table, options: Namespace) -> bool:
+    return options.decimal == "comma" or any(c.has_decimal_comma for c in table.columns)
 
 
 def _typed_as(earlier: Table, new: Table) -> Table:

@@ -53,11 +53,14 @@ class _Texts:
         return np.append(values, gap)[self.places]
 
     @cached_property
+    def may_have_thousands(self) -> bool:
+        """Whether each point is like that of 4.733, which may be a fraction or not."""
+        return "." in self.joined and all(map(_THOUSANDS.fullmatch, self.texts))
+
+    @cached_property
     def floats(self) -> Any:
         """The values, if Python reads all texts, and no point may mark thousands."""
-        if re.search(r"[^0-9eE+\-.\n]", self.joined) or (
-            "." in self.joined and all(map(_THOUSANDS.fullmatch, self.texts))
-        ):
+        if re.search(r"[^0-9eE+\-.\n]", self.joined) or self.may_have_thousands:
             return None
         try:
             return np.array(self.texts, float)
@@ -141,9 +144,9 @@ def _as_numbers(texts: _Texts, mark: str | None) -> Column:
     )
 
 
-def _with_points(column: Column) -> Column:
+def _with_points(column: Column, has_thousands: bool) -> Column:
     """Our CSV is separated by commas, so its numbers get decimal points."""
-    if not column.has_decimal_comma or column.unit:
+    if not (column.has_decimal_comma or has_thousands) or column.unit:
         return column
     cells = texts_of(column.cells)
     points = {
@@ -212,9 +215,10 @@ def read_columns(
         is_open = (
             has_commas or separator == ";" or (separator != "," and "," in texts.joined)
         )
-        column = _as_numbers(
-            texts, texts.own_mark or mark or (None if is_open else ".")
-        )
-        return column if separator in (",", None) else _with_points(column)
+        chosen = texts.own_mark or mark or (None if is_open else ".")
+        column = _as_numbers(texts, chosen)
+        if separator in (",", None):
+            return column
+        return _with_points(column, chosen == "," and texts.may_have_thousands)
 
     return [_read(texts, as_numbers) for texts in every]
