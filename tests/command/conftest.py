@@ -20,7 +20,8 @@ def run(monkeypatch, capsys):
     def run(line):
         monkeypatch.setattr(sys, "argv", ["jitsne", *shlex.split(line)])
         _main()
-        return capsys.readouterr().out
+        out, run.notes = capsys.readouterr()
+        return out
 
     return run
 

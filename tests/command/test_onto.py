@@ -56,6 +56,7 @@ def test_earlier_rows_get_their_own_places_and_new_ones_their_kinds(run, kind, f
     SAVING[kind](TABLE.iloc[rows, ::-1].assign(extra=rows), "new")
     run(f"old.{kind} {flags} --max-iter 250")
     run(f"new.{kind} {flags} --max-iter 250 --onto old_map.csv")
+    assert "not the same" not in run.notes
     old, new = pd.read_csv("old_map.csv"), pd.read_csv("new_map.csv")
     nearest = cdist(new[AXES], old[AXES]).argmin(axis=1)
     assert (KINDS[nearest] == 0).mean() > 0.9
@@ -138,3 +139,11 @@ def test_points_of_thousands_mean_the_same_in_both_files(run, unit):
     assert pd.read_csv("new.csv")["novelty"].median() < 0.8
     expected = written if unit else prices.tolist()
     assert pd.read_csv("old_map.csv")["price"].tolist() == expected
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_forgotten_flag_that_changes_little_gets_a_note(run):
+    SAVING["csv"](TABLE.assign(twin=2 * TABLE["a"]), "old")
+    run("old.csv --without twin")
+    run("old.csv --onto old_map.csv --output new")
+    assert "not the same" in run.notes

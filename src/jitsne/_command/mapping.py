@@ -1,6 +1,7 @@
 """The fit that the flags ask for: a map of its own, or places in an earlier one."""
 
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
@@ -81,6 +82,13 @@ def placed(
             f"The map in {options.onto} doesn't fit the columns above: it keeps "
             f"{found:.2f} of their rows' neighbours, where a map of them keeps "
             f"{expected:.2f}. Repeat all the flags that made it."
+        )
+    if not np.allclose(tsne.embedding_, Y, atol=1e-3):
+        warnings.warn(
+            f"These flags give a map like that in {options.onto}, but not the same. "
+            "Check that you repeated all that made it. Another machine or release, or "
+            "an edit of the table, does this too.",
+            stacklevel=1,
         )
     fitted = fitted_map_of(tsne).at(Y)
     with start_threads(options.n_jobs) as threads:
