@@ -147,3 +147,12 @@ def test_a_forgotten_flag_that_changes_little_gets_a_note(run):
     run("old.csv --without twin")
     run("old.csv --onto old_map.csv --output new")
     assert "not the same" in run.notes
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_empty_column_of_the_new_file_gets_a_note(run):
+    SAVING["csv"](TABLE, "old")
+    SAVING["csv"](TABLE.assign(d=None), "new")
+    run("old.csv")
+    run("new.csv --onto old_map.csv")
+    assert "'d' is empty in the new file" in run.notes

@@ -1,5 +1,6 @@
 """`--onto`: reads an earlier map's table, and matches a new file's columns to it."""
 
+import warnings
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -123,5 +124,11 @@ def twins_of(
                 twin.doubt
                 or f"The column {quoted(column.title)} holds {_holds(twin)} in the new "
                 f"file, but {_holds(column)} in the earlier map. Write both alike."
+            )
+        if twin.kind == "numbers" and column.kind != "text" and not len(twin.present):
+            warnings.warn(
+                f"The column {quoted(twin.title)} is empty in the new file, so every "
+                "row gets the earlier median. Fill it, or map both files without it.",
+                stacklevel=1,
             )
     return twins
