@@ -156,3 +156,14 @@ def test_an_empty_column_of_the_new_file_gets_a_note(run):
     run("old.csv")
     run("new.csv --onto old_map.csv")
     assert "'d' is empty in the new file" in run.notes
+
+
+@pytest.mark.parametrize(("gap", "flag"), [("NA", ""), ("todo", "--gaps todo")])
+def test_a_word_for_a_missing_label_is_no_class(run, gap, flag):
+    table = TABLE.assign(kind=TABLE["kind"].where(np.arange(260) % 4 > 0))
+    table.to_csv("empty.csv", index=False)
+    table.fillna({"kind": gap}).to_csv("word.csv", index=False)
+    for name in "empty", "word":
+        run(f"{name}.csv --labels kind --supervision 0.5 {flag}")
+    maps = [pd.read_csv(f"{name}_map.csv")[AXES] for name in ("empty", "word")]
+    np.testing.assert_array_equal(*maps)

@@ -21,6 +21,8 @@ from .source import Field, Source, unused_name
 _FITTING_SHARE = 0.9
 _NOVEL = 0.95  # One familiar row in twenty has a higher novelty.
 _NO_LABELS = "--supervision needs labels. Name their column with --labels."
+# What R, pandas and spreadsheets write for a missing label. "none" may be a class.
+_UNKNOWN = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 
 Say = Callable[[str], None]
 
@@ -35,6 +37,9 @@ def _fitted(X: Any, labels: Any, options: Namespace, is_table: bool) -> TSNE:
     if options.perplexity is None:
         has_room = not is_table and X.ndim == 2 and len(X) > 30
         tsne.perplexity = 30.0 if has_room else "auto"
+    if options.supervision and isinstance(labels, list):  # A table's texts.
+        gaps = _UNKNOWN | {gap.strip().lower() for gap in options.gaps or ()}
+        labels = [None if str(text).lower() in gaps else text for text in labels]
     return tsne.fit(X, labels)
 
 
