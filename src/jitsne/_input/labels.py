@@ -87,7 +87,7 @@ def _classes(cells: list[Any], known: list[Any]) -> Labels:
 def _guessed(cells: list[Any], dtype: str) -> Labels:
     labels = _classes(cells, [])
     kinds = labels.classes or []
-    if dtype.lower().startswith(("categor", "enum")):
+    if not kinds or dtype.lower().startswith(("categor", "enum")):
         return labels
     are_times = all(isinstance(kind, date | timedelta) for kind in kinds)
     are_numbers = all(isinstance(kind, Real | Decimal) for kind in kinds)
