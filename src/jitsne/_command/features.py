@@ -153,8 +153,8 @@ def _categories(column: Column) -> Block:
     if count > _MOST_CATEGORIES or 10 < count == len(texts):
         raise ValueError(
             f"The column {quoted(column.title)} has {count:,} different texts, such as "
-            f"{quoted(text_at(column.cells, 0))}, so it holds no categories. Pass it to "
-            "--text to map its words, or leave it out."
+            f"{quoted(text_at(column.cells, 0))}, so it holds no categories. Pass it "
+            "to --text to map its words, or leave it out."
         )
     encoder = OneHotEncoder(
         sparse_output=False, dtype=np.float32, handle_unknown="ignore"
