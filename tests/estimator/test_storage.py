@@ -82,7 +82,8 @@ class TestWhatAReleaseStored:
         if tsne.metric == "precomputed":
             pytest.skip("It has no rows.")
         assert tsne.score_samples(new).mean() > 0.2
-        assert_separates(tsne.partial_fit(new).embedding_, np.arange(70) % 3)
+        y = [None] * len(new) if tsne.supervision else None
+        assert_separates(tsne.partial_fit(new, y).embedding_, np.arange(70) % 3)
 
     def test_clones(self, stored):
         Y = clone(stored["tsne"]).fit_transform(**stored["arguments"])
