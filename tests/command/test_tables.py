@@ -98,7 +98,7 @@ def test_text_is_mapped_by_its_words(read, run):
     wanted = TfidfVectorizer(sublinear_tf=True).fit_transform(notes)
     np.testing.assert_allclose(
         read(text_of(note=notes), "--text note").X.toarray(),
-        wanted.toarray(),
+        np.c_[wanted.toarray(), np.zeros(len(notes))],  # That marks wordless rows.
         atol=1e-6,
     )
     with pytest.raises(ValueError, match="Pass it to --text"):
