@@ -4,6 +4,8 @@ import doctest
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
 import sys
 
 import dask.array
@@ -43,6 +45,18 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
         _main()
     for picture in tmp_path.glob("*-*.png"):
         assert f"(pictures/{picture.name})" in page.read_text("utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("embedding-atlas"), reason="It isn't installed.")
+def test_embedding_atlas_takes_the_map_and_its_names(tmp_path):
+    page = ROOT / "docs" / "text.md"
+    run_script(code_of(page), cwd=tmp_path)
+    line = re.search(r"^embedding-atlas .*", page.read_text("utf-8"), re.MULTILINE)[0]
+    subprocess.run(
+        [*line.split(), "--export-application", "app"], cwd=tmp_path, check=True
+    )
+    assert "my own name" in (tmp_path / "app/data/metadata.json").read_text("utf-8")
 
 
 def test_the_api_reference_is_that_of_the_docstrings():

@@ -1,258 +1,182 @@
-"""The page, in Chromium. Without it these tests are skipped, but not in CI."""
+"""Moving about the page, and picking rows on it."""
 
-import csv
 import html
-import os
-import shutil
-from contextlib import ExitStack
 
 import numpy as np
-import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from jitsne import plot
-from jitsne._command import csv_output
-from jitsne.plot import _page_data
 
-expect.set_options(timeout=30_000)
-RNG = np.random.default_rng(0)
-GROUP = np.arange(300) % 3
-Y = np.array([[-20, 0], [20, 0], [0, 30]])[GROUP] + RNG.normal(size=(300, 2))
-Y[0] = -20, 12  # This point stands alone, so that the mouse finds it.
-TABLE = pd.DataFrame(
-    {
-        "id": [f"{i:03}" for i in range(300)],
-        "kind": np.array(["ash", "élm", "oak"])[GROUP],
-        "height": (RNG.random(300) + 10 * (GROUP == 1)).round(2),
-        "noise": RNG.random(300).round(2),
-    }
+from .support import (
+    RNG,
+    TABLE,
+    Y,
+    color_at,
+    downloaded,
+    drag,
+    lasso,
+    painted,
+    pixel,
+    pixel_of,
+    search,
 )
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    if path is None and not os.environ.get("JITSNE_REQUIRE_BROWSER"):
-        pytest.skip("Chromium is not installed.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--enable-unsafe-swiftshader"]
-        )
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a document. Any request, dialog or error of its script fails the test."""
-    mishaps, file = [], tmp_path / "map.html"
-
-    def show(document, width=1200):
-        file.write_text(document, "utf-8")
-        context = browser.new_context(
-            viewport={"width": width, "height": 700}, offline=True
-        )
-        page = stack.enter_context(context).new_page()
-        page.on(
-            "request",
-            lambda r: (
-                r.url.startswith((file.as_uri(), "blob:", "data:"))
-                or mishaps.append(r.url)
-            ),
-        )
-        page.on("console", lambda m: m.type == "error" and mishaps.append(m.text))
-        page.on("pageerror", lambda error: mishaps.append(error))
-        page.on("dialog", lambda dialog: (mishaps.append(dialog), dialog.dismiss()))
-        page.goto(file.as_uri())
-        page.frames[-1].wait_for_selector("body[data-ready]")
-        return page
-
-    with ExitStack() as stack:
-        yield show
-    assert not mishaps
-
-
-def ranges(page):
-    return np.array(page.evaluate("[map.layout.xaxis.range, map.layout.yaxis.range]"))
-
-
-def pixel(page, x, y):
-    box, ((left, right), (bottom, top)) = (
-        page.locator("#map").bounding_box(),
-        ranges(page),
-    )
-    return (
-        box["x"] + box["width"] * (x - left) / (right - left),
-        box["y"] + box["height"] * (top - y) / (top - bottom),
-    )
-
-
-def drag(page, *corners):
-    first, *others = [pixel(page, *corner) for corner in corners]
-    page.mouse.move(*first)
-    page.mouse.down()
-    for corner in others:
-        page.mouse.move(*corner, steps=2)
-    page.mouse.up()
-
-
-def lasso(page, x, y):
-    page.click("#lasso")
-    drag(page, (x - 4, y - 4), (x + 4, y - 4), (x + 4, y + 4), (x - 4, y + 4))
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("#download")
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
-
-
-def bright_points(page):
-    script = "map.data.filter(t => t.marker.color != DIMMED).map(t => t.x.length)"
-    return sum(page.evaluate(script))
+def gap(page, a=1, b=2):
+    return np.hypot(*np.subtract(pixel_of(page, a), pixel_of(page, b)))
 
 
 def test_pan_zoom_reset_and_hover(show):
     page = show(plot.explore(Y, TABLE).html)
-    whole = ranges(page)
-    page.mouse.move(*pixel(page, *Y[0]))
+    place, whole = pixel_of(page, 0), gap(page)
+    page.mouse.move(*place)
+    cells = ["row", "0", "id", "000", "kind", "ash", "height", str(TABLE["height"][0])]
     expect(page.locator("#tip span")).to_have_text(
-        [
-            "row",
-            "0",
-            "kind",
-            "ash",
-            "id",
-            "000",
-            "height",
-            str(TABLE["height"][0]),
-            "noise",
-            str(TABLE["noise"][0]),
-        ]
+        [*cells, "noise", str(TABLE["noise"][0])]
     )
+    wanted = pixel(page, -15, 12)
     drag(page, (0, 10), (5, 10))
-    page.wait_for_function(f"map.layout.xaxis.range[0] < {whole[0, 0] - 4}")
+    assert pixel_of(page, 0) == pytest.approx(wanted, abs=1)
     page.click("#zoom-in")
-    np.testing.assert_allclose(np.ptp(ranges(page), axis=1), np.ptp(whole, axis=1) / 2)
+    assert gap(page) == pytest.approx(2 * whole)
     page.click("#reset")
-    np.testing.assert_allclose(ranges(page), whole, atol=1e-3)
+    assert pixel_of(page, 0) == pytest.approx(place)
 
 
-def test_a_lasso_lists_explains_and_downloads_its_rows(show):
-    page = show(plot.explore(Y, TABLE).html)
-    lasso(page, 20, 0)
-    expect(page.locator("#count")).to_have_text("100 rows")
-    medians = [
-        np.sort(TABLE["height"][side])[side.sum() // 2 - 1]
-        for side in (GROUP == 1, GROUP != 1)
-    ]
-    findings = page.locator("#apart li").all_text_contents()
-    assert "kind élm in 100%, against 0%" in findings[:2]
-    assert "height higher: median {}, against {}".format(*medians) in findings[:2]
-    assert not any(finding.startswith("id") for finding in findings)
-    expect(page.locator("#rows tr").nth(1)).to_contain_text("001élm")
-    header, *rows = downloaded(page)
-    assert header == [*TABLE.columns, "tsne0", "tsne1", "row"]
-    assert [row[0] for row in rows] == list(TABLE["id"][GROUP == 1])
-    np.testing.assert_allclose(
-        np.array(rows)[:, 4:6].astype(float), Y[GROUP == 1], atol=1e-4
-    )
-    lasso(page, 0, 30)
-    expect(page.locator("#apart")).to_contain_text("oak in 100%")
-    page.click("#clear")
-    assert bright_points(page) == 300
+def test_dots_grow_with_the_zoom(show):
+    points = np.r_[[[0, 0], [-9, -9], [9, 9]], 8 + RNG.random((20_000, 2))]
+    page = show(plot.explore(points).html)
+
+    def ink():
+        x, y = map(int, page.evaluate("pixelOf(0)"))
+        return (painted(page)[y - 9 : y + 9, x - 9 : x + 9, 0] < 200).sum()
+
+    before = ink()
+    for _ in range(3):
+        page.click("#zoom-in")
+    assert ink() > 3 * before > 0
 
 
-def test_the_legend_the_colour_bar_the_names_and_the_search(show):
-    page = show(plot.explore(Y, TABLE, color="kind", palette={"oak": "#123456"}).html)
-    assert "#123456" in page.evaluate("map.data.map(t => t.marker.color)")
-    name = page.locator("#names span", has_text="oak").bounding_box()
-    assert np.hypot(*np.subtract(pixel(page, 0, 30), (name["x"], name["y"]))) < 40
-    page.uncheck("#show-names")
-    expect(page.locator("#names span")).to_have_count(0)
+def test_selections_combine_and_outlast_a_change_of_colour_or_scope(show):
+    table = TABLE.assign(guess=np.arange(300) % 2)
+    page = show(plot.explore(Y, table, color="kind", palette={"oak": "#123456"}).html)
+    assert abs(color_at(page, 2) - [0x12, 0x34, 0x56]).max() < 40
+    legend = page.locator("#legend").bounding_box()
     for kind, count in ("oak", 100), ("ash", 200), ("oak", 100):
         page.locator("#legend button", has_text=kind).click()
-        assert bright_points(page) == count
-    page.select_option("#color", label="height")
-    expect(page.locator("#legend .bar")).to_be_visible()
-    for text, count in ("ELM", 100), ("007", 1), (".*", 0):
-        page.fill("#search", text)
-        expect(page.locator("#count")).to_have_text(
-            f"{count} row{'s' * (count != 1)} found"
-        )
-        assert bright_points(page) == count
-
-
-def test_words_set_texts_apart(show):
-    notes = [
-        f"note {i} about the {kind}"
-        for i, kind in enumerate(TABLE["kind"].tolist() * 2)
-    ]
-    page = show(plot.explore(np.r_[Y, Y], {"note": notes}).html)
-    lasso(page, 0, 30)
-    expect(page.locator("#apart li")).to_have_text("note “oak” in 100%, against 0%")
-
-
-def test_the_download_guards_against_formulas_as_the_commands_table_does(show):
-    cells = ["a;=1", "+0.6", "-5 kg", "-A1", "x\n@y", "\t=1", "-", "-1+1"]
-    page = show(plot.explore(Y, TABLE).html)
-    fields = page.evaluate("cells => cells.map(csvField)", cells)
-    assert fields == list(map(csv_output._field, cells))
-    assert fields[:3] == ['"a;\'=1"', "+0.6", "-5 kg"]
-
-
-def test_users_text_stays_text_in_the_page_and_the_download(show):
-    hostile = "</script><img src=x onerror=alert(1)>$title ${script} <!--"
-    cells = np.array([hostile, "=1+1", "-2.5"])[GROUP]
-    page = show(plot.explore(Y, {hostile: cells, "@sum": cells}, title=hostile).html)
-    page.mouse.move(*pixel(page, *Y[0]))
-    expect(page.locator("#tip")).to_contain_text(hostile)
-    page.fill("#search", "=")
-    assert page.title() == hostile
-    for place in "#title", "#legend", "#names", "#color", "#rows", "#apart":
-        expect(page.locator(place)).to_contain_text(hostile)
-    assert page.locator("img").count() == 0
-    page.locator("#legend button", has_text="=1+1").click()
-    page.locator("#legend button", has_text="-2.5").click()
-    assert [row[:2] for row in downloaded(page)[:3]] == [
-        [hostile, "'@sum"],
-        ["'=1+1"] * 2,
-        ["-2.5"] * 2,
-    ]
-
-
-def test_a_narrow_window_needs_no_sideways_scrolling(show):
-    page = show(
-        plot.explore(
-            Y, TABLE.assign(**{"long " * 40: "x" * 300}), title="t" * 200
-        ).html,
-        360,
+        expect(page.locator("#count")).to_have_text(f"{count} rows")
+    assert page.locator("#legend").bounding_box() == legend
+    expect(page.locator("#names span")).to_have_text(["ash"])
+    page.select_option("#color", label="guess")
+    page.locator("#legend button").last.click()
+    expect(page.locator("#chips li")).to_have_text(["kind is ash", "guess is 1"])
+    page.select_option("#scope", label="noise")
+    expect(page.locator("#count")).to_have_text("50 rows")
+    search(
+        page, ">0.5", len(table.query("kind == 'ash' and guess == 1 and noise > 0.5"))
     )
-    page.fill("#search", "oak")
-    expect(page.locator("#count")).to_have_text("100 rows found")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.locator("#map").bounding_box()["height"] >= 300
+    page.click("#clear")
+    lasso(page, 20, 0)
+    page.keyboard.down("Shift")
+    lasso(page, 0, 30)
+    expect(page.locator("#count")).to_have_text("200 rows")
 
 
-def test_a_sample_is_announced_and_keeps_its_row_numbers(show, monkeypatch):
-    monkeypatch.setattr(_page_data, "MOST_ROWS", 50)
+def test_a_hidden_category_is_neither_drawn_nor_picked(show):
     page = show(plot.explore(Y, TABLE).html)
-    expect(page.locator("#about")).to_contain_text("random sample of 50 of 300 rows")
-    page.locator("#legend button", has_text="oak").click()
-    assert {int(row[0]) - int(row[-1]) for row in downloaded(page)[1:]} == {0}
+    page.get_by_label("Show oak").uncheck()
+    assert color_at(page, 2).min() == 255
+    search(page, "noise>=0", 200)
+    page.locator("#chips button", has_text="hides oak").click()
+    expect(page.locator("#count")).to_have_text("300 rows found")
+
+
+def test_the_pointer_finds_a_bright_dot_before_a_nearer_dimmed_one(show):
+    page = show(plot.explore([[0, 0], [0.02, 0], [-9, 9], [9, -9]], list("abcd")).html)
+    search(page, "a", 1)
+    page.mouse.move(*pixel_of(page, 1))
+    expect(page.locator("#tip span").last).to_have_text("a")
+
+
+def test_a_click_pins_all_columns_and_the_hover_has_a_last_id(show):
+    table = {f"c{i}": RNG.random(300) for i in range(40)} | {
+        "id": np.arange(300) + 7000
+    }
+    page = show(plot.explore(Y, table).html)
+    page.mouse.move(*pixel_of(page, 0))
+    expect(page.locator("#tip")).to_contain_text("id7000")
+    page.mouse.click(*pixel_of(page, 0))
+    expect(page.locator("#cells span")).to_have_count(82)
+    page.click("#unpin")
+    expect(page.locator("#pin")).to_be_hidden()
+
+
+@pytest.mark.parametrize("size", [(360, 700), (700, 360)])
+def test_a_phone_taps_pinches_and_sees_its_selection(show, size):
+    table = TABLE.assign(**{"long " * 40: "x" * 300})
+    page = show(plot.explore(Y, table, title="t" * 200).html, *size, has_touch=True)
+    page.touchscreen.tap(*np.add(pixel_of(page, 0), 8))
+    expect(page.locator("#pin-title")).to_be_in_viewport()
+    search(page, "oak", 100)
+    for part in "#count", "#download", "#clear", "#reset":
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+    assert page.locator("#map").bounding_box()["height"] >= 300
+    whole, (x, y) = gap(page), pixel(page, 0, 10)
+    fingers = page.context.new_cdp_session(page)
+    for kind, apart in ("touchStart", 20), ("touchMove", 40), ("touchMove", 60):
+        points = [{"x": x + side * apart, "y": y} for side in (-1, 1)]
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    fingers.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert gap(page) == pytest.approx(3 * whole, 0.05)
+
+
+def test_a_3d_map_turns_and_a_larger_one_chooses_its_axes(show):
+    points = np.r_[np.zeros((1, 5)), np.eye(5), -np.eye(5)]
+    page = show(plot.explore(points[:, :3]).html)
+    before = gap(page, 0, 3)
+    page.mouse.move(300, 300)
+    page.mouse.down()
+    page.mouse.move(450, 300)
+    page.mouse.up()
+    assert gap(page, 0, 3) > 1.5 * before
+    page = show(plot.explore(points, np.arange(11)).html)
+    assert gap(page, 0, 5) == 0
+    page.select_option("#up", "4")
+    assert gap(page, 0, 5) > 200
+    search(page, "label=5", 1)
+    assert downloaded(page)[1] == ["5", "0", "0", "0", "0", "1", "5"]
+
+
+def test_the_url_keeps_the_view_and_a_damaged_one_is_ignored(show):
+    page = show(plot.explore(Y, TABLE).html)
+    lasso(page, 20, 0)
+    page.get_by_label("Show oak").uncheck()
+    page.select_option("#color", label="noise")
+    page.click("#zoom-in")
+    search(page, "noise<0.5", len(TABLE.query("kind == 'élm' and noise < 0.5")))
+    page.wait_for_url(lambda url: "0.5%22" in url)
+    before, count = painted(page), page.text_content("#count")
+    page.reload()
+    expect(page.locator("#count")).to_have_text(count)
+    np.testing.assert_array_equal(painted(page), before)
+    page.goto(page.url.replace("corners", "comers"))
+    expect(page.locator("#selection")).to_be_hidden()
 
 
 def test_200_000_rows_are_all_drawn_and_searched(show):
     rows = np.arange(200_000)
     page = show(plot.explore(RNG.normal(size=(len(rows), 2)), {"kind": rows % 8}).html)
-    assert bright_points(page) == len(rows)
-    page.fill("#search", "7")
-    expect(page.locator("#count")).to_have_text("25,000 rows found")
+    assert page.evaluate("drawnRows.length") == len(rows)
+    search(page, "7", 25_000)
 
 
-def test_a_notebook_shows_the_page_in_a_frame(show):
+def test_a_notebook_shows_twenty_pages_in_frames(show):
     shown = plot.explore(Y[:, :1], title='a "map"')
     assert html.escape(shown.html) in shown._repr_html_()
-    frame = show(shown._repr_html_()).frames[-1]
+    frame = show(20 * shown._repr_html_()).frames[1]
+    frame.click("#zoom-in")
     assert frame.text_content("#title") == 'a "map"'
-    assert bright_points(frame) == 300
+    frame.click("#reset")
+    assert color_at(frame, 0)[0] < 150

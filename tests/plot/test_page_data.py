@@ -1,5 +1,7 @@
+import base64
 import json
 
+import anndata
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -18,9 +20,17 @@ def data_of(*arguments, **options):
     return json.loads(document.split('"application/json">')[1].split("</script>")[0])
 
 
+def codes_of(column):
+    return list(base64.b64decode(column["codes"]))
+
+
+def colors_of(column):
+    return [group["color"] for group in column["groups"]]
+
+
 def cells_of(data):
     return {
-        column["name"]: [[*column["texts"], None][code] for code in column["codes"]]
+        column["name"]: [column["texts"][code] or None for code in codes_of(column)]
         for column in data["columns"]
     }
 
@@ -60,8 +70,14 @@ def test_an_index_dates_vectors_and_infinities():
     data = data_of(Y, table)
     assert cells_of(data)["index"] == list("abcd")
     assert cells_of(data)["vector"] == ["[20 values]"] * 4
-    assert data["columns"][1]["codes"] == [1, -1, 0, 1]
+    assert codes_of(data["columns"][1]) == [1, 2, 0, 1]
     assert data["columns"][3]["ends"] == [0, 2]
+
+
+def test_an_anndata_gives_its_obs_and_a_matrix_in_a_dict_its_width():
+    cells = anndata.AnnData(np.ones((4, 50), "f"), COLUMNS)
+    assert cells_of(data_of(Y, cells))["kind"] == COLUMNS["kind"]
+    assert cells_of(data_of(Y, {"X": cells.X}))["X"] == ["[50 values]"] * 4
 
 
 def test_a_single_column_colours_the_map():
@@ -97,7 +113,7 @@ def test_mistakes_are_named(table, color, message):
 def test_a_palette_colours_the_first_categories_if_no_column_is_named():
     data = data_of(Y, {"size": Y[:, 0], "kind": list("abab")}, palette=["red", "blue"])
     assert data["color"] == 1
-    assert data["columns"][1]["colors"] == ["#ff0000", "#0000ff"]
+    assert colors_of(data["columns"][1]) == ["#ff0000", "#0000ff"]
 
 
 def test_a_category_that_no_row_has_is_dropped_and_the_others_keep_their_colours():
@@ -106,5 +122,5 @@ def test_a_category_that_no_row_has_is_dropped_and_the_others_keep_their_colours
         return data_of(Y[:3], table, color="who")["columns"][0]
 
     whole, shared = legend(["Ann", "Withdrawn", "Bob"]), legend(["Bob", "Ann", None])
-    assert (shared["texts"], shared["codes"]) == (["Ann", "Bob"], [1, 0, -1])
-    assert shared["colors"] == whole["colors"][::2]
+    assert (shared["texts"], codes_of(shared)) == (["Ann", "Bob", ""], [1, 0, 2])
+    assert colors_of(shared) == colors_of(whole)[::2]

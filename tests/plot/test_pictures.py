@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.text import Text
 from scipy.spatial.distance import pdist
 
-from jitsne import plot
+from jitsne import find_regions, plot
 from jitsne.plot._palette import appearances
 
 Y = np.random.default_rng(0).normal(size=(120, 2))
@@ -186,3 +186,86 @@ def test_names_cover_neither_each_other_nor_the_legend():
     assert len(boxes) > 40
     assert {box.count_overlaps(boxes) for box in boxes} == {1}
     assert all(ax.bbox.x0 <= box.x0 and box.x1 <= ax.bbox.x1 for box in boxes)
+
+
+def test_no_colour_could_be_taken_for_the_grey_of_a_gap():
+    ax = plot.scatter(Y, [f"k{i % 60}" for i in range(120)], names=False)
+    colors = np.array([to_rgb(color) for color in colors_of(ax).values()])
+    assert np.ptp(colors, axis=1).min() > 0.15  # Petroff's greys have 0.06.
+    assert legend_of(plot.scatter(Y, ["missing", None] * 60)) == [
+        "missing",
+        "(missing)",
+    ]
+
+
+def test_high_values_are_drawn_on_top_and_gaps_below():
+    values = plot.scatter(Y, np.where(Y[:, 0] > 1, np.nan, Y[:, 1])).collections[0]
+    drawn = values.get_array().filled(-np.inf)
+    assert (drawn[1:] >= drawn[:-1]).all()
+
+
+def test_a_name_stands_aside_from_a_rare_cluster_with_a_line_and_the_rest_are_counted():
+    rng = np.random.default_rng(0)
+    points = np.r_[rng.normal(size=(3000, 2)), 0.02 * rng.normal(size=(20, 2))]
+    ax = plot.scatter(points, ["common type"] * 3000 + ["rare"] * 20, names=True)
+    ax.figure.canvas.draw()
+    rare = ax.transData.transform(points[3000:])
+    assert not any(Text.get_window_extent(t).count_contains(rare) for t in ax.texts)
+    start, end = ax.lines[-1].get_transform().transform(ax.lines[-1].get_xydata())
+    assert abs(rare - start).max(axis=1).min() < 0.1
+    assert ax.texts[1].get_window_extent().padded(1).contains(*end)
+    ax = plot.scatter(points, np.arange(3020) % 433, categorical=True)
+    (note,) = ax.artists
+    assert note.txt.get_text() == f"{433 - len(ax.texts)} of 433 names are left out"
+
+
+def test_regions_give_their_names_and_colours():
+    points = 0.1 * Y + np.repeat([[0, 0], [9, 0]], [70, 50], axis=0)
+    levels = find_regions(points)
+    levels[0].names[:] = ["mine", ""]
+    ax = plot.scatter(points, regions=levels)
+    assert [text.get_text() for text in ax.texts] == ["mine"]
+    assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) == 2
+    with pytest.raises(ValueError, match="Find them on this map"):
+        plot.scatter(points[:50], regions=levels)
+
+
+def test_panels_share_their_limits_and_colours():
+    sample, markers = (
+        np.where(Y[:, 0] < 0, "left", "right"),
+        {"a": Y[:, 0], "b": 9 * Y[:, 1]},
+    )
+    axes = plot.panels(Y, pd.DataFrame(markers, index=np.arange(120) + 5), by=sample)
+    axes[0].figure.canvas.draw()
+    assert [ax.get_title() for ax in axes] == [
+        "a, left",
+        "a, right",
+        "b, left",
+        "b, right",
+    ]
+    assert len({(ax.get_xlim(), ax.get_ylim()) for ax in axes}) == 1
+    dots = [ax.collections[1] for ax in axes]
+    assert {d.get_clim() for d in dots} == {(markers["b"].min(), markers["b"].max())}
+    np.testing.assert_array_equal(dots[0].get_array(), np.sort(Y[Y[:, 0] < 0, 0]))
+    own = plot.panels(Y, markers, share_colors=False)[0].collections[1]
+    assert own.get_clim() == (Y[:, 0].min(), Y[:, 0].max())
+
+    left, right = plot.panels(Y, sample, by=sample)
+    (legend,) = left.figure.legends
+    for ax, key in zip((left, right), legend.legend_handles, strict=True):
+        assert set(map(to_hex, ax.collections[1].get_facecolors())) == {
+            to_hex(key.get_color())
+        }
+    with pytest.raises(ValueError, match="120 panels"):
+        plot.panels(Y, by=np.arange(120))
+
+
+def test_svg_and_pdf_keep_text_as_text_and_the_dots_as_an_image(tmp_path):
+    figure = plot.scatter(Y, ["Naive T", "B"] * 60, names=True, legend=False).figure
+    for ending in "svg", "pdf":
+        figure.savefig(tmp_path / f"map.{ending}")
+    svg, pdf = (tmp_path / "map.svg").read_text(), (tmp_path / "map.pdf").read_bytes()
+    assert ">Naive T</text>" in svg
+    assert (svg.count("<image"), svg.count("<use")) == (1, 0)
+    assert b"/FontFile2" in pdf
+    assert b"/Subtype /Image" in pdf

@@ -1,6 +1,5 @@
 """From the chosen columns to the matrix that is mapped."""
 
-import re
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
+from .._tables.words import WORD
 from .cells import text_at, texts_of
 from .outliers import tamed
 from .report import summary
@@ -32,12 +32,6 @@ _UNSCALED_METRICS = {
 }
 # The most categories of a column that is encoded: enough for countries. A guess.
 _MOST_CATEGORIES = 500
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_IDEOGRAPH = r"[\u3040-\u30ff\u3400-\u9fff]"
-# The vowel signs of the scripts of India and Thailand are parts of words too.
-_LETTER = rf"(?!{_IDEOGRAPH})[\w\u0900-\u0e7f]"
-_WORD = re.compile(rf"{_IDEOGRAPH}|(?:{_LETTER}){{2,}}")
-
 
 Twins = Mapping[Column, Column]
 
@@ -190,7 +184,7 @@ def _with_wordless(matrix: Any) -> Any:
 def _words(columns: list[Column]) -> Block:
     # A word that only one row has can't bring rows together.
     vectorizer = TfidfVectorizer(
-        analyzer=_WORD.findall, min_df=2, sublinear_tf=True, dtype=np.float32
+        analyzer=WORD.findall, min_df=2, sublinear_tf=True, dtype=np.float32
     )
     try:
         matrix = vectorizer.fit_transform(_folded_texts(columns))

@@ -1,5 +1,6 @@
 """The fit that the flags ask for: a map of its own, or places in an earlier one."""
 
+import re
 import time
 import warnings
 from argparse import Namespace
@@ -40,7 +41,11 @@ def _fitted(X: Any, labels: Any, options: Namespace, is_table: bool) -> TSNE:
     if options.supervision and isinstance(labels, list):  # A table's texts.
         gaps = _UNKNOWN | {gap.strip().lower() for gap in options.gaps or ()}
         labels = [None if str(text).lower() in gaps else text for text in labels]
-    return tsne.fit(X, labels)
+    try:
+        return tsne.fit(X, labels)
+    except ValueError as error:
+        text = re.sub(r"target_type='(\w+)'", r"--target-type \1", str(error))
+        raise ValueError(text) from error
 
 
 def _recall(X: Any, Y: Any, options: Namespace) -> tuple[float, int]:
@@ -107,7 +112,7 @@ def placed(
     name = unused_name("novelty", {*source.shown, *(f.name for f in source.written)})
     novelty = novelty.round(4)
     source = source._replace(
-        written=[*source.written, Field(name, novelty, texts_of)],
+        written=[*source.written, Field(name, novelty, texts_of, is_added=True)],
         shown=source.shown | {name: novelty},
     )
     if source.labels is None:

@@ -23,7 +23,7 @@ from .._tables.words import WORD
 
 # All of these are guesses, which were tried on cells, texts and tables of measurements.
 # A category prevails from this share of a region's rows.
-_PREVAILING = 0.6
+_PREVAILING = 0.7
 # The least by which a category's or a band's share must exceed that among the siblings.
 _LEAST_GAP = 0.35
 # A word must be in this share of a region's texts, and this many times as common there.
@@ -42,6 +42,9 @@ _LEAST_SHIFT = 0.3
 # The most characters of a word, of a category and of a column's name within a name.
 _LONGEST_PART = 30
 _NUMBERED = re.compile(r"(?i)(x|v|pc|dim|px|pixel|emb\w*?|feature|x_pca)?([ _]?\d+)+")
+# A category such as "4", "E" or "yes" means nothing without its column's name.
+_WORDY = re.compile(r"[^\W\d]{3}|[^\0-\u2fff]")
+_VAGUE = ("yes", "true", "false", "low", "medium", "high", "none", "other")
 # Names that tell the place on a map, or in the file.
 _IDLE = re.compile(
     r"(?i)(x_)?(t-?sne|umap).*|region\d.*|(.*[ _])?id|index|row|\W?unnamed.*"
@@ -92,28 +95,23 @@ class Categories:
         self.matrix = _one_hot(codes, len(self._distinct))
 
     def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
-        gaps = here.shares - there.shares
-        is_apart = gaps >= _least_gaps(here, there, doubt)[:, None]
-        for region, code in np.argwhere(
-            is_apart & (here.shares >= _PREVAILING)
-        ).tolist():
-            strength = _CATEGORY_FACTOR * gaps[region, code]
-            yield Term(
-                region, strength, "category", self._name, partial(self._text, code)
-            )
+        least = _least_gaps(here, there, doubt)
+        for region, shares in enumerate(here.shares):
+            # Two categories may prevail together, where neither does alone.
+            codes = np.argsort(-shares)[: 1 if shares.max() >= _PREVAILING else 2]
+            gaps = shares[codes] - there.shares[region, codes]
+            is_whole = shares[codes].sum() >= 1 - (1 - _PREVAILING) / len(codes)
+            if is_whole and gaps.sum() >= least[region] and gaps.min() > _LEAST_GAP / 2:
+                strength = _CATEGORY_FACTOR * gaps.sum() / len(codes)
+                text = partial(self._text, sorted(codes))
+                yield Term(region, strength, "category", self._name, text)
 
-    def _text(self, code: int) -> str:
-        text = _short(text_of(self._distinct[code]))
-        # "4", "E" or "yes" mean nothing without their column.
-        is_word = re.search(r"[^\W\d]{3}|[^\0-\u2fff]", text)
-        is_clear = is_word and text.lower() not in (
-            "yes",
-            "true",
-            "false",
-            "low",
-            "high",
+    def _text(self, codes: list[int]) -> str:
+        texts = [_short(text_of(self._distinct[code])) for code in codes]
+        is_clear = all(
+            _WORDY.search(text) and text.lower() not in _VAGUE for text in texts
         )
-        return text if is_clear else f"{_short(self._name)} {text}"
+        return f"{_short(self._name)} " * (not is_clear) + " or ".join(texts)
 
 
 class Words:

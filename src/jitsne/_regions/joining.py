@@ -4,7 +4,7 @@ Two are joined in the order of their tie's weight over the product of their own,
 is the resolution at which modularity gains from it (Bonald and others, 2018).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +18,15 @@ from .patches import Patches
 # Within that range, it lies where the resolution falls furthest before the next join.
 _COUNTS = ((7.5, 14), (28, 60), (110, 240))
 # Islands make a level above those, if they last while the logarithm of the resolution
-# falls by this much, and if there are at most so many. Both are guesses.
-_ISLAND_COUNTS, _ISLAND_LIFE, _MOST_ISLANDS = (1.3, 7.5), 2.5, 20
-# If no state in a range is sound, the level is sought up to this multiple of its end. A
-# state is sound at any resolution if it lasts so long.
-_WIDENING, _CLEAR_LIFE = 1.8, 0.5
+# falls by this much, and if they number at most so many times their effective
+# number, unlike specks around one continent. Both are guesses.
+_ISLAND_COUNTS, _ISLAND_LIFE, _MOST_SPECKS = (1.3, 7.5), 2.5, 3
+# At a resolution of 1, two regions have no more ties in the data than chance would give
+# them. Below this one, the largest regions of texts swallow unrelated ones, so no level
+# lies there unless it lasts so long. Below the floor, no lasting counts.
+_LEAST_RESOLUTION, _CLEAR_LIFE, _FLOOR = 1.5, 0.5, 0.8
+# If that rules a whole range out, its level is sought up to this multiple of its end.
+_WIDENING = 1.8
 # A level needs so many rows for each region, on average.
 _FEWEST_ROWS = 20
 # The least factor between the effective numbers of two levels.
@@ -91,26 +95,34 @@ def _by_size(groups: Integers, sizes: Integers) -> Integers:
     return np.argsort(-np.bincount(groups, sizes), kind="stable").argsort()[groups]
 
 
+def _lives(resolutions: Doubles, floor: float) -> Doubles:
+    """How far the logarithm of the resolution falls in each state, down to `floor`."""
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.r_[resolutions, 0].clip(floor))
+    return np.r_[0, -np.diff(logs)]
+
+
 def _stops(joins: Joins, counts: Doubles, patches: Patches) -> list[int]:
     """The number of joins in each level."""
-    # After the last join no two regions touch, so they last for ever.
-    lives = np.r_[0, -np.diff(np.log(joins.resolutions)), np.inf][-len(counts) :]
-    # Below a resolution of 1, the data's ties are fewer than chance would make them,
-    # and the largest regions swallow unrelated ones.
-    is_tied = np.r_[np.inf, joins.resolutions] >= patches.has_data_ties
-    has_rows = counts * _FEWEST_ROWS < len(patches.labels)
-    is_sound = (is_tied | (lives >= _CLEAR_LIFE)) & has_rows
 
-    def longest_lived(fewest: float, most: float, is_fit: Any = True) -> list[int]:
-        among = np.flatnonzero((counts >= fewest) & (counts < most) & is_fit)
+    def longest_lived(lives: Doubles, fewest: float, most: float) -> list[int]:
+        among = np.flatnonzero((counts >= fewest) & (counts < most) & (lives >= 0))
         return [int(among[lives[among].argmax()])] if len(among) else []
 
-    regions = len(patches.weights) - np.arange(len(counts))
-    are_islands = (lives >= _ISLAND_LIFE) & (regions <= _MOST_ISLANDS)
-    stops = longest_lived(*_ISLAND_COUNTS, are_islands)
+    n, regions = len(patches.labels), len(patches.weights) - np.arange(len(counts))
+    lives = _lives(joins.resolutions, 0)
+    # A small map has no room for the finer levels, so it always gets the coarsest.
+    is_small = n < _COUNTS[1][0] * _FEWEST_ROWS
+    are_islands = (lives >= _ISLAND_LIFE) & (regions <= _MOST_SPECKS * counts)
+    stops = longest_lived(np.where(are_islands | is_small, lives, -1), *_ISLAND_COUNTS)
+    if patches.has_data_ties:
+        lives = _lives(joins.resolutions, _FLOOR)
+        is_loose = np.r_[np.inf, joins.resolutions] < _LEAST_RESOLUTION
+        lives[is_loose & (lives < _CLEAR_LIFE)] = -1
+    lives[counts * _FEWEST_ROWS > n] = -1
     for fewest, most in _COUNTS:
-        stops += longest_lived(fewest, most, is_sound) or longest_lived(
-            most, _WIDENING * most, is_sound
+        stops += longest_lived(lives, fewest, most) or longest_lived(
+            lives, most, _WIDENING * most
         )
     # A level must differ from the next.
     finer = [*counts[stops[1:]], np.inf]
@@ -119,7 +131,7 @@ def _stops(joins: Joins, counts: Doubles, patches: Patches) -> list[int]:
         for s, count in zip(stops, finer, strict=False)
         if count > _LEAST_STEP * counts[s]
     ]
-    return stops or longest_lived(*_ISLAND_COUNTS) or [len(counts) - 1]
+    return stops or [len(counts) - 1]
 
 
 def levels_of(patches: Patches) -> list[Integers]:

@@ -1,7 +1,6 @@
 """Names each region by the strongest terms that set it apart from its siblings."""
 
 import math
-import os
 from itertools import groupby
 from typing import Any, NamedTuple
 

@@ -65,7 +65,11 @@ def _plain(cell: Any) -> Any:
 
 def _plain_cells(column: Any, rows: Integers) -> list[Any]:
     cells = cells_at(column, rows)
-    if str(getattr(column, "dtype", "")).lower().startswith(("float32", "float[")):
+    is_single = str(getattr(column, "dtype", "")).lower() in (
+        "float32",
+        "float[pyarrow]",
+    )
+    if is_single and getattr(column, "ndim", 1) == 1:
         # By way of text, 0.1 doesn't become 0.10000000149.
         return [
             None if labels.is_missing(c) else float(str(np.float32(c))) for c in cells

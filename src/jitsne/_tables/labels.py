@@ -30,8 +30,6 @@ class Labels(NamedTuple):
 
 
 def is_missing(item: Any) -> bool:
-    if isinstance(item, str):
-        return False
     # NaN and pandas' NA are not equal to themselves. The comparison is read as text
     # because with NA it gives NA, which raises an error when used as a bool.
     return item is None or item is np.ma.masked or str(item == item) != "True"

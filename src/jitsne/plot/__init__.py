@@ -1,4 +1,4 @@
-"""Pictures of maps (the extra `plot`), and pages to explore them (`explore`)."""
+"""Pictures of maps, and pages to explore them. They need the extra `plot`."""
 
 from .._runtime.extras import needing_extra
 

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import patheffects
+from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredText
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Annotation
+from matplotlib.transforms import ScaledTranslation
 from scipy.spatial import KDTree
 
 from .._regions import checked_levels
@@ -13,8 +15,6 @@ from .._runtime.types import Doubles, Integers
 from .._tables.labels import Labels
 from ._keys import LITERAL, short_text
 
-# The most names in a picture. Those of the largest groups are drawn.
-_MOST_NAMES = 64
 # The points of a group that are sampled, to find its middle and what a name covers.
 _SAMPLED_POINTS = 300
 # The points of all groups that are sampled, at about the most.
@@ -34,10 +34,10 @@ class _Name(Annotation):
     """With a white halo. A path effect alone would turn the letters into outlines."""
 
     def draw(self, renderer: Any) -> None:
-        halo: Any = [patheffects.Stroke(linewidth=2.5, foreground="white")]
-        for effects in halo, []:
-            self.set_path_effects(effects)
-            super().draw(renderer)
+        self.set_path_effects([patheffects.Stroke(linewidth=2.5, foreground="white")])
+        super().draw(renderer)
+        self.set_path_effects([])
+        super().draw(renderer)
 
 
 def named_level(regions: Any, n: int) -> Labels | None:
@@ -108,21 +108,30 @@ def _on_paper(ax: Any, points: Doubles) -> tuple[Doubles, Doubles]:
     return points, ax.transData.transform(points)
 
 
-def draw_names(ax: Any, points: Doubles, labels: Labels) -> None:
-    """A 3-D picture gets them for its present view."""
+def _draw_leader(ax: Any, start: Doubles, pixels: Doubles) -> None:
+    """A line of a fixed length on paper, as the name's distance is."""
+    paper = ax.figure.dpi_scale_trans + ScaledTranslation(*start, ax.transData)
+    xs, ys = np.c_[(0, 0), pixels / ax.figure.dpi]
+    line = Line2D(
+        xs, ys, transform=paper, color="black", linewidth=0.6, in_layout=False
+    )
+    ax.add_artist(line)
+
+
+def draw_names(ax: Any, points: Doubles, labels: Labels, most: int) -> None:
+    """For the `most` largest groups. A 3-D picture gets them for its present view."""
     groups, (flat, paper) = groups_of(labels.codes), _on_paper(ax, points)
     texts = {code: short_text(labels.distinct[code]) for code in groups if code >= 0}
     named = [code for code, text in texts.items() if text]
     dots, frame = _Dots.of(paper, groups), ax.bbox.get_points()
-    size = "medium" if len(named) <= 12 else "small" if len(named) <= 30 else "x-small"
-    taken, left_out = np.empty((0, 2, 2)), len(named[_MOST_NAMES:])
-    for code in named[:_MOST_NAMES]:
+    size = "medium" if min(len(named), most) <= 30 else "x-small"
+    taken, left_out = np.empty((0, 2, 2)), len(named[most:])
+    for code in named[:most]:
         row = central_row(points, groups[code])
-        line = {"arrowstyle": "-", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
         options: Any = {"textcoords": "offset points", "ha": "center", "va": "center"}
-        name: Any = _Name(texts[code], flat[row], (0, 0), arrowprops=line, **options)
-        name.set(fontsize=size, color="black", in_layout=False, clip_on=False, **LITERAL)
-        half = np.divide(Text.get_window_extent(ax.add_artist(name)).size, 2)
+        name: Any = _Name(texts[code], flat[row], (0, 0), in_layout=False, **options)
+        name.set(fontsize=size, color="black", clip_on=False, **LITERAL)
+        half = np.divide(ax.add_artist(name).get_window_extent().size, 2)
         offsets, aside = _offsets(half)
         centres, room = paper[row] + offsets, half + _MARGINS * half[1]
         is_free = ((centres - half >= frame[0]) & (centres + half <= frame[1])).all(
@@ -137,7 +146,8 @@ def draw_names(ax: Any, points: Doubles, labels: Labels) -> None:
         costs = dots.costs(code, centres, half) + _ASIDE * aside
         best = np.where(is_free, costs, np.inf).argmin()
         name.xyann = offsets[best] * 72 / ax.figure.dpi
-        name.arrow_patch.set_visible(best > 0)
+        if best:
+            _draw_leader(ax, flat[row], offsets[best] - offsets[best].clip(-half, half))
         taken = np.r_[taken, [[centres[best], room]]]
     if left_out:
         note = f"{left_out:,} of {len(named):,} names are left out"

@@ -16,8 +16,10 @@ from .._tables.labels import MOST_LABELS
 # The RGBA colour of points whose label or value is missing.
 GREY = (0.8, 0.8, 0.8, 1.0)
 # The sequence of Petroff (2021), "Accessible color sequences for data visualization",
-# without its two greys, which would look like gaps.
-_FIRST = "#3f90da #ffa90e #bd1f01 #832db6 #a96b59 #e76300 #b9ac70 #92dadd"
+# with a green and a plum in place of its greys, which would look like gaps.
+_FIRST = (
+    "#3f90da #ffa90e #bd1f01 #2fbf9b #832db6 #a96b59 #e76300 #b9ac70 #7a1150 #92dadd"
+)
 # How linear RGB looks with full colour vision, with protanopia and with deuteranopia
 # (Machado, Oliveira and Fernandes, 2009).
 _VISIONS = np.array(

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import TSNE
+from .._tables.labels import MOST_LABELS
 from ._coloring import Coloring, coloring
 from ._drawing import (
     checked_map,
@@ -20,6 +21,9 @@ from ._drawing import (
 )
 from ._keys import LITERAL, draw_key
 from ._names import draw_names, named_level
+
+# The names of regions are long, and more than these would bury the map.
+_MOST_REGIONS = 30
 
 
 def scatter(
@@ -104,7 +108,7 @@ def scatter(
     if legend:
         draw_key(ax, markers, colors)
     if written := level or (names and colors.labels):
-        draw_names(ax, points, written)
+        draw_names(ax, points, written, _MOST_REGIONS if level else MOST_LABELS)
     return ax
 
 

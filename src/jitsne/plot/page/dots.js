@@ -34,7 +34,7 @@ function stackRows() {
 // In CSS pixels. Dots grow with the zoom, and a few picked ones are larger.
 function radiusOf(how) {
   const count = how === BRIGHT && picked ? Math.min(4 * picked.length + 2000, n) : n;
-  const whole = (0.2 * Math.min(view.width, view.height)) / Math.sqrt(count);
+  const whole = (0.25 * Math.min(view.width, view.height)) / Math.sqrt(count);
   return Math.min(Math.max(Math.min(whole, 4.5), 0.9) * Math.max(state.zoom, 0.5) ** 0.45, MOST_RADIUS);
 }
 

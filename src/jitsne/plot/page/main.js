@@ -41,7 +41,7 @@ function change(edit) {
 // On a small screen the panel would otherwise open out of sight.
 function reveal(id) {
   const [aside, panel] = [document.querySelector("aside"), byId(id)];
-  const isInSight = panel.offsetTop >= aside.scrollTop && panel.offsetTop + 200 < aside.scrollTop + aside.clientHeight;
+  const isInSight = panel.offsetTop >= aside.scrollTop && panel.offsetTop + (id === "pin" ? 400 : 200) < aside.scrollTop + aside.clientHeight;
   if (!panel.hidden && !isInSight) aside.scrollTop = panel.offsetTop;
 }
 

@@ -1,0 +1,81 @@
+"""Regions and images, from the command."""
+
+import base64
+import io
+import json
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from ..support import clusters
+from .support import write_cells
+
+X, KINDS = clusters(150, 4)
+NAMES = np.array(["ash", "elm", "oak"])[KINDS]
+TABLE = pd.DataFrame(X, columns=list("abcd")).assign(kind=NAMES)
+
+
+def page_of(name):
+    document = Path(f"{name}.html").read_text("utf-8")
+    return json.loads(document.split('"application/json">')[1].split("</script>")[0])
+
+
+def test_regions_are_on_the_page_and_in_the_table_only_if_asked_for(run):
+    TABLE.to_csv("t.csv", index=False)
+    assert "'oak'" in run("t.csv")
+    page = page_of("t_map")
+    assert sorted(page["levels"][0]["names"]) == ["ash", "elm", "oak"]
+    assert page["neighbors"]["count"] == 10
+    assert "region0" not in pd.read_csv("t_map.csv")
+    run("t.csv --regions")
+    assert pd.read_csv("t_map.csv")["region0_name"].tolist() == list(NAMES)
+    run("t.csv --regions --without kind --output t.parquet")
+    assert {*pd.read_parquet("t.parquet")["region0_name"].str[:6]} == {
+        "a high",
+        "b high",
+        "c high",
+    }
+    assert "oak" not in json.dumps(page_of("t")["levels"])
+
+
+def test_regions_join_the_obs_of_an_h5ad_file(run):
+    write_cells("c.h5ad", X, TABLE[["kind"]])
+    run("c.h5ad --regions --output out.h5ad")
+    obs = anndata.read_h5ad("out.h5ad").obs
+    assert obs["region0_name"].tolist() == obs["kind"].tolist()
+
+
+def test_the_page_has_a_files_own_texts_and_knows_their_numbers(run):
+    cells = [" 1.50 kg", "n/a", "1.5 kg", *(f"{i}.25 kg" for i in range(2, 149))]
+    TABLE.assign(mass=cells, kind=[" oak", *NAMES[1:]]).to_csv("t.csv", index=False)
+    run("t.csv --n-components 5")
+    *_, kind, mass = page_of("t_map")["columns"]
+    assert (sorted(mass["texts"]), mass["known"]) == (sorted(cells), 149)
+    assert np.frombuffer(base64.b64decode(mass["numbers"]))[:3].tolist() == [
+        1.5,
+        1.5,
+        2.25,
+    ]
+    assert (len(kind["groups"]), " oak" in kind["texts"]) == (3, True)
+    assert page_of("t_map")["dimensions"] == 5
+
+
+def test_images_come_from_the_digits_a_column_of_bytes_or_named_paths(run, capsys):
+    run("--max-iter 250")
+    assert page_of("digits_map")["images"]["side"] == 8
+    Image.new("RGB", (20, 10), "red").save(file := io.BytesIO(), "png")
+    TABLE.assign(photo=[{"bytes": file.getvalue()}] * 150).to_parquet("t.parquet")
+    run("t.parquet")
+    assert page_of("t_map")["images"]["side"] == 20
+    Path("data/photos").mkdir(parents=True)
+    Path("data/photos/a.png").write_bytes(file.getvalue())
+    TABLE.assign(photo="photos\\a.png").to_csv("data/u.csv", index=False)
+    run("data/u.csv --images photo")
+    assert page_of("u_map")["images"]["lacking"] == []
+    with pytest.raises(SystemExit):
+        run("data/u.csv --images kind")
+    assert "names no file" in capsys.readouterr().err

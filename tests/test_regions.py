@@ -1,0 +1,140 @@
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from sklearn.metrics import adjusted_mutual_info_score
+
+from jitsne import find_regions, neighbor_graph
+from jitsne._regions import patches
+
+from .support import maps
+
+RNG = np.random.default_rng(0)
+KINDS = np.repeat([0, 1, 2], [500, 400, 300])
+Y = np.array([[0, 0], [30, 0], [0, 30]])[KINDS] + RNG.normal(size=(1200, 2))
+
+
+def names_for(**table):
+    return find_regions(Y, table)[0].names
+
+
+def assert_nested(levels):
+    for level in levels:
+        assert np.unique(level.labels).tolist() == list(range(len(level.names)))
+    for coarse, fine in pairwise(levels):
+        pairs = set(zip(coarse.labels, fine.labels, strict=True))
+        assert len(coarse.names) < len(pairs) == len(fine.names)
+        named = [(up, fine.names[own]) for up, own in pairs if fine.names[own]]
+        assert len(named) == len(set(named))
+
+
+@given(maps())
+def test_any_map_gets_nested_levels_and_no_siblings_share_a_name(points):
+    assert_nested(find_regions(points, {"left": points[:, 0] < 0, "x": points[:, 0]}))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_islands_are_the_first_level_at_any_scale_and_every_time(scale):
+    first, again = (find_regions(scale * Y) for _ in range(2))
+    assert first[0].labels.tolist() == KINDS.tolist()
+    assert first[0].names == ["", "", ""]
+    assert len(first) > 1
+    assert all((a.labels == b.labels).all() for a, b in zip(first, again, strict=True))
+
+
+def test_the_graph_draws_borders_where_the_map_has_no_gap(monkeypatch):
+    monkeypatch.setattr(patches, "_MOST_ROWS", 4000)  # The others join their nearest.
+    points = RNG.random((6000, 2))
+    stripes = (10 * points[:, 0]).astype(int)
+    graph = neighbor_graph(np.c_[RNG.normal(size=(6000, 5)), 100 * stripes], 16)
+    blind, guided = (
+        max(
+            adjusted_mutual_info_score(stripes, level.labels)
+            for level in find_regions(points, graph=given)
+        )
+        for given in (None, graph)
+    )
+    assert guided > 0.8 > 0.6 > blind
+
+
+def test_a_region_is_one_piece_even_if_the_graph_ties_far_ones():
+    graph = neighbor_graph(np.c_[RNG.normal(size=(1200, 3)), 100 * (KINDS == 1)], 16)
+    near = KDTree(Y).query(Y, 17)[1]
+    for labels, names in find_regions(Y, graph=graph):
+        rows, ranks = np.nonzero(labels[near] == labels[:, None])
+        links = sparse.coo_array((rows + 1, (rows, near[rows, ranks])))
+        assert connected_components(links, directed=False)[0] == len(names)
+
+
+def test_numbers_give_markers_and_ranges():
+    noise = RNG.normal(size=(2, 1200))
+    b, t = 8 * (KINDS == 0) + noise[0], 8 * (KINDS > 0) + noise[1]
+    assert names_for(CD19=b, CD3=t)[0] == "CD19 high, CD3 low"
+    price = np.array([100, 500, 900])[KINDS] + 100 * RNG.random(1200)
+    low, middle, high = names_for(price=price)
+    assert (low, high) == ("price low", "price high")
+    start, stop = map(float, middle.removeprefix("price ").split(" to "))
+    assert 0.75 < ((price >= start) & (price <= stop))[KINDS == 1].mean() < 0.95
+    days = np.datetime64("2026-01-01") + price.astype(int).astype("m8[D]")
+    assert names_for(day=days)[::2] == ["day early", "day late"]
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame])
+def test_a_category_names_only_where_it_prevails(make):
+    kinds = np.array(["B cell", "T cell", "NK cell"])[KINDS]
+    kinds[KINDS == 2] = RNG.choice([f"rare {c}" for c in "abcdef"], 300)
+    assert find_regions(Y, make({"type": kinds}))[0].names == ["B cell", "T cell", ""]
+    assert names_for(digit=np.where(KINDS, KINDS, RNG.choice([4, 9], 1200))) == [
+        "digit 4 or 9",
+        "digit 1",
+        "digit 2",
+    ]
+
+
+def test_words_say_nothing_twice_and_nothing_that_all_say():
+    topics = ["game games chess", "libraries library", ""]
+    texts = [f"the package {topics[kind]} no{i}" for i, kind in enumerate(KINDS)]
+    assert names_for(text=texts) == ["chess game", "libraries", ""]
+
+
+def test_namesakes_are_told_apart_or_only_the_largest_is_named():
+    kind = np.where(KINDS > 0, "oak", "elm")
+    assert names_for(kind=kind) == ["elm", "oak", ""]
+    height = RNG.random(1200) + np.array([0.5, 0, 1])[KINDS] * RNG.choice(
+        [0.7, 1], 1200
+    )
+    assert names_for(kind=kind, pc1=height) == ["elm", "oak, pc1 low", "oak, pc1 high"]
+
+
+def test_noise_ids_and_images_name_nothing():
+    words = [" ".join(RNG.choice([f"word{c}" for c in "abcdefghij"], 5)) for _ in Y]
+    table = {f"gene{c}": RNG.normal(size=1200) for c in "abcdefghijklmnopqrst"}
+    table |= {"text": words, "batch": RNG.choice(["one", "two"], 1200)}
+    table |= {"id": np.arange(1200), "tsne0": Y[:, 0]}
+    table["photo"] = [f"data:image/png;base64,word{k}/{i}" for i, k in enumerate(KINDS)]
+    assert not any(name for level in find_regions(Y, table) for name in level.names)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="neighbor_graph_"):
+        find_regions(Y, graph=sparse.eye(5))
+    with pytest.raises(ValueError, match="Pass a map"):
+        find_regions(np.zeros((50, 300)))
+    with pytest.raises(ValueError, match="whose rows were mapped"):
+        find_regions(Y, {"a": [1]})
+
+
+def test_it_needs_no_extra():
+    script = (
+        "import sys; sys.modules.update(matplotlib=None, pandas=None, PIL=None); "
+        "import jitsne; print(len(jitsne.find_regions([[0, 1], [2, 3]], ['a', 'b'])))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"
