@@ -43,7 +43,7 @@ def best_times(*calls) -> np.ndarray:
 
 
 def global_shape(study: Study) -> None:
-    peers = [name for name in ("UMAP", "PaCMAP") if tools.is_installed(name)]
+    peers = [name for name in ("UMAP-fast", "PaCMAP") if tools.is_installed(name)]
     print_header(
         *("data", "global, 0 / 0.5", *peers, "recall, 0 / 0.5", "time, 0.5 over 0")
     )
@@ -163,12 +163,12 @@ def scores(study: Study) -> None:
 def clustering(study: Study) -> None:
     print_header("data", "5-D map", "seconds", "AMI of k-means", "AMI of HDBSCAN")
     umap = {"n_components": 5, "min_dist": 0.0}  # As BERTopic calls it.
-    peers = {name: umap for name in ("UMAP", "UMAP-fast") if tools.is_installed(name)}
+    peers = {"UMAP-fast": umap} if tools.is_installed("UMAP-fast") else {}
     with tools.new_process(2) as process:
         for name, (X, labels) in study.clustered.items():
             some = np.random.default_rng(0).permutation(len(X))[:HDBSCAN_ROWS]
             for tool, parameters in ({"jitsne": FOR_CLUSTERING} | peers).items():
-                seconds, _, Y = tools.run(tool, X, 2, process=process, **parameters)
+                seconds, _, Y, _ = tools.run(tool, X, 2, process=process, **parameters)
                 means = KMeans(len(set(labels)), n_init=5, random_state=0).fit_predict(
                     Y
                 )
