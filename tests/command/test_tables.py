@@ -155,7 +155,7 @@ def test_the_page_gets_the_cells_as_they_were_written(run):
     Path("t.csv").write_text(table.to_csv(index=False))
     run("t.csv --labels seen --output out.csv")
     page = Path("out.html").read_text("utf-8")
-    assert '["1.1","1.10","+4409"]' in page
+    assert '["1.10","1.1","+4409"]' in page
     assert '["$9.50","$9.75","$10.00"]' in page
     assert '["2020-01-01","2020-01-02T00:00:00+05:00","2020-01-03"]' in page
 
