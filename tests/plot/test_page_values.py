@@ -104,7 +104,7 @@ def test_search_takes_words_in_any_order_and_ranges(show):
         ("10.1..10.3", height.between(10.1, 10.3)),
         ("day:2026-02..2026-03", table.day.dt.month.between(2, 3)),
     ):
-        search(page, text, np.sum(wanted, dtype=int))
+        search(page, text, np.count_nonzero(wanted))
 
 
 def test_gaps_are_told_from_a_category_called_missing_and_stand_out_when_picked(show):

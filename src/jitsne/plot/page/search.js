@@ -1,7 +1,7 @@
 // The search. A row matches if a cell holds the whole text, or if it matches every part:
 // a word, "a phrase", a range such as 1..3 or >5, or one of those in a named column.
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/\s+/g, " ");
-const PART = /(?:("[^"]*"|[^\s"<>=:]+) ?(?=[<>=:]))?(<=|>=|[<>=:])? ?("[^"]*"|\S+)/g;
+const PART = /(?:("[^"]*"|[^\s"<>=:]+) ?(?=[<>=:]))?(?:(<=|>=|[<>=:]) ?)?("[^"]*"|\S+)/g;
 const unquoted = (text) => text.replace(/^"(.*)"$/, "$1");
 const foldedTexts = (column) => (column.folded ??= column.texts.map(folded));
 const numberIn = (text) => (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/.test(text) ? Number(text) : undefined);
