@@ -88,6 +88,7 @@ def test_cells_are_shown_found_and_downloaded_as_they_are(show):
 
 def test_search_takes_words_in_any_order_and_ranges(show):
     table = TABLE.assign(day=pd.date_range("2026-01-01", periods=300))
+    table["dry mass (g)"] = np.arange(300)
     table["note"] = [f"tall {kind} tree {i}" for i, kind in enumerate(TABLE["kind"])]
     page, (height, noise) = (
         show(plot.explore(Y, table).html),
@@ -101,6 +102,9 @@ def test_search_takes_words_in_any_order_and_ranges(show):
         ("height > 10.5", height > 10.5),
         ("noise:0.2..0.4 kind=ash", noise.between(0.2, 0.4) & (GROUP == 0)),
         ("oak noise<=0.3", (noise <= 0.3) & (GROUP == 2)),
+        ("oak dry mass (g) < 70", GROUP[:70] == 2),
+        ("kind==ash noise:0.5..", (noise >= 0.5) & (GROUP == 0)),
+        ("kind!=ash noise:..0.5", (noise <= 0.5) & (GROUP > 0)),
         ("10.1..10.3", height.between(10.1, 10.3)),
         ("day:2026-02..2026-03", table.day.dt.month.between(2, 3)),
     ):

@@ -1,7 +1,9 @@
 // The search. A row matches if a cell holds the whole text, or if it matches every part:
 // a word, "a phrase", a range such as 1..3 or >5, or one of those in a named column.
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/\s+/g, " ");
-const PART = /(?:("[^"]*"|[^\s"<>=:]+) ?(?=[<>=:]))?(?:(<=|>=|[<>=:]) ?)?("[^"]*"|\S+)/g;
+// A column's name needs no quotes, whatever it holds.
+const NAMES = columns.map(({ name }) => `${folded(name).trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}|`).filter((name) => /[ <>=:]/.test(name)).join("");
+const PART = new RegExp(`(?:(${NAMES}"[^"]*"|[^\\s"<>=:]+?) ?(?=!=|[<>=:]))?(?:([<>=!]=|[<>=:]) ?)?("[^"]*"|\\S+)`, "g");
 const unquoted = (text) => text.replace(/^"(.*)"$/, "$1");
 const foldedTexts = (column) => (column.folded ??= column.texts.map(folded));
 const numberIn = (text) => (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/.test(text) ? Number(text) : undefined);
@@ -20,8 +22,11 @@ function comparing(column, bound) {
 
 // Whether each text of the column passes one part of the search.
 function passing(column, sign, wanted, isNamed) {
-  const range = wanted.match(/^(.+?)\.\.(.+)$/)?.slice(1);
-  const limits = range && (!sign || sign === ":" || sign === "=") ? [[">=", range[0]], ["<=", range[1]]] : [[sign || ":", wanted]];
+  if (sign === "==") sign = "=";
+  if (sign === "!=") return passing(column, "=", wanted, isNamed).map((passes) => !passes);
+  // Without a name, "3.." is more likely the end of a sentence than a range.
+  const range = wanted.match(isNamed ? /^(?!\.\.$)(.*?)\.\.(.*)$/ : /^(.+?)\.\.(.+)$/)?.slice(1);
+  const limits = range && (!sign || sign === ":" || sign === "=") ? [[">=", range[0]], ["<=", range[1]]].filter(([, bound]) => bound) : [[sign || ":", wanted]];
   const tests = limits.map(([how, bound]) => {
     // In a named column of numbers, 4 is not 14.
     const order = (how !== ":" || isNamed) && comparing(column, bound);
@@ -46,9 +51,9 @@ function rowsPassing(among, sign, wanted, isNamed) {
 function rowsFound(query, scope) {
   const [wanted, among] = [folded(query).trim(), scope < 0 ? table : [columns[scope]]];
   const parts = [...wanted.matchAll(PART)].flatMap(([whole, name, sign, text]) => {
-    const named = name ? columns.filter((column) => folded(column.name) === unquoted(name)) : [];
+    const named = name ? columns.filter((column) => folded(column.name).trim() === unquoted(name)) : [];
     if (named.length) return [rowsPassing(named, sign, unquoted(text), true)];
-    if (!name) return [rowsPassing(among, sign, unquoted(text), false)];
+    if (!name && (scope >= 0 || sign !== "!=")) return [rowsPassing(among, sign, unquoted(text), false)];
     return whole.split(" ").map((word) => rowsPassing(among, "", word, false));
   });
   const isIn = new Uint8Array(n);
