@@ -42,6 +42,10 @@ def cells_of(data):
         pd.DataFrame,
         pl.DataFrame,
         pyarrow.table,
+        lambda columns: pyarrow.table(
+            columns, pyarrow.schema({"kind": "string", "size": "float32"})
+        ),
+        lambda columns: pd.DataFrame(columns).set_index(["kind", "size"]),
         lambda columns: pd.DataFrame(columns).convert_dtypes(),
         lambda columns: pd.DataFrame(columns).astype(
             {"kind": "category", "size": "f4"}
@@ -81,8 +85,8 @@ def test_an_anndata_gives_its_obs_and_a_matrix_in_a_dict_its_width():
 
 
 def test_a_single_column_colours_the_map():
-    for labels in [1, 2, 1, 2], np.array([1, 2, 1, 2]), pd.Series([1, 2, 1, 2]):
-        data = data_of(Y, labels)
+    for make in list, np.array, pd.Series, pd.Categorical, pd.array, pyarrow.array:
+        data = data_of(Y, make([1, 2, 1, 2]))
         assert (cells_of(data), data["color"]) == ({"label": list("1212")}, 0)
 
 

@@ -13,6 +13,13 @@ from .labels import text_of
 __all__ = ["Column", "Formatted", "index_of", "named_columns"]
 
 
+def _levels(index: Any) -> list[tuple[Any, Any]]:
+    return [
+        (name or "index", index.get_level_values(i))
+        for i, name in enumerate(index.names)
+    ]
+
+
 def _pairs(table: Any) -> list[tuple[Any, Any]]:
     if table is None:
         return []
@@ -21,26 +28,27 @@ def _pairs(table: Any) -> list[tuple[Any, Any]]:
     # The class is asked, because a frame has an attribute for each of its columns.
     if hasattr(type(table), "obsm"):
         table = table.obs
+    if hasattr(type(table), "nlevels"):  # A pandas index.
+        return _levels(table)
     if hasattr(type(table), "to_frame"):
         table = table.to_frame("label" if table.name in (None, "") else table.name)
     if hasattr(table, "iloc"):
         index = table.index
-        is_numbering = index.name is None and index.equals(
-            table[[]].reset_index().index
+        is_numbering = index.names == [None] and index.equals(
+            table.iloc[:, :0].reset_index(drop=True).index
         )
-        return [
-            *([] if is_numbering else [(index.name or "index", index)]),
-            *table.items(),
-        ]
+        return [*([] if is_numbering else _levels(index)), *table.items()]
     if isinstance(table, Mapping):
         return list(table.items())
     if hasattr(table, "get_columns"):
         return [(column.name, column) for column in table.get_columns()]
     if hasattr(table, "column_names"):
-        return [
-            (name, table[i].to_pylist()) for i, name in enumerate(table.column_names)
-        ]
-    array = np.asanyarray(table, getattr(table, "dtype", object))
+        return [(name, table[i]) for i, name in enumerate(table.column_names)]
+    dtype = getattr(table, "dtype", np.dtype(object))
+    if getattr(table, "ndim", 0) == 1 and not isinstance(dtype, np.dtype):
+        return [("label", table)]  # Such as a pandas Categorical.
+    array = np.asanyarray(table, dtype if isinstance(dtype, np.dtype) else object)
+    array = array.A if isinstance(array, np.matrix) else array
     if array.dtype.names:
         return [(name, array[name]) for name in array.dtype.names]
     if array.ndim == 2:

@@ -65,10 +65,8 @@ def _plain(cell: Any) -> Any:
 
 def _plain_cells(column: Any, rows: Integers) -> list[Any]:
     cells = cells_at(column, rows)
-    is_single = str(getattr(column, "dtype", "")).lower() in (
-        "float32",
-        "float[pyarrow]",
-    )
+    dtype = getattr(column, "dtype", getattr(column, "type", ""))  # Or Arrow's.
+    is_single = str(dtype).lower() in ("float32", "float", "float[pyarrow]")
     if is_single and getattr(column, "ndim", 1) == 1:
         # By way of text, 0.1 doesn't become 0.10000000149.
         return [
