@@ -79,3 +79,12 @@ def test_images_come_from_the_digits_a_column_of_bytes_or_named_paths(run, capsy
     with pytest.raises(SystemExit):
         run("data/u.csv --images kind")
     assert "names no file" in capsys.readouterr().err
+
+
+def test_files_that_are_no_images_are_refused_before_the_fit(run, capsys):
+    TABLE.assign(photo="t.csv").to_csv("t.csv", index=False)
+    with pytest.raises(SystemExit):
+        run("t.csv --images photo")
+    said = capsys.readouterr()
+    assert "No file of the column 'photo' is an image" in said.err
+    assert "Recall" not in said.out

@@ -128,3 +128,16 @@ def test_a_category_that_no_row_has_is_dropped_and_the_others_keep_their_colours
     whole, shared = legend(["Ann", "Withdrawn", "Bob"]), legend(["Bob", "Ann", None])
     assert (shared["texts"], codes_of(shared)) == (["Ann", "Bob", ""], [1, 0, 2])
     assert colors_of(shared) == colors_of(whole)[::2]
+
+
+def test_a_column_that_only_looks_like_images_stays_text():
+    cells = ["data:image/svg+xml;base64,PHN2Zy8+"] * 4
+    data = data_of(Y, {"icon": cells})
+    assert (data["images"], cells_of(data)) == (None, {"icon": cells})
+
+
+def test_a_second_column_of_images_is_left_out_with_a_note():
+    images = np.ones((4, 2, 2))
+    assert data_of(Y, {"a": images})["notes"] == []
+    assert "one column" in data_of(Y, {"a": images, "b": 2 * images})["notes"][0]
+    assert data_of(Y, {"a": images}, color="a")["color"] == 0

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -48,4 +49,12 @@ def with_images(source: Source, options: Namespace) -> Source:
             f"Pass --images a column of paths from {folder.absolute()}. Nothing is "
             "fetched from a network, and a column of images needs no flag."
         )
+    with suppress(ImportError):  # Without a page, no image is read.
+        from ..plot._thumbnails import is_readable
+
+        if not any(map(is_readable, paths)):
+            raise ValueError(
+                f"No file of the column {quoted(field.name)} is an image. Pass "
+                "--images a column of PNG, JPEG, GIF, WebP, BMP or TIFF files."
+            )
     return source._replace(images=paths)

@@ -135,7 +135,11 @@ def _images(contents: Contents, rows: Integers, notes: list[str]) -> tuple[Any, 
     """The thumbnails, and the columns that are left to show as text."""
     named, source = contents.named, contents.images
     are_images = [holds_images(column) for _, column in named]
-    others = [pair for pair, is_so in zip(named, are_images, strict=True) if not is_so]
+    others = [
+        (name, column)
+        for (name, column), is_so in zip(named, are_images, strict=True)
+        if not is_so or name == contents.color
+    ]
     if isinstance(source, str):
         source = named[index_of(source, named)][1]
     elif source is None and any(are_images):
@@ -146,10 +150,15 @@ def _images(contents: Contents, rows: Integers, notes: list[str]) -> tuple[Any, 
         raise ValueError(f"images needs one for each of the {len(contents.Y):,} rows.")
     cells = cells_at(source, rows)
     if not (sheets := thumbnails(cells, notes)):
+        if contents.images is None:  # The column only looked like images.
+            return None, named
         raise ValueError(
             f"None of the images can be read, such as {str(cells[0])[:100]!r}. Pass "
             "images or paths to local files. Nothing is fetched from a network."
         )
+    is_shown = [column is source for _, column in named]
+    if any(is_so > shown for is_so, shown in zip(are_images, is_shown, strict=True)):
+        notes.append("It shows one column of images, and leaves the others out.")
     return sheets, others
 
 

@@ -67,6 +67,10 @@ def _thumbnail(cell: Any, side: int, brightness: tuple[float, float]) -> Any:
     return image
 
 
+def is_readable(cell: Any) -> bool:
+    return _thumbnail(cell, _LEAST_SIDE, (0, 1)) is not None
+
+
 def _sheet(images: list[Any], side: int) -> str:
     sheet = Image.new("RGB", (side * _ACROSS,) * 2, "white")
     for place, image in enumerate(images):
