@@ -138,3 +138,9 @@ def test_it_needs_no_extra():
         "import jitsne; print(len(jitsne.find_regions([[0, 1], [2, 3]], ['a', 'b'])))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"
+
+
+def test_a_span_of_time_has_its_unit_and_a_time_its_zone():
+    assert names_for(wait=pd.to_timedelta(4 * KINDS, "h"))[1] == "wait 4 hours"
+    times = pd.Timestamp("2026-03-01 08:00+09:00") + pd.to_timedelta(KINDS, "h")
+    assert names_for(seen=times)[1] == "seen 2026-03-01 09:00"

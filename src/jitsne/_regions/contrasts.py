@@ -7,7 +7,7 @@ of those counts that is commoner in the region than chance would make it.
 import math
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from .._runtime.types import Doubles, Integers, Matrix
 from .._tables import Column
-from .._tables.labels import is_number, text_of
+from .._tables.labels import in_units, is_number, text_of
 from .._tables.words import WORD
 
 # All of these are guesses, which were tried on cells, texts and tables of measurements.
@@ -155,8 +155,12 @@ def _words_of(text: str) -> set[str]:
 
 
 class Bands:
-    def __init__(self, column: Column, numbers: Doubles):
+    def __init__(self, column: Column, numbers: Doubles, unit: str = ""):
         self._name, self._is_time = column.name, column.kind == "times"
+        self._unit, self._zone = (
+            unit,
+            getattr(column.labels.distinct[0], "tzinfo", None),
+        )
         self._factor = _NUMBERED_FACTOR if _NUMBERED.fullmatch(column.name) else 1.0
         codes = column.labels.codes
         counts = np.bincount(codes[codes >= 0], minlength=len(numbers))
@@ -222,12 +226,14 @@ class Bands:
             texts = [self._written(end, digits) for end in ends]
             if abs(ends[1] - ends[0]) >= max(map(abs, ends)) * 10.0 ** (1.5 - digits):
                 break
-        return " to ".join(dict.fromkeys(texts))
+        return " to ".join(dict.fromkeys(texts)) + self._unit
 
     def _written(self, value: float, digits: int) -> str:
         if self._is_time:
             time = datetime(1970, 1, 1) + timedelta(microseconds=value)
-            return time.isoformat(" ", "minutes")[: 10 if digits < 6 else None]
+            if self._zone:
+                time = time.replace(tzinfo=UTC).astimezone(self._zone)
+            return time.isoformat(" ", "minutes")[: 10 if digits < 6 else 16]
         return text_of(float(f"{value:.{digits}g}"))
 
 
@@ -241,7 +247,8 @@ def counter_of(column: Column) -> Counter | None:
     if column.numbers is not None:
         is_span = column.kind == "times" and isinstance(distinct[0], timedelta)
         if is_span:
-            return Bands(column._replace(kind="values"), column.numbers / 1e6)
+            spans, unit = in_units(column.numbers / 1e6)
+            return Bands(column._replace(kind="values"), spans, f" {unit}")
         return Bands(column, column.numbers)
     if _NUMBERED.fullmatch(column.name) and all(map(is_number, distinct)):
         return Bands(column, np.array(distinct, float))

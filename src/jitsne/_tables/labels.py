@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime.types import Integers
+from .._runtime.types import Doubles, Integers
 
 # The most labels that each get a colour of their own and a line in a legend. A guess at
 # how many colours can be told apart.
@@ -76,6 +76,15 @@ def times_of(items: list[Any], in_utc: bool = False) -> Any:
         if isinstance(first, kinds) and all(isinstance(x, kinds) for x in present):
             return np.array([_without_zone(item, in_utc) for item in items], dtype)
     return None
+
+
+def in_units(seconds: Doubles) -> tuple[Doubles, str]:
+    """Spans of time in the unit that suits the longest, and that unit's name."""
+    longest = np.abs(np.nan_to_num(seconds)).max()
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if longest >= 3 * length:
+            return seconds / length, unit
+    return seconds, "seconds"
 
 
 def _without_zone(time: Any, in_utc: bool) -> Any:

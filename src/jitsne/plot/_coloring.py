@@ -94,12 +94,8 @@ def _by_time(times: Any, palette: Any) -> Coloring:
     cmap = value_colors(palette)
     if times.dtype.kind == "M":
         return Coloring(dates.date2num(times), cmap, "date")
-    seconds = times / np.timedelta64(1, "s")
-    longest = np.abs(np.nan_to_num(seconds)).max()
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if longest >= 3 * length:
-            return Coloring(seconds / length, cmap, unit)
-    return Coloring(seconds, cmap, "seconds")
+    spans, unit = _labels.in_units(times / np.timedelta64(1, "s"))
+    return Coloring(spans, cmap, unit)
 
 
 def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Coloring:
