@@ -144,3 +144,11 @@ def test_a_span_of_time_has_its_unit_and_a_time_its_zone():
     assert names_for(wait=pd.to_timedelta(4 * KINDS, "h"))[1] == "wait 4 hours"
     times = pd.Timestamp("2026-03-01 08:00+09:00") + pd.to_timedelta(KINDS, "h")
     assert names_for(seen=times)[1] == "seen 2026-03-01 09:00"
+
+
+def test_long_categories_that_differ_at_their_ends_each_give_a_name():
+    kinds = [
+        f"Strongly prefers to travel to work by {x}" for x in ("bus", "car", "air")
+    ]
+    names = names_for(answer=np.array(kinds)[KINDS])
+    assert [name[-6:] for name in names] == ["by bus", "by car", "by air"]

@@ -75,7 +75,9 @@ class Counter(Protocol):
 
 def _short(text: str) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_PART else text[: _LONGEST_PART - 1] + "…"
+    # Long names of one table often differ only at their ends.
+    half = _LONGEST_PART // 2
+    return text if len(text) <= _LONGEST_PART else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _one_hot(codes: Integers, count: int) -> Matrix:
