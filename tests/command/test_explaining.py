@@ -88,3 +88,11 @@ def test_files_that_are_no_images_are_refused_before_the_fit(run, capsys):
     said = capsys.readouterr()
     assert "No file of the column 'photo' is an image" in said.err
     assert "Recall" not in said.out
+
+
+def test_the_numbers_of_earlier_regions_are_not_mapped(run):
+    numbers = {f"region{i}": np.arange(150) % 7 + i for i in (1, 2)}
+    TABLE.assign(**numbers, region1_name="").to_csv("t.csv", index=False)
+    said = run("t.csv")
+    assert "a, b, c, d, region2\n" in said
+    assert "an earlier map: region1\n" in said

@@ -126,6 +126,12 @@ def _is_class(column: Column, neighbor: Column | None, groupings: _Groupings) ->
     )
 
 
+def _is_region(column: Column, columns: list[Column]) -> bool:
+    """Whether --regions wrote it. A lone "region1" may be the user's own number."""
+    found = re.fullmatch(r"(region\d)_*", column.name)
+    return bool(found and any(c.name == f"{found[1]}_name" for c in columns))
+
+
 def _flaw(column: Column) -> str:
     """Why a column can't tell rows apart, if that is so."""
     if column.kind in ("text", "vectors") or column.doubt:
@@ -142,7 +148,7 @@ def _reason(column: Column, columns: list[Column], groupings: _Groupings) -> str
     if column.kind in ("text", "dates"):
         return column.kind
     words = _words(column.name)
-    if _MAP_NAME.fullmatch(words):
+    if _MAP_NAME.fullmatch(words) or _is_region(column, columns):
         return "an earlier map"
     if column.kind == "booleans" and (
         _CLASS_NAME.fullmatch(words) or _grouping(column) in groupings.of_labels
