@@ -152,3 +152,9 @@ def test_long_categories_that_differ_at_their_ends_each_give_a_name():
     ]
     names = names_for(answer=np.array(kinds)[KINDS])
     assert [name[-6:] for name in names] == ["by bus", "by car", "by air"]
+
+
+def test_names_are_whole_words():
+    topics = ["ラーメンです", "u\u0308ber İzmir", "we don't, we'll sing"]
+    texts = [f"{topics[kind]} {i}" for i, kind in enumerate(KINDS)]
+    assert names_for(text=texts) == ["ラーメン", "izmir über", "sing"]

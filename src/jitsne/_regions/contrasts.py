@@ -6,6 +6,7 @@ of those counts that is commoner in the region than chance would make it.
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -42,6 +43,11 @@ _LEAST_SHIFT = 0.3
 # The most characters of a word, of a category and of a column's name within a name.
 _LONGEST_PART = 30
 _NUMBERED = re.compile(r"(?i)(x|v|pc|dim|px|pixel|emb\w*?|feature|x_pca)?([ _]?\d+)+")
+# A run of katakana is one word. One kana is none, nor are the parts of "don't".
+_NAMING_WORD = re.compile(rf"[\u30a1-\u30fa\u30fc]{{2,}}|{WORD.pattern}")
+_FRAGMENT = re.compile(
+    r"[\u3040-\u30ff]|ll|ve|(do|does|did|is|are|was|were|has|have|had|[cw]ould|should)n"
+)
 # A category such as "4", "E" or "yes" means nothing without its column's name.
 _WORDY = re.compile(r"[^\W\d]{3}|[^\0-\u2fff]")
 _VAGUE = ("yes", "true", "false", "low", "medium", "high", "none", "other")
@@ -147,10 +153,13 @@ class Words:
 
 
 def _words_of(text: str) -> set[str]:
+    # An accent that stands by itself would split its word, and "İ".lower() makes one.
+    text = unicodedata.normalize("NFC", text[:_READ_CHARACTERS]).replace("İ", "I")
     return {
         word
-        for word in WORD.findall(text[:_READ_CHARACTERS].lower())
+        for word in _NAMING_WORD.findall(text.lower())
         if word not in ENGLISH_STOP_WORDS
+        and not _FRAGMENT.fullmatch(word)
         and not word.isdecimal()
         and len(word) <= _LONGEST_PART
     }
