@@ -158,3 +158,7 @@ def test_names_are_whole_words():
     topics = ["ラーメンです", "u\u0308ber İzmir", "we don't, we'll sing"]
     texts = [f"{topics[kind]} {i}" for i, kind in enumerate(KINDS)]
     assert names_for(text=texts) == ["ラーメン", "izmir über", "sing"]
+
+
+def test_a_blank_category_is_called_so():
+    assert names_for(note=np.array(["", "late", "lost"])[KINDS])[0] == "note blank"

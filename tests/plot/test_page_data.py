@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 
 from jitsne import plot
+from jitsne._regions import Level
 from jitsne.plot import _page_data
 
 Y = np.random.default_rng(0).normal(size=(4, 2))
@@ -141,3 +142,10 @@ def test_a_second_column_of_images_is_left_out_with_a_note():
     assert data_of(Y, {"a": images})["notes"] == []
     assert "one column" in data_of(Y, {"a": images, "b": 2 * images})["notes"][0]
     assert data_of(Y, {"a": images}, color="a")["color"] == 0
+
+
+def test_own_names_may_have_gaps_but_are_no_dict():
+    level = Level(np.arange(4) % 3, [None, "mine", np.nan])
+    assert data_of(Y, regions=level)["levels"][0]["names"] == ["", "mine", ""]
+    with pytest.raises(TypeError, match="must be a list"):
+        plot.explore(Y, regions=level._replace(names={0: "a", 1: "b", 2: "c"}))

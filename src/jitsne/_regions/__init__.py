@@ -1,6 +1,6 @@
 """Named regions of a map: patches -> joining -> naming."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from .._input import checked_rows
 from .._input.rescaling import dense
 from .._tables import named_columns
+from .._tables.labels import is_missing
 from .joining import levels_of
 from .naming import names_of
 from .patches import patches_of
@@ -43,6 +44,12 @@ def checked_graph(graph: Any, n: int) -> Any:
     return None if graph is None else sparse.csr_array(graph)
 
 
+def _checked_names(names: Any) -> list[str]:
+    if isinstance(names, Mapping):
+        raise TypeError("A level's names must be a list, in the order of its regions.")
+    return ["" if is_missing(name) else str(name) for name in names]
+
+
 def checked_levels(regions: Any, n: int) -> list[Level]:
     """From one level or a list of them, whose names the user may have changed."""
     levels = [regions] if hasattr(regions, "names") else regions
@@ -50,7 +57,7 @@ def checked_levels(regions: Any, n: int) -> list[Level]:
         raise TypeError(
             "regions must be what jitsne.find_regions returns, or one of it."
         )
-    checked = [Level(np.asarray(x.labels), list(map(str, x.names))) for x in levels]
+    checked = [Level(np.asarray(x.labels), _checked_names(x.names)) for x in levels]
     for labels, names in checked:
         if labels.shape != (n,) or labels.dtype.kind not in "iu" or labels.min() < 0:
             raise ValueError(

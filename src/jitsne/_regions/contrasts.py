@@ -50,7 +50,7 @@ _FRAGMENT = re.compile(
 )
 # A category such as "4", "E" or "yes" means nothing without its column's name.
 _WORDY = re.compile(r"[^\W\d]{3}|[^\0-\u2fff]")
-_VAGUE = ("yes", "true", "false", "low", "medium", "high", "none", "other")
+_VAGUE = ("yes", "true", "false", "low", "medium", "high", "none", "other", "blank")
 # Names that tell the place on a map, or in the file.
 _IDLE = re.compile(
     r"(?i)(x_)?(t-?sne|umap).*|region\d.*|(.*[ _])?id|index|row|\W?unnamed.*"
@@ -115,7 +115,7 @@ class Categories:
                 yield Term(region, strength, "category", self._name, text)
 
     def _text(self, codes: list[int]) -> str:
-        texts = [_short(text_of(self._distinct[code])) for code in codes]
+        texts = [_short(text_of(self._distinct[code])) or "blank" for code in codes]
         is_clear = all(
             _WORDY.search(text) and text.lower() not in _VAGUE for text in texts
         )
