@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib import pyplot
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import LogNorm, to_hex, to_rgb
 from matplotlib.text import Text
 from scipy.spatial.distance import pdist
 
@@ -269,3 +269,15 @@ def test_svg_and_pdf_keep_text_as_text_and_the_dots_as_an_image(tmp_path):
     assert (svg.count("<image"), svg.count("<use")) == (1, 0)
     assert b"/FontFile2" in pdf
     assert b"/Subtype /Image" in pdf
+
+
+@pytest.mark.parametrize("norm", ["log", LogNorm()])
+def test_markers_take_any_norm_and_each_its_own_range(norm):
+    values = np.linspace(1, 10, len(Y))
+    markers = {"a": values, "b": 100 * values}
+    axes = plot.panels(Y, markers, norm=norm, share_colors=False)
+    norms = [ax.collections[-1].norm for ax in axes]
+    assert [(each.vmin, each.vmax) for each in norms] == [(1, 10), (100, 1000)]
+    assert norms[0](10**0.5) == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="column 'kind' of color"):
+        plot.panels(Y, markers | {"kind": ["x"] * len(Y)})

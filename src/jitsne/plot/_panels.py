@@ -1,11 +1,12 @@
 """One map in several panels: for each sample, each marker, or both."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.cm import ScalarMappable
 
 from .._tables import named_columns
 from .._tables.labels import declared_categories, items_of, labels_of
@@ -20,6 +21,7 @@ from ._drawing import (
 )
 from ._keys import LITERAL, draw_key, name_of_gaps, short_text
 from ._names import groups_of
+from ._palette import value_colors
 
 # More panels would be too small to read, and mostly come from a column of ids.
 _MOST_PANELS = 64
@@ -53,7 +55,17 @@ def _colorings(
             f"A table as color needs 1 to {_MOST_PANELS} columns of numbers, and no "
             "categorical=True. Choose its columns."
         )
-    return [(short_text(name), coloring(x, n, False, palette)) for name, x in named]
+    value_colors(palette)  # A wrong palette has an error of its own.
+    markers = []
+    for name, column in named:
+        try:
+            markers.append((short_text(name), coloring(column, n, False, palette)))
+        except ValueError as error:
+            raise ValueError(
+                f"The column {name!r} of color holds no marker's numbers. Leave it "
+                "out, or pass it alone."
+            ) from error
+    return markers
 
 
 def _range_of(colorings: list[Coloring], style: dict[str, Any]) -> dict[str, Any]:
@@ -61,7 +73,10 @@ def _range_of(colorings: list[Coloring], style: dict[str, Any]) -> dict[str, Any
     values = [colors.values for colors in colorings if colors.values is not None]
     if not values:
         return {}
-    norm = style.get("norm") or Normalize(style.get("vmin"), style.get("vmax"))
+    # This knows the names of norms. A copy lets each marker have its own range.
+    norm = ScalarMappable(deepcopy(style.get("norm"))).norm
+    for end in {"vmin", "vmax"} & style.keys():
+        setattr(norm, end, style[end])
     norm.autoscale_None(np.ma.masked_invalid(np.concatenate(values)))
     return {"norm": norm, "vmin": None, "vmax": None}
 
