@@ -154,7 +154,8 @@ def _images(contents: Contents, rows: Integers, notes: list[str]) -> tuple[Any, 
             return None, named
         raise ValueError(
             f"None of the images can be read, such as {str(cells[0])[:100]!r}. Pass "
-            "images or paths to local files. Nothing is fetched from a network."
+            "paths to local files, or images. An array needs the shape (height, "
+            "width) or (height, width, channels). Nothing is fetched from a network."
         )
     is_shown = [column is source for _, column in named]
     if any(is_so > shown for is_so, shown in zip(are_images, is_shown, strict=True)):
