@@ -110,7 +110,8 @@ def _on_paper(ax: Any, points: Doubles) -> tuple[Doubles, Doubles]:
 
 def _draw_leader(ax: Any, start: Doubles, pixels: Doubles) -> None:
     """A line of a fixed length on paper, as the name's distance is."""
-    paper = ax.figure.dpi_scale_trans + ScaledTranslation(*start, ax.transData)
+    x, y = start
+    paper = ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transData)
     xs, ys = np.c_[(0, 0), pixels / ax.figure.dpi]
     line = Line2D(
         xs, ys, transform=paper, color="black", linewidth=0.6, in_layout=False
