@@ -96,3 +96,11 @@ def test_the_numbers_of_earlier_regions_are_not_mapped(run):
     said = run("t.csv")
     assert "a, b, c, d, region2\n" in said
     assert "an earlier map: region1\n" in said
+
+
+def test_a_map_of_more_axes_than_a_page_takes_is_written_whole(run):
+    TABLE.to_csv("t.csv", index=False)
+    flags = "--n-components 17 --method exact --init random --max-iter 250"
+    assert "first 16 axes" in run(f"t.csv {flags}")
+    assert "tsne16" in pd.read_csv("t_map.csv")
+    assert page_of("t_map")["dimensions"] == 16

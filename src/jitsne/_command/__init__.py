@@ -9,7 +9,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from .._regions import find_regions
+from .._regions import MOST_AXES, find_regions
 from .._runtime.extras import needing_extra
 from .._runtime.streams import ForgivingStream
 from . import receipts, writing
@@ -93,7 +93,9 @@ def _run(options: Namespace) -> None:
         tsne = new_map(source, options, is_table, _say)
         Y, graph = tsne.embedding_, tsne.neighbor_graph_
         del tsne  # It holds a copy of the rows.
-    levels = find_regions(Y, source.shown, graph=graph)
+    if Y.shape[1] > MOST_AXES:
+        _say(f"The regions and the page are of the first {MOST_AXES} axes.")
+    levels = find_regions(Y[:, :MOST_AXES], source.shown, graph=graph)
     _say(summary_of(levels))
     source = with_regions(source, levels) if options.regions else source
     paths = [path for path in paths if _can_write(path, options.force)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._regions import Level
+from .._regions import MOST_AXES, Level
 from . import receipts
 from .arrays import texts_of
 from .csv_output import write_csv
@@ -115,7 +115,10 @@ def _write_page(path: Path, made: Map) -> None:
 
     source, Y, title, levels, graph = made
     options = {"regions": levels, "graph": graph, "images": source.images}
-    explore(Y, source.shown, color=source.color, title=title, **options).save(path)
+    page = explore(
+        Y[:, :MOST_AXES], source.shown, color=source.color, title=title, **options
+    )
+    page.save(path)
 
 
 _WRITERS: dict[str, Callable[[Path, Map], None]] = {

@@ -15,8 +15,8 @@ from .joining import levels_of
 from .naming import names_of
 from .patches import patches_of
 
-# No map has more axes, and a search among rows of more would take hours.
-_MOST_AXES = 16
+# Hardly any map has more axes, and a search among rows of more would take hours.
+MOST_AXES = 16
 
 
 class Level(NamedTuple):
@@ -28,9 +28,9 @@ class Level(NamedTuple):
 
 def checked_points(Y: Any) -> NDArray[Any]:
     points = dense(checked_rows(Y, "Y"))
-    if points.shape[1] > _MOST_AXES:
+    if points.shape[1] > MOST_AXES:
         raise ValueError(
-            f"Y has {points.shape[1]} columns. Pass a map, of 1 to {_MOST_AXES} axes."
+            f"Y has {points.shape[1]} columns. Pass a map, of 1 to {MOST_AXES} axes."
         )
     return points
 
