@@ -6,12 +6,25 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from anndata import AnnData
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
 # As in scanpy, data with more genes than this is mapped by as many components.
 _COMPONENTS = 50
+
+
+def keys_of(key: str | None) -> tuple[str, str]:
+    """Where scanpy keeps a map in `obsm`, and its parameters in `uns`."""
+    return ("X_tsne", "tsne") if key is None else (key, key)
+
+
+def check_type(adata: Any, name: str) -> None:
+    if not isinstance(adata, AnnData):
+        raise TypeError(
+            f"{name} is a {type(adata).__name__}. Pass an AnnData, or use jitsne.TSNE."
+        )
 
 
 def missing_key(key: Any, where: str, keys: Any) -> ValueError:
