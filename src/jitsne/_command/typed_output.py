@@ -99,7 +99,7 @@ def _copy_with_map(path: Path, original_path: Path, Y: Any, added: list[Field]) 
             file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
         anndata.io.write_elem(file["obsm"], "X_tsne", Y)
         if added:
-            obs = anndata.io.read_elem(file["obs"])
+            obs: Any = anndata.io.read_elem(file["obs"])
             for field in added:
                 obs[field.name] = field.cells
             del file["obs"]
