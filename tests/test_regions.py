@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +13,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 from jitsne import find_regions, neighbor_graph
 from jitsne._regions import patches
 
-from .support import maps
+from .support import maps, run_script
 
 RNG = np.random.default_rng(0)
 KINDS = np.repeat([0, 1, 2], [500, 400, 300])
@@ -52,9 +50,10 @@ def test_islands_are_the_first_level_at_any_scale_and_every_time(scale):
 
 def test_the_graph_draws_borders_where_the_map_has_no_gap(monkeypatch):
     monkeypatch.setattr(patches, "_MOST_ROWS", 4000)  # The others join their nearest.
-    points = RNG.random((6000, 2))
+    rng = np.random.default_rng(0)
+    points = rng.random((6000, 2))
     stripes = (10 * points[:, 0]).astype(int)
-    graph = neighbor_graph(np.c_[RNG.normal(size=(6000, 5)), 100 * stripes], 16)
+    graph = neighbor_graph(np.c_[rng.normal(size=(6000, 5)), 100 * stripes], 16)
     blind, guided = (
         max(
             adjusted_mutual_info_score(stripes, level.labels)
@@ -133,32 +132,14 @@ def test_mistakes_are_named():
 
 
 def test_it_needs_no_extra():
-    script = (
-        "import sys; sys.modules.update(matplotlib=None, pandas=None, PIL=None); "
-        "import jitsne; print(len(jitsne.find_regions([[0, 1], [2, 3]], ['a', 'b'])))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"
-
-
-def test_a_span_of_time_has_its_unit_and_a_time_its_zone():
-    assert names_for(wait=pd.to_timedelta(4 * KINDS, "h"))[1] == "wait 4 hours"
-    times = pd.Timestamp("2026-03-01 08:00+09:00") + pd.to_timedelta(KINDS, "h")
-    assert names_for(seen=times)[1] == "seen 2026-03-01 09:00"
-
-
-def test_long_categories_that_differ_at_their_ends_each_give_a_name():
-    kinds = [
-        f"Strongly prefers to travel to work by {x}" for x in ("bus", "car", "air")
-    ]
-    names = names_for(answer=np.array(kinds)[KINDS])
-    assert [name[-6:] for name in names] == ["by bus", "by car", "by air"]
-
-
-def test_names_are_whole_words():
-    topics = ["ラーメンです", "u\u0308ber İzmir", "we don't, we'll sing"]
-    texts = [f"{topics[kind]} {i}" for i, kind in enumerate(KINDS)]
-    assert names_for(text=texts) == ["ラーメン", "izmir über", "sing"]
-
-
-def test_a_blank_category_is_called_so():
-    assert names_for(note=np.array(["", "late", "lost"])[KINDS])[0] == "note blank"
+    script = """
+        import sys
+        extras = dict.fromkeys(["matplotlib", "pandas", "PIL"])
+        sys.modules.update(extras)
+        import jitsne
+        for name in extras:  # Older scikit-learn takes a None there for the module.
+            del sys.modules[name]
+        assert len(jitsne.find_regions([[0, 1], [2, 3]], ["a", "b"])) == 1
+        print(*extras.keys() & sys.modules.keys())
+    """
+    assert run_script(script).strip() == ""

@@ -69,7 +69,8 @@ def _joins(patches: Patches) -> Joins:
             np.bincount(into, weights),
         )
         entries = ties.data, (into[ties.row], into[ties.col])
-        ties = sparse.csr_array(entries, shape=(len(kept),) * 2).tocoo()
+        # The way through CSR sums the duplicates. SciPy 1.13.0's constructor doesn't.
+        ties = sparse.coo_array(entries, shape=(len(kept),) * 2).tocsr().tocoo()
     order = np.argsort(-np.concatenate(resolutions), kind="stable")
     return Joins(np.concatenate(ends)[order], np.concatenate(resolutions)[order])
 
