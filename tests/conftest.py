@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -36,3 +37,10 @@ def digits_fit(digits):
     from jitsne import TSNE
 
     return TSNE(random_state=0).fit(digits[0])
+
+
+@pytest.fixture(autouse=True)
+def _same_draws(request):
+    """A module's `RNG` gives a test the same numbers, whichever tests ran before it."""
+    if rng := getattr(request.module, "RNG", None):
+        rng.bit_generator.state = np.random.default_rng(1).bit_generator.state
