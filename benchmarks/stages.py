@@ -47,6 +47,8 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
 
     def optimiser():
         first = start(data, request, made["draft"], made["P"], settings, run)
-        return optimise(first, Reweighted.unchanged(made["P"]), settings, run)
+        return optimise(
+            first, Reweighted(made["P"], made["P"], made["P"]), settings, run
+        )
 
     return dict(zip(STAGES, (draft, neighbors, affinities, optimiser), strict=True))

@@ -171,9 +171,8 @@ def add_rows(
         places /= np.float32(scale)
         places = places[rows.copies.groups[: len(old)]] if rows.copies else places
     request = _request(places, anchoring, scale, rows, n_old, run)
-    result = fit_map(
-        rows, request, settings, run, affinities, radii_of(lists)
-    ).embedding
+    radii = radii_of(lists) if settings.reweighting.density else None
+    result = fit_map(rows, request, settings, run, affinities, radii).embedding
 
     # The losses are those under the fit's own perplexity, with no springs or
     # reweighting.

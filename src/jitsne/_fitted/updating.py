@@ -4,7 +4,7 @@ import numpy as np
 
 from .._neighbors import Neighbors
 from .._pipeline import SHORT_LIST
-from .._runtime.types import Integers
+from .._runtime.runs import ranks_in_runs
 
 
 def with_new_rows(old: Neighbors, found: Neighbors) -> Neighbors:
@@ -30,7 +30,7 @@ def with_new_rows(old: Neighbors, found: Neighbors) -> Neighbors:
     choosers = n_old + np.nonzero(is_offered)[0]
     rows, offers = found.indices[is_offered], distances[is_offered]
     by_row = np.lexsort((offers, rows))
-    rows, ranks = rows[by_row], _ranks_in_runs(rows[by_row])
+    rows, ranks = rows[by_row], ranks_in_runs(rows[by_row])
     fits = ranks < SHORT_LIST
     places = rows[fits], SHORT_LIST + ranks[fits]
     indices[places], lengths[places] = choosers[by_row[fits]], offers[by_row[fits]]
@@ -39,8 +39,3 @@ def with_new_rows(old: Neighbors, found: Neighbors) -> Neighbors:
     for table in indices, lengths:
         table[changed[:, 0], :SHORT_LIST] = table[changed, best]
     return Neighbors(indices[:, :width].copy(), lengths[:, :width].copy(), old.unit)
-
-
-def _ranks_in_runs(values: Integers) -> Integers:
-    """How many equal ones stand before each of the sorted `values`."""
-    return np.arange(len(values)) - np.searchsorted(values, values)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._neighbors import Copies
 from .._optimize.extent import centre_and_radius
+from .._runtime.runs import ranks_in_runs
 from .._runtime.types import Floats
 from .._start import Request
 
@@ -45,7 +46,7 @@ def _with_copies(points: Floats, copies: Copies, pinned: Floats | None) -> Float
     groups, n = copies.groups, len(copies.groups)
     order = groups.argsort(kind="stable")
     ranks = np.empty(n)
-    ranks[order] = np.arange(n) - np.searchsorted(groups[order], groups[order])
+    ranks[order] = ranks_in_runs(groups[order])
     radii = _DISC * centre_and_radius(points)[1] * np.sqrt(ranks / n)
     angles, result = _GOLDEN_ANGLE * ranks, points[groups]
     for axis, wave in zip(range(points.shape[1]), (np.cos, np.sin), strict=False):

@@ -18,10 +18,6 @@ class Reweighted(NamedTuple):
     forming: AnyAffinities
     final: AnyAffinities
 
-    @classmethod
-    def unchanged(cls, affinities: AnyAffinities) -> "Reweighted":
-        return cls(affinities, affinities, affinities)
-
 
 def reweigh(
     plain: AnyAffinities,

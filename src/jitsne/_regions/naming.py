@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input.rescaling import dense
+from .._runtime.runs import ranks_in_runs
 from .._runtime.types import Doubles, Integers
 from .._tables import Column
 from .._tables.columns import holds_images
@@ -26,7 +27,7 @@ def _sample(finest: Integers, count: int) -> Integers:
     """As many rows of each region, or all of a small one."""
     shuffled = np.random.default_rng(0).permutation(len(finest))
     rows = shuffled[finest[shuffled].argsort(kind="stable")]
-    ranks = np.arange(len(rows)) - finest[rows].searchsorted(finest[rows])
+    ranks = ranks_in_runs(finest[rows])
     return np.sort(rows[ranks <= np.sort(ranks)[:count][-1]])
 
 

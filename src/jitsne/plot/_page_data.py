@@ -8,6 +8,7 @@ from matplotlib.colors import to_hex
 from scipy.spatial import KDTree
 
 from .._regions import Level
+from .._runtime.runs import ranks_in_runs
 from .._runtime.threads import thread_count
 from .._runtime.types import Doubles, Integers, Matrix
 from .._tables import index_of
@@ -109,7 +110,7 @@ def _neighbors(Y: Any, graph: Matrix, rows: Integers) -> dict[str, Any]:
     order = np.lexsort((edges.data, edges.row))
     order = order[(rows[edges.row] != edges.col)[order]]
     own, others = edges.row[order], edges.col[order]
-    ranks = np.arange(len(own)) - own.searchsorted(own)
+    ranks = ranks_in_runs(own)
     k = min(_NEIGHBORS, ranks.max(initial=0) + 1)
     true = np.full((len(rows), k), -1)
     true[own[ranks < k], ranks[ranks < k]] = others[ranks < k]
