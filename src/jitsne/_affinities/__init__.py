@@ -6,10 +6,10 @@ from .conditional import Conditionals, drain_to_conditionals, gaussian_weights
 from .edges import Edges
 from .joint import Affinities
 from .ordering import in_input_order
-from .sample import Sample, draw_sample
+from .bundles import Bundles, bundled
 from .settings import AffinitySettings, neighbors_for
 from .symmetrizing import drain_to_joint
-from .tails import Tails
+from .tails import Sample, Tails
 
 __all__ = [
     "Affinities",
@@ -17,11 +17,12 @@ __all__ = [
     "AnyAffinities",
     "Conditionals",
     "Edges",
+    "Bundles",
     "Sample",
     "Tails",
     "drain_to_conditionals",
     "drain_to_joint",
-    "draw_sample",
+    "bundled",
     "gaussian_weights",
     "in_input_order",
     "neighbors_for",

@@ -1,81 +1,144 @@
-"""A coarse copy of P, whose nodes are groups of neighbouring rows."""
+"""A coarse copy of P, whose nodes are groups of neighbouring rows.
+
+A row's strong edges are those of about its typical weight or more. Groups grow along
+strong edges alone, so no group spans two clusters, however small those are.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._runtime.jit import kernel
+from .._runtime.jit import inline, kernel
+from .._runtime.runs import sorted_by
 from .._runtime.simd import Chunk, span_of
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers
-from .edges import Edges
+from .edges import EDGES_PER_BLOCK, Edges, row_offsets
 from .joint import Affinities
 
-# The edges between groups are estimated from this many of P's for each group.
-_EDGES_PER_GROUP = 60
-_ROWS_PER_CHUNK = 4096
+# An edge is strong from this share of its row's typical weight. At a perplexity of 30,
+# groups then have 5 to 13 rows on average.
+_STRONG = 0.8
+_ROWS_PER_CHUNK = 1024
 
 
 class Coarse(NamedTuple):
     affinities: Affinities
-    seeds: Integers  # The row around which each group grew.
-    groups: Integers  # Each row's group, or -1 if no edges lead from it to a seed.
+    groups: Integers  # For each row.
+
+
+@inline
+def _lot(row: int) -> np.uint32:
+    """A different pseudo-random number for each row."""
+    bits = np.uint32(np.uint32(row) * np.uint32(0x9E3779B1))
+    return np.uint32((bits ^ bits >> np.uint32(15)) * np.uint32(0x85EBCA6B))
 
 
 @kernel
-def _choose_groups(
+def _follow(
     edges: Edges,
-    least: np.float32,
+    strong: Floats,
     groups: Integers,
     rows: Integers,
     out: Integers,
     chunk: Chunk,
 ) -> None:
-    """Write to `out` the group at the end of each row's heaviest edge that has one.
+    """Write to `out` the group of each row's heaviest strong edge that leads to one.
 
-    Edges of no more than the weight `least` don't count. With none, it writes -1.
+    A row whose lot is below those of all its strong neighbours gets -2, and starts a
+    group. Any other gets -1 for now. Falling lots lead from it to such a seed.
     """
     start, stop = span_of(chunk)
     for at in range(start, stop):
-        row, heaviest, out[at] = rows[at], least, -1
-        for edge in range(edges.offsets[row], edges.offsets[row + 1]):
-            if edges.weights[edge] > heaviest and groups[edges.columns[edge]] >= 0:
-                heaviest, out[at] = edges.weights[edge], groups[edges.columns[edge]]
+        row = rows[at]
+        heaviest, group, lot, is_seed = np.float32(0), -1, _lot(row), True
+        for edge in range(
+            np.uint64(edges.offsets[row]), np.uint64(edges.offsets[row + 1])
+        ):
+            other, weight = edges.columns[edge], edges.weights[edge]
+            is_strong = weight >= strong[row]
+            is_seed &= not (is_strong & (_lot(other) < lot))
+            if is_strong & (weight > heaviest) & (groups[other] >= 0):
+                heaviest, group = weight, groups[other]
+        out[at] = -2 if is_seed else group
 
 
-def _grown_groups(edges: Edges, seeds: Integers, threads: Threads) -> Integers:
-    """All groups grow by one edge at a time: first along heavy edges, then any."""
-    groups = np.full(len(edges.offsets) - 1, -1, np.int32)
-    groups[seeds] = np.arange(len(seeds))
-    waiting = np.flatnonzero(groups < 0)
-    for least in np.float32(1 / edges.offsets[-1]), np.float32(0):
-        while len(waiting):
-            chosen = np.empty(len(waiting), np.int32)
-            arguments = edges, least, groups, waiting, chosen
-            threads.run(_choose_groups, len(waiting), _ROWS_PER_CHUNK, *arguments)
-            if chosen.max() < 0:
-                break
-            groups[waiting] = chosen
-            waiting = waiting[chosen < 0]
+def _groups(P: Affinities, threads: Threads) -> Integers:
+    """Each row's group. They are numbered in the order of their seeds."""
+    groups, strong = np.full(len(P.order), -1, np.int32), _STRONG * P.typical
+    waiting = np.arange(len(groups))
+    while len(waiting):
+        chosen = np.empty(len(waiting), np.int32)
+        arguments = P.edges, strong, groups, waiting, chosen
+        threads.run(_follow, len(waiting), _ROWS_PER_CHUNK, *arguments)
+        seeds = np.flatnonzero(chosen == -2)  # All come in the first round.
+        chosen[seeds] = np.arange(len(seeds))
+        groups[waiting] = chosen
+        waiting = waiting[chosen < 0]
     return groups
 
 
-def coarsen(edges: Edges, count: int, threads: Threads) -> Coarse:
-    """P between `count` groups, whose seeds are evenly spaced among the rows."""
-    offsets, columns, weights = edges
-    seeds = np.arange(count) * (len(offsets) - 1) // count
-    groups = _grown_groups(edges, seeds, threads)
-    some = np.arange(0, offsets[-1], max(offsets[-1] // (_EDGES_PER_GROUP * count), 1))
-    ends = groups[[offsets.searchsorted(some, "right") - 1, columns[some]]]
-    crosses = (ends[0] != ends[1]) & (ends.min(axis=0) >= 0)
-    entries = weights[some[crosses]], tuple(ends[:, crosses])
-    between = sparse.csr_array(entries, shape=(count, count))
-    between = between + between.T
-    # The optimiser's step suits nodes of equal weight, so heavy groups are scaled down.
-    # Light ones stay light, as they are clusters of their own.
-    sums: Floats = between.sum(axis=1)
-    between = between.multiply(1 / np.maximum(sums, sums.mean() + 1e-30)[:, None])
-    P = sparse.csr_array(between + between.T) / (2 * between.sum() or 1)
-    order = np.arange(count, dtype=np.int32)
-    return Coarse(Affinities.from_edges(Edges.of(P), order, threads), seeds, groups)
+@kernel
+def _join(
+    edges: Edges,
+    groups: Integers,
+    members: Integers,
+    bounds: Integers,
+    sums: Floats,
+    columns: Integers,
+    weights: Floats,
+    lengths: Integers,
+) -> int:
+    """Sum the edges from some groups to each other group, and return their number.
+
+    Group g has the rows `members[bounds[g] : bounds[g + 1]]`. Its edges are written to
+    `columns` and `weights`, and counted in `lengths`. `sums` must hold zeros.
+    """
+    used = np.uint64(0)
+    for group in range(len(lengths)):
+        first, own = used, groups[members[bounds[group]]]
+        sums[own] = 1  # This keeps the group out of its own list.
+        for row in members[bounds[group] : bounds[group + 1]]:
+            for edge in range(
+                np.uint64(edges.offsets[row]), np.uint64(edges.offsets[row + 1])
+            ):
+                columns[used] = other = np.uint32(groups[edges.columns[edge]])
+                used += np.uint64((sums[other] == 0) & (edges.weights[edge] > 0))
+                sums[other] += edges.weights[edge]
+        for at in range(first, used):
+            weights[at], sums[columns[at]] = sums[columns[at]], 0
+        lengths[group], sums[own] = used - first, 0
+    return np.int64(used)
+
+
+def _between(edges: Edges, groups: Integers, threads: Threads) -> Edges:
+    members, sizes = sorted_by(np.arange(len(groups)), groups), np.bincount(groups)
+    bounds, lengths = row_offsets(sizes), np.empty(len(sizes), np.int64)
+
+    def join(start: int, stop: int) -> tuple[Integers, Floats]:
+        rows = members[bounds[start] : bounds[stop]]
+        room = int((edges.offsets[rows + 1] - edges.offsets[rows]).sum()) + 1
+        found = np.empty(room, np.uint32), np.empty(room, np.float32)
+        sums, own = np.zeros(len(sizes), np.float32), lengths[start:stop]
+        used = _join(edges, groups, members, bounds[start:], sums, *found, own)
+        return found[0][:used].copy(), found[1][:used].copy()
+
+    chunk = 4 * EDGES_PER_BLOCK * len(sizes) // len(edges.weights) + 1
+    columns, weights = zip(*threads.map(join, len(sizes), chunk), strict=True)
+    between = Edges.allocate(lengths)
+    np.concatenate(columns, out=between.columns[: between.offsets[-1]])
+    np.concatenate(weights, out=between.weights[: between.offsets[-1]])
+    return between
+
+
+def coarsen(P: Affinities, threads: Threads) -> Coarse:
+    groups = _groups(P, threads)
+    between = _between(P.edges, groups, threads)
+    # All nodes repel alike, so heavy groups are scaled down to the mean weight. Light
+    # ones stay light, as they are clusters of their own.
+    sums = between.row_sums()
+    scales = 1 / np.maximum(sums, sums.mean() + 1e-30)
+    scales /= 2 * (sums * scales).sum() or 1
+    between = between.times(lambda own, to: own(scales) + scales.take(to), threads)
+    order = np.arange(len(sums), dtype=np.int32)
+    return Coarse(Affinities.from_edges(between, order, threads), groups)

@@ -13,7 +13,7 @@ from .._runtime.threads import Report, Threads
 from .._runtime.types import Doubles, Floats, Integers
 from .edges import EDGES_PER_BLOCK, Edges
 from .ordering import local_order, places_in
-from .tails import Tails, leading_probabilities
+from .tails import Sample, leading_probabilities
 
 
 class Conditionals(NamedTuple):
@@ -61,7 +61,8 @@ class RowWeights:
     weights: Floats
     order: Integers
     mean_sigma: float
-    tails: Tails | None = None
+    # Where the lists were cut short: a sample on full lists, and its rows on these.
+    samples: tuple[Sample, Sample] | None = None
 
 
 def _with_copies_mingled(neighbors: Neighbors) -> Integers:
@@ -98,12 +99,13 @@ def gaussian_weights(
     perplexities: tuple[float, ...],
     threads: Threads,
     report: Report | None = None,
+    sample: Sample | None = None,
 ) -> RowWeights:
-    """Each row's Gaussian over its neighbours."""
-    _, distances, unit, order, sample = neighbors
+    """Each row's Gaussian over its neighbours, of which `sample` has full lists."""
+    _, distances, unit, order = neighbors
     indices = _with_copies_mingled(neighbors)
     n, k = indices.shape
-    whole = sample[1].indices.shape[1] if sample else k
+    whole = sample.columns.shape[1] if sample else k
     order = local_order(indices) if order is None else order.astype(np.int32)
     weights = passing_array((n, k), np.float32)
 
@@ -113,10 +115,13 @@ def gaussian_weights(
         return sigmas
 
     mean_sigma = (
-        sum(threads.map(search, n, _chunk(n, whole, threads), report)) / n * unit
+        sum(threads.map(search, n, _chunk(n, k, threads), report)) / n * unit
     )
-    tails = Tails.of(neighbors, perplexities, order, threads)
-    return RowWeights(indices, weights, order, mean_sigma, tails)
+    if sample is None:
+        return RowWeights(indices, weights, order, mean_sigma)
+    own = weights[places_in(order)[sample.rows]]
+    short = sample._replace(columns=indices[sample.rows], weights=own)
+    return RowWeights(indices, weights, order, mean_sigma, (sample, short))
 
 
 def drain_to_conditionals(rows: RowWeights, threads: Threads) -> Conditionals:

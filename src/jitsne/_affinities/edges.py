@@ -1,6 +1,7 @@
 """The sparse matrix that the kernels read."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -46,11 +47,31 @@ class Edges(NamedTuple):
         parts = self.weights[used], self.columns[used], self.offsets
         return sparse.csr_array(parts, shape=(n, n), copy=True)
 
-    def heaviest(self, threads: Threads) -> float:
-        size, block = len(self.weights), 8 * EDGES_PER_BLOCK
-        return max(
-            threads.map(lambda a, b: float(self.weights[a:b].max()), size, block)
-        )
+    def row_sums(self) -> Floats:
+        sums = np.add.reduceat(self.weights, self.offsets[:-1])
+        return np.where(np.diff(self.offsets) > 0, sums, np.float32(0))
+
+    def times(
+        self, factors: Callable[[Any, Integers], Floats], threads: Threads
+    ) -> "Edges":
+        """Each weight times a factor. `factors(own, columns)` gives some edges'.
+
+        `own(values)` gives each of these edges the value of its own row.
+        """
+        offsets, columns, weights = self
+        n, result = len(offsets) - 1, np.zeros_like(weights)
+
+        def multiply(start: int, stop: int) -> None:
+            span = slice(offsets[start], offsets[stop])
+            lengths = np.diff(offsets[start : stop + 1])
+
+            def own(values: Any) -> Any:
+                return values[start:stop].repeat(lengths, axis=0)
+
+            np.multiply(weights[span], factors(own, columns[span]), out=result[span])
+
+        threads.map(multiply, n, EDGES_PER_BLOCK // 4 * n // len(weights) + 1)
+        return self._replace(weights=result)
 
     @property
     def rows_per_chunk(self) -> int:

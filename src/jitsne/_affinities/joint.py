@@ -6,14 +6,32 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._runtime.jit import kernel
+from .._runtime.simd import LANES, Chunk, lanes_before, load, maximum, span_of, sum_lanes, zeros
+from .._runtime.vector_math import log_of_one_plus
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
-from .edges import EDGES_PER_BLOCK, Edges
+from .edges import Edges
 from .ordering import LINKS, local_order
 from .tails import Tails
 
 # Symmetrising spreads a row's weight over about this many times its neighbours.
 _WIDENING = 1.2
+
+
+@kernel
+def _measure(edges: Edges, entropies: Floats, typical: Floats, chunk: Chunk) -> None:
+    """Write each row's -sum p log p, and its typical weight."""
+    start, stop = span_of(chunk)
+    for row in range(start, stop):
+        masses = sums = zeros((0,))
+        end = edges.offsets[row + 1]
+        for edge in range(edges.offsets[row], end, LANES):
+            p = lanes_before(load(edges.weights, edge, (0,)), end - edge)
+            masses += p
+            sums += p * log_of_one_plus(1 / maximum(p, 1e-30) - 1)
+        entropies[row], mass = sum_lanes(sums)[0], sum_lanes(masses)[0]
+        typical[row] = math.exp(-entropies[row] / mass) if mass > 0 else 0
 
 
 class Affinities(NamedTuple):
@@ -22,20 +40,19 @@ class Affinities(NamedTuple):
     edges: Edges
     order: Integers
     entropy: float  # -sum p log p
+    # Each row's sum divided by its perplexity: the geometric mean of its weights, in
+    # which each counts by its size.
+    typical: Floats
     tails: Tails | None = None
-    # The weights by which the edges are sampled, if those aren't their own.
-    chances: Floats | None = None
 
     @classmethod
     def from_edges(
-        cls, edges: Edges, order: Integers, threads: Threads, tails: Tails | None = None
+        cls, edges: Edges, order: Integers, threads: Threads
     ) -> "Affinities":
-        def entropy(start: int, stop: int) -> float:
-            p = edges.weights[start:stop]
-            return -float(np.sum(p * np.log(p), dtype=float))
-
-        parts = threads.map(entropy, int(edges.offsets[-1]), 2 * EDGES_PER_BLOCK)
-        return cls(edges, order, sum(parts), tails)
+        entropies, typical = (np.empty(len(order), np.float32) for _ in range(2))
+        arguments = edges, entropies, typical
+        threads.run(_measure, len(order), edges.rows_per_chunk, *arguments)
+        return cls(edges, order, float(entropies.sum(dtype=float)), typical)
 
     @classmethod
     def from_csr(cls, matrix: Matrix, threads: Threads) -> "Affinities":

@@ -29,11 +29,12 @@ _ONE_ROW = (0,)
 
 @inline
 def _solve(
-    gaps: Floats, count: int, entropy: float, weights: Floats
+    gaps: Floats, sizes: Floats, count: int, entropy: float, weights: Floats
 ) -> tuple[float, float]:
     """Find the beta for which exp(-beta gaps), normalised, has the given entropy.
 
-    `gaps[:count]` is padded to whole vectors. Writes exp(-beta gaps) to `weights`, and
+    Gap j stands for `sizes[j]` neighbours, and both are padded to whole vectors.
+    Writes exp(-beta gaps) to `weights`, and
     returns beta and their sum. The search is a bisection on log(beta), which takes
     Newton's step instead of the midpoint wherever that step stays within the bracket.
     """
@@ -46,6 +47,7 @@ def _solve(
             energy = minimum(beta * load(gaps, j, _ONE_ROW), _NEGLIGIBLE + 1)
             weight = maximum(exp(0 - energy) - _LEAST_WEIGHT, 0)
             store(weights, j, weight)
+            weight = weight * load(sizes, j, _ONE_ROW)
             totals += weight
             means += weight * energy
             squares += weight * energy * energy
@@ -69,7 +71,7 @@ def _solve(
 
 @kernel
 def _search(
-    distances: Doubles, perplexities: Doubles, scratch: Floats, out: Floats
+    distances: Doubles, sizes: Floats, perplexities: Doubles, scratch: Floats, out: Floats
 ) -> float:
     """Add to `out` each row's p_j|i, averaged over the perplexities.
 
@@ -82,32 +84,33 @@ def _search(
     sigmas = 0.0
     for row in range(len(distances)):
         nearest = distances[row, 0]
-        count = ties = 0
-        for distance in distances[row]:
-            count += distance < np.inf
-            ties += distance == nearest
+        count = ties = neighbors = tied = 0
+        for j in range(np.uint64(distances.shape[1])):
+            is_used, is_tie = distances[row, j] < np.inf, distances[row, j] == nearest
+            count, neighbors = count + is_used, neighbors + is_used * np.int32(sizes[j])
+            ties, tied = ties + is_tie, tied + is_tie * np.int32(sizes[j])
         for perplexity in perplexities:
             share = 1 / len(perplexities)
             # A row's perplexity can only lie between its number of tied nearest
             # neighbours and its number of neighbours. Outside that range, equal weights
             # on the ties, or on all neighbours, come closest.
-            if not ties < perplexity < count:
-                used = ties if perplexity <= ties else count
+            if not tied < perplexity < neighbors:
+                used, among = (ties, tied) if perplexity <= tied else (count, neighbors)
                 for j in range(used):
-                    out[row, j] += share / used
+                    out[row, j] += share / among
                 continue
             # gaps[j] = (d_j^2 - nearest^2) / (rank^2 - nearest^2), where `rank` is the
             # distance of the neighbour at the perplexity's position. This puts beta
             # near 1 at any scale and despite outliers. Dividing before multiplying
             # keeps the squares from overflowing.
-            rank = distances[row, int(perplexity)]
+            rank = distances[row, min(int(perplexity), count - 1)]
             width = (rank - nearest) / rank * (1 + nearest / rank)
             for j in range(np.uint64(count)):
                 beyond = (distances[row, j] - nearest) / rank
                 gap = beyond * (beyond + 2 * (nearest / rank)) * (1 / width)
                 gaps[j] = gap if gap < _WIDEST_GAP else _WIDEST_GAP
             store(gaps, count, zeros(_ONE_ROW) + _WIDEST_GAP)
-            beta, total = _solve(gaps, count, math.log(perplexity), weights)
+            beta, total = _solve(gaps, sizes, count, math.log(perplexity), weights)
             sigmas += share * rank * math.sqrt(width / beta)
             for j in range(np.uint64(count)):
                 out[row, j] += np.float32(share / total) * weights[j]
@@ -115,12 +118,18 @@ def _search(
 
 
 def conditional_probabilities(
-    distances: Any, perplexities: tuple[float, ...]
+    distances: Any, perplexities: tuple[float, ...], sizes: Any = 1
 ) -> tuple[Floats, float]:
-    """p_j|i for a block of sorted neighbour distances, and the sum of its sigmas."""
+    """p_j|i for a block of sorted neighbour distances, and the sum of its sigmas.
+
+    Each column stands for `sizes` neighbours, and gets the probability of one.
+    """
+    padded = np.ones(distances.shape[1] + LANES, np.float32)
+    padded[:-LANES] = sizes
     probabilities = np.zeros(distances.shape, np.float32)
     sigmas = _search(
         np.array(distances, np.float64, order="C"),
+        padded,
         np.array(perplexities, np.float64),
         np.empty((2, distances.shape[1] + LANES), np.float32),
         probabilities,

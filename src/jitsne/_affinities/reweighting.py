@@ -3,7 +3,6 @@
 Neither needs a force of its own: the optimiser sees only other weights.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from .._input.labels import Labels
 from .._neighbors import Neighbors
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats, Integers
-from .edges import EDGES_PER_BLOCK, Edges
+from .edges import Edges
 
 # An edge between unlike rows is multiplied by this to the power of `supervision`.
 _UNLIKE_FACTOR = 1e-4
@@ -45,33 +44,6 @@ def radii_of(neighbors: Neighbors) -> Doubles:
     return nearest.mean(axis=1, dtype=np.float64, where=np.isfinite(nearest))
 
 
-def _multiplied(
-    edges: Edges, factors: Callable[[Any, Integers], Floats], threads: Threads
-) -> Edges:
-    """`factors` gets the columns of some edges, and `own`.
-
-    That is a function which gives each of these edges its own row's value.
-    """
-    offsets, columns, weights = edges
-    n, result = len(offsets) - 1, np.zeros_like(weights)
-
-    def multiply(start: int, stop: int) -> None:
-        span = slice(offsets[start], offsets[stop])
-        lengths = np.diff(offsets[start : stop + 1])
-
-        def own(values: Any) -> Any:
-            return values[start:stop].repeat(lengths, axis=0)
-
-        np.multiply(weights[span], factors(own, columns[span]), out=result[span])
-
-    threads.map(multiply, n, EDGES_PER_BLOCK // 4 * n // int(offsets[-1]) + 1)
-    return edges._replace(weights=result)
-
-
-def _row_sums(edges: Edges) -> Floats:
-    return np.add.reduceat(edges.weights, edges.offsets[:-1])
-
-
 def by_labels(
     edges: Edges, vectors: Floats, supervision: float, threads: Threads
 ) -> Edges:
@@ -83,10 +55,10 @@ def by_labels(
         unlikeness = np.einsum("ij,ij->i", gaps, gaps)
         return np.exp(rate * np.fmax(np.minimum(unlikeness, 1), 0))  # NaN becomes 0.
 
-    weakened = _multiplied(edges, weakening, threads)
+    weakened = edges.times(weakening, threads)
     # Each end restores its own sum on its half of the edge, which keeps P symmetric.
-    gains = (1 - _PLAIN_SHARE) / 2 * _row_sums(edges) / (_row_sums(weakened) + 1e-37)
-    result = _multiplied(weakened, lambda own, to: own(gains) + gains[to], threads)
+    gains = (1 - _PLAIN_SHARE) / 2 * edges.row_sums() / (weakened.row_sums() + 1e-37)
+    result = weakened.times(lambda own, to: own(gains) + gains[to], threads)
     result.weights[:] += _PLAIN_SHARE * edges.weights
     return result
 
@@ -101,6 +73,6 @@ def by_density(edges: Edges, radii: Doubles, density: float, threads: Threads) -
     z = (logs - inner.mean()) / max(inner.std(), _LEAST_DEVIATION)
     z = z.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
     halves = np.exp(-_STRONGEST * density**_EASING * z / 2).astype(np.float32)
-    result = _multiplied(edges, lambda own, to: own(halves) * halves.take(to), threads)
+    result = edges.times(lambda own, to: own(halves) * halves.take(to), threads)
     result.weights[:] /= result.weights.sum()
     return result

@@ -18,6 +18,7 @@ from .._runtime.types import Floats, Integers
 from .conditional import Conditionals, RowWeights, drain_to_conditionals
 from .edges import EDGE_PADDING, EDGES_PER_CHUNK, Edges, row_offsets
 from .joint import Affinities
+from .tails import Tails
 
 # Up to this many conditionals, SciPy adds the matrix to its transpose. That is
 # serial, but spares a first fit a second of compiling.
@@ -159,16 +160,20 @@ def _moved(
 
 
 def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
-    """p_ij = (p_j|i + p_i|j) / 2n.
+    """p_ij = (p_j|i + p_i|j) / 2n."""
+    P = Affinities.from_edges(_drain_to_edges(rows, threads), rows.order, threads)
+    return P._replace(tails=rows.samples and Tails.of(*rows.samples, P.order, P.entropy))
 
-    A row lists its own neighbours, then the other rows that chose it, in order.
+
+def _drain_to_edges(rows: RowWeights, threads: Threads) -> Edges:
+    """A row lists its own neighbours, then the other rows that chose it, in order.
+
     So the result doesn't depend on how the rows are shared among the threads.
     """
     columns, weights, order = drain_to_conditionals(rows, threads)
     n, k = columns.shape
     if n * k <= FEW_EDGES:
-        edges = Conditionals(columns, weights, order).edges
-        return Affinities.from_edges(edges, order, threads, rows.tails)
+        return Conditionals(columns, weights, order).edges
     scratch = np.empty((threads.count, k + 32), np.uint32)
     threads.run(_add_mutual, n, EDGES_PER_CHUNK // k + 1, columns, weights, scratch)
     n_parts = min(threads.count, _MOST_PARTS)
@@ -195,5 +200,4 @@ def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
     del weights
     bits = _moved(slabs, counts, offsets, threads)
     in_parts(_mirror, counts, offsets, joined, bits, False, starts)
-    edges = Edges(offsets, joined, bits.view(np.float32))
-    return Affinities.from_edges(edges, order, threads, rows.tails)
+    return Edges(offsets, joined, bits.view(np.float32))

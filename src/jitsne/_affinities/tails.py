@@ -9,11 +9,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import entr
 
-from .._neighbors import Neighbors
+from .._neighbors import Search
+from .._neighbors.result import among_all
 from .._runtime.threads import Threads
-from .._runtime.types import Doubles, Floats, Integers
+from .._runtime.types import Doubles, Floats, Integers, Matrix
 from .edges import Edges
 from .ordering import places_in
 from .perplexity import conditional_probabilities
@@ -29,8 +31,10 @@ _USUAL, _FEWEST_KEPT = 91, 31
 _KEPT_BEYOND = 0.6
 # The distances' growth is measured between these shares of the list's length.
 _MARKS = (8 / 27, 4 / 9, 2 / 3, 1)
-# At these shares of its weight, a sampled row looks at the weight that comes back.
-_QUANTILES = np.array([1, 3, 5, 7, 9]) / 10
+# The missing neighbours are taken in so many runs, each at the distance of its middle.
+_RUNS = 9
+# The rows of a `Sample`. Its KL divergence errs by about 1%.
+_SAMPLED_ROWS = 512
 
 
 def kept_neighbors(n: int, k: int) -> int:
@@ -40,15 +44,16 @@ def kept_neighbors(n: int, k: int) -> int:
     return round(k * (shortest / k) ** min(max(progress, 0), 1))
 
 
-def _extended(distances: Any, k: int) -> Doubles:
-    """The sorted distances, and an estimate of the next ones up to k.
+def _extended(distances: Any, beyond: Doubles) -> Doubles:
+    """The sorted distances, and estimates of those at the ranks `beyond` them.
 
     A neighbour's distance grows as a power of its rank: one over the local dimension.
     That power is the median of three stretches, of which one may hold the jump from a
     small cluster to the next.
     """
     n, known = distances.shape
-    ranks, result = np.rint(np.multiply(_MARKS, known)).astype(int), np.empty((n, k))
+    ranks = np.rint(np.multiply(_MARKS, known)).astype(int)
+    result = np.empty((n, known + len(beyond)))
     result[:, :known] = distances
     with np.errstate(divide="ignore", invalid="ignore"):
         rises = np.diff(np.log(result[:, ranks - 1].T), axis=0)
@@ -57,9 +62,7 @@ def _extended(distances: Any, k: int) -> Doubles:
         np.nan_to_num(rises / np.diff(np.log(ranks))[:, None]).clip(0, 1).astype("f")
     )
     powers = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    growth = np.exp(
-        np.outer(powers, np.log(np.arange(known + 1, k + 1, dtype="f") / known))
-    )
+    growth = np.exp(np.outer(powers, np.log(beyond / known).astype("f")))
     np.multiply(growth, result[:, [known - 1]], out=result[:, known:])
     return result
 
@@ -73,39 +76,63 @@ def leading_probabilities(
     """
     if (known := distances.shape[1]) >= k:
         return conditional_probabilities(distances, perplexities)
-    weights, sigmas = conditional_probabilities(_extended(distances, k), perplexities)
+    ends = np.unique(np.geomspace(known, k, _RUNS + 1).round())
+    extended = _extended(distances, (ends[:-1] + ends[1:] + 1) / 2)
+    sizes = np.r_[np.ones(known), np.diff(ends)]
+    weights, sigmas = conditional_probabilities(extended, perplexities, sizes)
     weights = weights[:, :known]
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
     return weights, sigmas
 
 
-def _entropy(
-    rows: Integers,
-    lists: Neighbors,
-    everyone: Neighbors,
-    perplexities: tuple[float, ...],
-    k: int,
-) -> tuple[Floats, float]:
-    """The weights on these rows' `lists`, and the rows' summed part of P's entropy.
+class Sample(NamedTuple):
+    """Some rows' p_j|i on full lists, and the entropy that P would have with such."""
 
-    That is the entropy of the weights, less the mean of log(1 + p_i|j / p_j|i), which
-    symmetrising takes off. A constant is left out.
-    """
-    p = leading_probabilities(lists.distances, perplexities, k)[0]
-    ranks = (p.cumsum(axis=1)[:, None, :-1] < _QUANTILES[:, None]).sum(axis=2)
-    tables: list[Any] = [p, lists.indices, lists.distances]
-    own, others, lengths = (
-        np.take_along_axis(table, ranks, axis=1).ravel() for table in tables
-    )
-    theirs = everyone.distances[others]
-    if p.shape[1] == k:
-        theirs = _extended(theirs, k)
-        is_met = theirs >= lengths[:, None] * (1 - 1e-3)
-    else:
-        is_met = everyone.indices[others] == rows.repeat(len(_QUANTILES))[:, None]
-    back = (leading_probabilities(theirs, perplexities, k)[0] * is_met).max(axis=1)
-    shared = np.log1p(back / np.maximum(own, 1e-30)).sum(dtype=float) / len(_QUANTILES)
-    return p, float(entr(p).sum(dtype=float) - shared)
+    rows: Integers  # Ascending.
+    columns: Integers
+    weights: Floats
+    entropy: float
+
+    @classmethod
+    def of(
+        cls,
+        search: Search,
+        X: Matrix,
+        perplexities: tuple[float, ...],
+        k: int,
+        threads: Threads,
+    ) -> "Sample":
+        """With p_ij = (p_j|i + p_i|j) / 2n, the entropy is the mean over the rows i of
+
+        log 2n - sum_j p_j|i log p_j|i - sum_j p_j|i H(p_j|i / (p_j|i + p_i|j)),
+
+        where H is the binary entropy. For the last sum, every other row draws one
+        neighbour j, which is searched too.
+        """
+
+        def conditionals(rows: Integers) -> tuple[Integers, Floats]:
+            found = among_all(search, X, rows, k, threads)
+            weights, _ = conditional_probabilities(found.distances, perplexities)
+            return found.indices, weights
+
+        n, rng = X.shape[0], np.random.default_rng(0)
+        rows = np.sort(rng.choice(n, min(_SAMPLED_ROWS, n), replace=False))
+        (columns, weights), some = conditionals(rows), np.arange(0, len(rows), 2)
+        # Evenly spaced draws give near and far neighbours their exact shares.
+        draws = (rng.permutation(len(some))[:, None] + 0.5) / len(some)
+        drawn = some, (weights[some].cumsum(axis=1) > draws).argmax(axis=1)
+        theirs, chances = conditionals(columns[drawn])
+        back = (chances * (theirs == rows[some, None])).sum(axis=1, dtype=float)
+        shares = back / (back + weights[drawn])
+        own = entr(weights).sum(axis=1, dtype=float).mean()
+        entropy = math.log(2 * n) + own - (entr(shares) + entr(1 - shares)).mean()
+        return cls(rows, columns, weights, float(entropy))
+
+    def edges(self, places: Integers) -> Edges:
+        """Its weights, where row r has the number `places[r]`. Other rows have none."""
+        ends = places[self.rows].repeat(self.columns.shape[1]), places[self.columns].ravel()
+        shape = len(places), len(places)
+        return Edges.of(sparse.csr_array((self.weights.ravel(), ends), shape))
 
 
 class Tails(NamedTuple):
@@ -116,34 +143,7 @@ class Tails(NamedTuple):
     entropy: float  # What P's entropy would gain.
 
     @classmethod
-    def of(
-        cls,
-        neighbors: Neighbors,
-        perplexities: tuple[float, ...],
-        order: Integers,
-        threads: Threads,
-    ) -> "Tails | None":
-        """Row r of P is row `order[r]` of `neighbors`."""
-        if neighbors.sample is None:
-            return None
-        (rows, full), places = neighbors.sample, places_in(order)
-        k, by_place = full.indices.shape[1], places[rows].argsort()
-
-        def measured(indices: Integers, distances: Any) -> tuple[Edges, float]:
-            lengths = np.zeros(len(order), np.int32)
-            lengths[places[rows]] = width = indices.shape[1]
-            edges = Edges.allocate(lengths)
-
-            def weigh(start: int, stop: int) -> float:
-                some, span = by_place[start:stop], slice(start * width, stop * width)
-                lists = Neighbors(indices[some], distances[some])
-                p, entropy = _entropy(rows[some], lists, neighbors, perplexities, k)
-                edges.columns[span] = places[lists.indices].ravel()
-                edges.weights[span] = p.ravel()
-                return entropy
-
-            return edges, sum(threads.map(weigh, len(rows), 128)) / len(rows)
-
-        whole, of_whole = measured(*full[:2])
-        short, of_short = measured(neighbors.indices[rows], neighbors.distances[rows])
-        return cls(whole, short, of_whole - of_short)
+    def of(cls, full: Sample, short: Sample, order: Integers, entropy: float) -> "Tails":
+        """Row r of P is row `order[r]` of the samples. `entropy` is that of P."""
+        places = places_in(order)
+        return cls(full.edges(places), short.edges(places), full.entropy - entropy)

@@ -225,7 +225,6 @@ class Parameters:
                 rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
             )
         objective = self.objective_for(n)
-        forces = objective.forces(n, self.n_components, self.compactness)
         schedule = Schedule.of(
             n,
             kind=self.schedule,
@@ -235,10 +234,8 @@ class Parameters:
             max_iter=int(self.max_iter or _DEFAULT_ITERATIONS),
             patience=int(self.n_iter_without_progress),
             min_gradient_norm=float(self.min_grad_norm),
-            perplexity=max(affinities.perplexities),
-            forces=forces._replace(
-                is_reweighted=bool(self.supervision or self.density)
-            ),
+            is_summed=self.objective == "sne",
+            is_sampled=self._repulsion.samples(n, self.n_components) and not is_exact,
         )
         reweighting = Reweighting(float(self.supervision), float(self.density), labels)
         return Settings(affinities, objective, schedule, reweighting)

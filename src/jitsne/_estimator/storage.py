@@ -30,7 +30,7 @@ def to_state(attributes: State) -> State:
         state["_affinities_key"] = kept.key
         fields = state["_affinities"] = kept.affinities._asdict()
         if "edges" in fields:
-            del fields["chances"]  # The kept affinities are the plain ones.
+            del fields["typical"]  # It follows from the edges.
             fields["edges"] = fields["edges"]._asdict()
         if tails := fields.get("tails"):
             fields["tails"] = tuple(tails.full), tuple(tails.short), tails.entropy
@@ -113,7 +113,7 @@ def from_state(state: State, defaults: State) -> State:
         tails = tails and Tails(Edges(*tails[0]), Edges(*tails[1]), tails[2])
         attributes["_kept"] = KeptAffinities(
             key,
-            Affinities(edges, fields["order"], fields["entropy"], tails),
+            Affinities.from_edges(edges, fields["order"], SERIAL)._replace(tails=tails),
         )
     elif fields:
         conditionals = Conditionals(*(fields[name] for name in Conditionals._fields))

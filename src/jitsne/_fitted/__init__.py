@@ -96,12 +96,12 @@ class FittedMap:
         rows, run = Distinct.of(data, threads), Run(threads)
         data, copies = rows
         settings = AffinitySettings.of(rows, "auto", method, is_for_map=True)
-        neighbors = search(data, settings, 0, run)
+        found = search(data, settings, 0, run)
         placement = Placement.of(settings, objective, exaggeration)
-        k, lists = placement.neighbors(data.n_rows), neighbors.truncated(SHORT_LIST)
+        k, lists = placement.neighbors(data.n_rows), found.neighbors.truncated(SHORT_LIST)
         index = RowIndex(data.features, data.metric, method, k, lists)
         affinities = drain_to_affinities(
-            weigh(data, neighbors, settings, run), settings, run
+            weigh(data, found, settings, run), settings, run
         )
         distinct = points[copies.first_rows] if copies else points
         judge = Judge(affinities, objective, exaggeration, threads)

@@ -9,17 +9,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from .._affinities import Affinities, AffinitySettings, Sample
 from .._affinities.reweighting import radii_of
 from .._input import Input, Rows
 from .._input.mapped import PickedRows, is_mapped, rows_of
 from .._input.rescaling import as_csr, dense
-from .._neighbors import Copies, Distinct, Neighbors, build_search
+from .._neighbors import Copies, Distinct, Neighbors, Search, build_search
 from .._neighbors.copies import first_copies
 from .._neighbors.result import among_all
 from .._objectives import fitting_objective
 from .._pipeline import (
     SHORT_LIST,
     Embedding,
+    Found,
     Request,
     Run,
     Settings,
@@ -33,7 +35,6 @@ from .._runtime.threads import Threads
 from .._runtime.types import Floats, Matrix
 from .._start import Anchors
 from .._start.pca import pca_map
-from .estimating import sampled_affinities
 from .index import RowIndex
 from .placing import relocated
 from .updating import with_new_rows
@@ -118,6 +119,16 @@ def _request(
     return Request(dimensions, init, anchors=anchors, is_addition=True)
 
 
+def _judged(
+    finder: Search, X: Matrix, wanted: AffinitySettings, threads: Threads
+) -> Affinities:
+    """A sample of the rows' edges, from which the loss of all is estimated."""
+    sample = Sample.of(finder, X, wanted.perplexities, wanted.n_neighbors, threads)
+    order = np.arange(X.shape[0], dtype=np.int32)
+    P = Affinities.from_edges(sample.edges(order), order, threads)
+    return P._replace(entropy=sample.entropy)
+
+
 def add_rows(
     old: Floats,
     scale: float,
@@ -137,8 +148,8 @@ def add_rows(
     )
     X, n, short_lists = data.values, data.n_rows, None
     if wanted.dense:
-        lists = search(data, wanted, 0, run)
-        weights = weigh(data, lists, wanted, run)
+        lists = search(data, wanted, 0, run).neighbors
+        weights = weigh(data, Found(lists), wanted, run)
         affinities = judged = drain_to_affinities(weights, wanted, run)
     else:
         k, short_lists = (
@@ -151,14 +162,14 @@ def add_rows(
             short_lists = with_new_rows(
                 short_lists, among_all(finder, X, np.arange(n_old, n), k, threads)
             )
-        judged = sampled_affinities(finder, X, wanted.perplexities, threads)
+        judged = _judged(finder, X, wanted, threads)
         del finder
         lists = short_lists
         narrow = wanted._replace(
             perplexities=(min(_PERPLEXITY, max(wanted.perplexities)),)
         )
         affinities = drain_to_affinities(
-            weigh(data, short_lists, narrow, run), narrow, run
+            weigh(data, Found(lists), narrow, run), narrow, run
         )
     first = rows.copies.first_rows if rows.copies else np.arange(n)
     anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)

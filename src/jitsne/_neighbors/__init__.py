@@ -5,7 +5,6 @@ from .plan import (
     Purpose,
     build_search,
     distance_rows,
-    find_leading_neighbors,
     find_neighbors,
 )
 from .result import Neighbors, Search
@@ -18,6 +17,5 @@ __all__ = [
     "Search",
     "build_search",
     "distance_rows",
-    "find_leading_neighbors",
     "find_neighbors",
 ]

@@ -5,8 +5,9 @@ total, and how the total becomes the distance. Compiled code calls `add_word` an
 `finish`, whose formulas numba picks by the distance's class.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numba.extending import overload
 
 from .._runtime.jit import INLINE_FLAGS, inline
@@ -30,6 +31,10 @@ from .codes import CODE_SUMS, ERROR, NORM, STEP, bit_words, byte_words
 # which keep the arithmetic units busy and still fit in the registers.
 TILE = (0, 1)
 TILE_ROWS = len(TILE) * LANES
+
+# Where the trailing words start: in the tiles' flat values, and in a row of the queries.
+Tails: TypeAlias = tuple[Floats, int]
+Tail: TypeAlias = tuple[Floats, int, np.uint64]
 
 
 class Distance(NamedTuple):
@@ -84,13 +89,23 @@ def add_word(distance: Distance, total: Vector, words: Vector, word: float) -> V
     raise TypeError("add_word can only be called from a kernel")
 
 
-def finish(distance: Distance, total: Vector, tails: Floats, tail: Floats) -> Vector:
+def finish(distance: Distance, total: Vector, tails: Tails, tail: Tail) -> Vector:
     """The distances, given the trailing words of the tile's rows and of the query.
 
     Every word of the rows that pad a tile is infinite. Their distance must come out as
     infinity or NaN, so that no query takes them.
     """
     raise TypeError("finish can only be called from a kernel")
+
+
+@inline
+def _theirs(tails: Tails, word: int) -> Vector:
+    return load(tails[0], tails[1] + word * TILE_ROWS, TILE)
+
+
+@inline
+def _own(tail: Tail, word: int) -> np.float32:
+    return tail[0][tail[1], tail[2] + np.uint64(word)]
 
 
 @inline
@@ -121,34 +136,34 @@ def _add_bytes(distance: Any, total: Vector, words: Vector, word: Any) -> Vector
     return add_byte_products(total, words, word)
 
 
-def _as_it_is(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
+def _as_it_is(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
     return total
 
 
-def _finish_bits(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
-    return total + 0 * load(tails, 0, TILE)
+def _finish_bits(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+    return total + 0 * _theirs(tails, 0)
 
 
-def _finish_jaccard(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Any:
-    counts = load(tails, 0, TILE)
-    return jaccard(total, counts + tail[0]) + 0 * counts
+def _finish_jaccard(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Any:
+    counts = _theirs(tails, 0)
+    return jaccard(total, counts + _own(tail, 0)) + 0 * counts
 
 
 @inline
-def _rounded_squares(total: Vector, tails: Floats, tail: Floats) -> Vector:
-    steps = load(tails, STEP * TILE_ROWS, TILE) * (2 * tail[STEP])
-    norms = load(tails, NORM * TILE_ROWS, TILE) + tail[NORM]
+def _rounded_squares(total: Vector, tails: Tails, tail: Tail) -> Vector:
+    steps = _theirs(tails, STEP) * (2 * _own(tail, STEP))
+    norms = _theirs(tails, NORM) + _own(tail, NORM)
     # Shrinking the norms by their rounding error puts copies at exactly zero.
-    squares = norms * (1 - 1e-6) - steps * dot_product(total, tail[CODE_SUMS])
+    squares = norms * (1 - 1e-6) - steps * dot_product(total, _own(tail, CODE_SUMS))
     return maximum(zeros(TILE), squares)
 
 
-def _finish_bytes(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
+def _finish_bytes(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
     return _rounded_squares(total, tails, tail)
 
 
-def _finish_bound(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Vector:
-    errors = load(tails, ERROR * TILE_ROWS, TILE) + tail[ERROR]
+def _finish_bound(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+    errors = _theirs(tails, ERROR) + _own(tail, ERROR)
     least = maximum(zeros(TILE), sqrt(_rounded_squares(total, tails, tail)) - errors)
     return least * least
 
@@ -170,5 +185,5 @@ def _choose_sum(distance: Any, total: Vector, words: Vector, word: Any) -> Any:
 
 
 @overload(finish, jit_options=INLINE_FLAGS)
-def _choose_end(distance: Any, total: Vector, tails: Floats, tail: Floats) -> Any:
+def _choose_end(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Any:
     return _FORMULAS[distance.instance_class][1]

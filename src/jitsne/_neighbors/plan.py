@@ -18,7 +18,7 @@ from .geometry import Geometry, is_nearly_dense
 from .hamming import HammingSearch, compares_bits
 from .inverted_file.audit import Goal
 from .inverted_file.index import InvertedFile
-from .result import Neighbors, Search, among_all
+from .result import Neighbors, Search
 from .scanning import ScanSearch
 from .stores.layout import Layout, byte_layout, plain_layout
 from .stores.reranking import CoarseBytesError
@@ -34,9 +34,6 @@ _SMALL_DENSE_VALUES = 1 << 25
 _TINY_COSINE_WORK = 10_000
 # Up to this many float32 rows, an inverted file saves no time.
 _CELLS_SAVE_TIME_FROM = 5000
-# So many rows tell what the far neighbours add to the KL divergence, to a few
-# hundredths.
-_FULLY_LISTED_ROWS = 512
 
 
 class Purpose(Enum):
@@ -170,19 +167,6 @@ def find_neighbors(
     """The k nearest other rows of each row."""
     search = build_search(data, k, method, threads, purpose, seed)
     return search.nearest(None, k, threads, report)
-
-
-def find_leading_neighbors(
-    data: Input, kept: int, k: int, seed: int, threads: Threads, report: Report | None
-) -> Neighbors:
-    """For a map: each row's `kept` nearest, and the k nearest of a sample of them."""
-    search = build_search(data, kept, "auto", threads, Purpose.MAP, seed)
-    if isinstance(search, DescentSearch):  # It takes no queries, so it finds all.
-        return search.nearest(None, k, threads, report)
-    n = data.n_rows
-    rows = np.random.default_rng(2).choice(n, min(_FULLY_LISTED_ROWS, n), replace=False)
-    full = among_all(search, data.values, rows, k, threads)
-    return search.nearest(None, kept, threads, report)._replace(sample=(rows, full))
 
 
 def distance_rows(data: Input) -> Callable[[Integers], Doubles]:

@@ -29,8 +29,6 @@ class Neighbors(NamedTuple):
     unit: float = 1.0
     # All rows in an order that keeps near ones together, if the search found one.
     order: Integers | None = None
-    # Where the lists were cut short: some rows, and their lists in full.
-    sample: "tuple[Integers, Neighbors] | None" = None
 
     def truncated(self, k: int) -> "Neighbors":
         """A copy of each row's k nearest, with float32 distances."""

@@ -85,7 +85,8 @@ class ScanSearch:
         if not cells or not cells.probes:
             return store.scan(points, k)
         probes = cells.probes
-        if k > cells.k + 1:  # The audit has vouched for fewer neighbours.
+        # The audit has vouched for fewer neighbours.
+        if k > cells.k + 1 and cells.goal.holds_beyond:
             probes, rows = min(probes * k // cells.k, cells.count), None
         indices, measured = store.scan(points, k, cells.nearest(points, probes, rows))
         # Queries whose cells held fewer than k rows try again with more cells.

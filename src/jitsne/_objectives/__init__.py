@@ -4,15 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._affinities import AnyAffinities, Conditionals, Edges
-from .._optimize.schedule import Forces
 from .._runtime.threads import Threads
 from .._runtime.types import Floats
-from .attraction import (
-    AttractionToFitted,
-    RemainingAttraction,
-    SampledAttraction,
-    TailLoss,
-)
+from .attraction import AttractionToFitted, MutualAttraction
 from .exact import ExactCrossEntropy, ExactKLDivergence, ExactSNE, joint_probabilities
 from .forces.fields import Field
 from .forces.repeller import (
@@ -40,9 +34,6 @@ __all__ = [
     "placing_objective",
 ]
 
-# From this compactness, the sampled repulsion of "bce" is weak enough to be reused.
-_SOFT_COMPACTNESS = 0.5
-
 
 class ObjectiveSettings(NamedTuple):
     name: str
@@ -53,18 +44,6 @@ class ObjectiveSettings(NamedTuple):
     def row_weight(self, n: int) -> float:
         """What one of n rows weighs in the loss. SNE's is a sum, the others' a mean."""
         return 1.0 if self.name == "sne" else 1 / n
-
-    def forces(self, n: int, dimensions: int, compactness: float) -> Forces:
-        is_soft = dimensions < 3 and self.name == "kl"
-        if self.name == "bce":
-            is_soft = dimensions > 3 and compactness >= _SOFT_COMPACTNESS
-        return Forces(
-            is_soft,
-            # In 3-D a larger fit uses the tree, which is no faster.
-            dimensions < 3 and self.repulsion.sums_all_pairs(n, dimensions),
-            self.repulsion.samples(n, dimensions),
-            is_summed=self.name == "sne",
-        )
 
 
 def default_dof(dimensions: int) -> float:
@@ -81,21 +60,15 @@ def fitting_objective(
 ) -> Objective:
     """The loss of a whole map, whose rows are in the order of the affinities.
 
-    The `slow` terms are added with all edges, and the `fast` ones in every iteration.
+    A phase may reuse the gradient of the `slow` terms, and never that of the `fast`.
     """
     formula = choose_formula(settings.name, settings.dof, settings.z_bar)
     if isinstance(affinities, Conditionals):
         return Objective([*slow, _exact_term(formula, affinities, threads), *fast])
     assert not isinstance(formula, SNE)
-    sampled = SampledAttraction(formula.pair, affinities, threads)
-    terms = [
-        *slow,
-        *([TailLoss(formula, affinities.tails, threads)] if affinities.tails else []),
-        RemainingAttraction(formula, affinities.edges, sampled, threads),
-        MutualRepulsion(formula, settings.repulsion, threads),
-        sampled,
-        *fast,
-    ]
+    attraction = MutualAttraction(formula, affinities, threads)
+    repulsion = MutualRepulsion(formula, settings.repulsion, threads)
+    terms = [*slow, attraction.light, repulsion, attraction, *fast]
     return Objective(terms, formula.constant(affinities.entropy), threads)
 
 

@@ -1,21 +1,16 @@
-"""The terms that pull neighbours together.
+"""The terms that pull neighbours together."""
 
-Most edges are light, so an iteration sums only a weighted sample of them. Every few
-iterations all are summed, and the difference corrects the sample until the next time.
-This is variance reduction as in SVRG (Johnson and Zhang, 2013). The sample is about as
-stiff as the whole, so the difference changes slowly.
-"""
-
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from .._affinities import Affinities, Edges, Sample, Tails, draw_sample
-from .._optimize.phase import Phase
+from .._affinities import Affinities, Bundles, Edges, bundled
+from .._optimize.phase import Phase, Thrift
+from .._optimize.steps import Slope
 from .._runtime.stages import Stage
 from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats, axes_of
-from .forces.attraction import add_attraction, add_sampled_attraction
+from .forces.attraction import add_attraction, add_bundled_attraction
 from .forces.pair_kernels import PairKernel
 from .formulas import PairFormula, mean_edge_loss
 from .terms import RunningSum, Term
@@ -38,95 +33,83 @@ def along_edges(
     return Stage(add_attraction, len(base), edges.rows_per_chunk, *arguments)
 
 
-class SampledAttraction(Term):
-    """The attraction along the sample of the edges, summed in every iteration."""
+class LightAttraction(Term):
+    """Along the light edges of P. They are many, but their force changes slowly."""
 
     def __init__(self, pair: PairKernel, P: Affinities, threads: Threads):
         self._pair, self._P, self._threads = pair, P, threads
+        self._bundles: dict[Thrift, tuple[Bundles, Bundles]] = {}
 
-    @cached_property
-    def _sample(self) -> Sample:
-        return draw_sample(self._P.edges, self._threads, self._P.chances)
-
-    def stage(self, points: Floats, factor: float, base: Floats, out: Floats) -> Stage:
-        sample = self._sample
-        arguments = self._pair, axes_of(base), sample, points, float(factor)
-        span = len(sample.offsets) - 1, sample.bundles_per_chunk
-        return Stage(add_sampled_attraction, *span, *arguments, base, out)
+    def period(self, phase: Phase) -> int:
+        return phase.slow_period
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        if phase.reuse.all_edges == 1:
+        if not phase.thrift:
             return RunningSum(base)
-        out = np.empty_like(base)
-        stage = self.stage(points, 4 * phase.exaggeration, base, out)
+        return self.along_bundles(False, base, points, phase, backlog)
+
+    def along_bundles(
+        self, is_heavy: bool, base: Slope, points: Floats, phase: Phase, backlog: Backlog
+    ) -> RunningSum:
+        P, thrift, out = self._P, phase.thrift, Slope.zeros(points)
+        assert thrift
+        if thrift not in self._bundles:
+            least = np.float32(thrift.light) * P.typical
+            both = bundled(P.edges, least, thrift.lightening, self._threads)
+            self._bundles = {thrift: both}
+        bundles = self._bundles[thrift][is_heavy]
+        factor = np.float32(4 * phase.exaggeration)
+        arguments = self._pair, axes_of(points), bundles, points, factor, base, out
+        span = len(bundles.offsets) - 1, bundles.per_chunk
+        stage = Stage(add_bundled_attraction, *span, *arguments)
         return RunningSum(out, partial(backlog.add, stage))
 
+    def quick_loss(self, points: Floats) -> float:
+        return 0.0  # `MutualAttraction` has the loss of all edges.
+
     def loss(self, points: Floats) -> float:
-        return 0.0  # The other term has the loss of all edges.
+        self._bundles = {}  # This makes room for the mesh of the final loss.
+        return 0.0
 
 
-class RemainingAttraction(Term):
-    """The sample's correction: the attraction of all edges minus that of the sample.
+class MutualAttraction(Term):
+    """Along the edges of P that `light` leaves: all of them, in a phase of no thrift."""
 
-    A phase that sums all edges in every iteration has no sample.
-    """
-
-    def __init__(
-        self,
-        formula: PairFormula,
-        edges: Edges,
-        sampled: SampledAttraction,
-        threads: Threads,
-    ):
-        self._formula, self._edges, self._threads = formula, edges, threads
-        self._sampled = sampled
-
-    def period(self, phase: Phase) -> int:
-        return phase.reuse.all_edges
+    def __init__(self, formula: PairFormula, P: Affinities, threads: Threads):
+        self._formula, self._P, self._threads = formula, P, threads
+        self.light = LightAttraction(formula.pair, P, threads)
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        pair, out, factor = (
-            self._formula.pair,
-            np.empty_like(base),
-            4.0 * phase.exaggeration,
-        )
-        stages = [along_edges(pair, self._edges, (points, points), factor, base, out)]
-        if phase.reuse.all_edges > 1:
-            stages.append(self._sampled.stage(points, -factor, out, out))
-        return RunningSum(out, partial(backlog.add, *stages))
+        if phase.thrift:
+            return self.light.along_bundles(True, base, points, phase, backlog)
+        # Such a phase steps by gains, and needs no stiffness.
+        out = base._replace(gradient=np.empty_like(points))
+        edges, factor = self._P.edges, 4.0 * phase.exaggeration
+        ends = points, points
+        stage = along_edges(self._formula.pair, edges, ends, factor, base[0], out[0])
+        return RunningSum(out, partial(backlog.add, stage))
 
-    def quick_loss(self, points: Floats, is_fresh: bool) -> float:
-        every = max(len(points) // _CHECKED_ROWS, 1)
-        return mean_edge_loss(self._formula, points, self._edges, every, self._threads)
+    def _loss(self, points: Floats, every: int) -> float:
+        """With short lists, it is the loss that full ones would have."""
+        formula, P, threads = self._formula, self._P, self._threads
+        loss = mean_edge_loss(formula, points, P.edges, every, threads)
+        if P.tails:
+            full, short = (
+                mean_edge_loss(formula, points, edges, 1, threads)
+                for edges in (P.tails.full, P.tails.short)
+            )
+            loss += full - short + formula.constant(P.tails.entropy)
+        return loss
+
+    def quick_loss(self, points: Floats) -> float:
+        return self._loss(points, max(len(points) // _CHECKED_ROWS, 1))
 
     def loss(self, points: Floats) -> float:
-        return mean_edge_loss(self._formula, points, self._edges, 1, self._threads)
-
-
-class TailLoss(Term):
-    """Makes the loss that of full lists, where the edges are those of short ones."""
-
-    def __init__(self, formula: PairFormula, tails: Tails, threads: Threads):
-        self._formula, self._tails, self._threads = formula, tails, threads
-
-    def period(self, phase: Phase) -> int:
-        return phase.reuse.all_edges
-
-    def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
-    ) -> RunningSum:
-        return RunningSum(base)  # It exerts no force.
-
-    def loss(self, points: Floats) -> float:
-        full, short = (
-            mean_edge_loss(self._formula, points, edges, 1, self._threads)
-            for edges in (self._tails.full, self._tails.short)
-        )
-        return full - short + self._formula.constant(self._tails.entropy)
+        return self._loss(points, 1)
 
 
 class AttractionToFitted(Term):
@@ -136,9 +119,9 @@ class AttractionToFitted(Term):
         self._pair, self._edges, self._fitted = pair, edges, fitted
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        ends, out = (points, self._fitted), np.empty_like(base)
-        factor = 2.0 * phase.exaggeration
-        stage = along_edges(self._pair, self._edges, ends, factor, base, out)
+        ends, factor = (points, self._fitted), 2.0 * phase.exaggeration
+        out = base._replace(gradient=np.empty_like(points))
+        stage = along_edges(self._pair, self._edges, ends, factor, base[0], out[0])
         return RunningSum(out, partial(backlog.add, stage))

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
 from .._optimize.phase import Phase
+from .._optimize.steps import Slope
 from .._runtime.algebra import product
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats
@@ -56,7 +57,8 @@ class _ExactObjective(Term):
     def __init__(self, P: Doubles, threads: Threads):
         self._P, self._threads = P, threads
 
-    def gradient(self, Y: Doubles, exaggeration: float = 1.0) -> Doubles:
+    def forces(self, Y: Doubles, exaggeration: float = 1.0) -> tuple[Doubles, Doubles]:
+        """The gradient, and the stiffness of each point's attraction."""
         raise NotImplementedError
 
     def _over_blocks(self, task: Callable[[slice], Any]) -> list[Any]:
@@ -65,9 +67,9 @@ class _ExactObjective(Term):
             lambda *ends: task(slice(*ends)), n, _PAIRS_PER_BLOCK // n
         )
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        gradient = self.gradient(points.astype(np.float64), phase.exaggeration)
-        return base + gradient.astype(np.float32)
+    def slope(self, points: Floats, phase: Phase) -> Slope:
+        forces = self.forces(points.astype(np.float64), phase.exaggeration)
+        return Slope._make(values.astype(np.float32) for values in forces)
 
 
 class _PairObjective(_ExactObjective):
@@ -77,20 +79,21 @@ class _PairObjective(_ExactObjective):
         super().__init__(P, threads)
         self._formula = formula
 
-    def gradient(self, Y: Doubles, exaggeration: float = 1.0) -> Doubles:
-        attraction, repulsion = np.empty((2, *Y.shape))
+    def forces(self, Y: Doubles, exaggeration: float = 1.0) -> tuple[Doubles, Doubles]:
+        (attraction, repulsion), pulls = np.empty((2, *Y.shape)), np.empty(len(Y))
 
         def sum_forces(rows: slice) -> float:
             pull, potential, push = self._formula.pair.terms(
                 _squared_distances(Y, rows)
             )
-            attraction[rows] = _springs(self._P[rows] * pull, Y, rows)
+            pull = self._P[rows] * pull
+            attraction[rows], pulls[rows] = _springs(pull, Y, rows), pull.sum(axis=1)
             repulsion[rows] = _springs(push, Y, rows)
             return potential.sum()
 
         potential = max(sum(self._over_blocks(sum_forces)), _TINY)
         Z = z_of(self._formula.normalizer, potential)
-        return 4 * (exaggeration * attraction - repulsion / Z)
+        return 4 * (exaggeration * attraction - repulsion / Z), 4 * exaggeration * pulls
 
 
 class ExactKLDivergence(_PairObjective):
@@ -129,7 +132,7 @@ class ExactSNE(_ExactObjective):
     gradient_i = 2 sum_j (p_j|i - q_j|i + p_i|j - q_i|j) (y_i - y_j), for P conditional.
     """
 
-    def gradient(self, Y: Doubles, exaggeration: float = 1.0) -> Doubles:
+    def forces(self, Y: Doubles, exaggeration: float = 1.0) -> tuple[Doubles, Doubles]:
         mismatch = np.empty_like(self._P)
 
         def compare(rows: slice) -> None:
@@ -138,7 +141,8 @@ class ExactSNE(_ExactObjective):
 
         self._over_blocks(compare)
         every = slice(None)
-        return 2 * (_springs(mismatch, Y, every) + _springs(mismatch.T, Y, every))
+        gradient = 2 * (_springs(mismatch, Y, every) + _springs(mismatch.T, Y, every))
+        return gradient, 2 * exaggeration * (1 + self._P.sum(axis=0))
 
     def loss(self, Y: Floats) -> float:
         def block_loss(rows: slice) -> float:

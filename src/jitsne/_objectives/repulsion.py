@@ -3,13 +3,14 @@
 import numpy as np
 
 from .._optimize.phase import Phase
+from .._optimize.steps import Slope
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import Stage
 from .._runtime.sums import light_chunk, total_of, within
 from .._runtime.threads import SERIAL, Backlog, Threads
 from .._runtime.types import Doubles, Floats
-from .forces.fields import Field
+from .forces.fields import Field, Repulsion
 from .forces.repeller import (
     LEAST_TOTAL,
     Repeller,
@@ -23,6 +24,9 @@ from .terms import RunningSum, Term
 # neighbour out of their cluster. A sampled force is therefore clipped to move a point
 # by at most this far along an axis, in the map's units. A guess.
 _MOST_SAMPLED_STEP = 0.3
+# A point's stiffness is this share of its potential, over Z. That stands for the sum of
+# its pushes, without which a reused repulsion makes crowded points oscillate.
+_STIFF_SHARE = 0.15
 
 
 @kernel
@@ -30,15 +34,20 @@ def _add_normalized(
     normalizer: Normalizer,
     limit: np.float32,
     parts: Doubles,
-    force: Floats,
-    base: Floats,
-    out: Floats,
+    repulsion: Repulsion,
+    base: Slope,
+    out: Slope,
     chunk: Chunk,
 ) -> None:
+    """Its arrays are flat, so that the loops are compiled to vectors."""
     start, stop = span_of(chunk)
-    factor = np.float32(-4 / z_of(normalizer, total_of(parts)))
-    for at in range(np.uint64(start), np.uint64(stop)):
-        out[at] = base[at] + within(factor * force[at], limit)
+    factor = np.float32(4 / z_of(normalizer, total_of(parts)))
+    share, width = np.float32(_STIFF_SHARE) * factor, len(base[0]) // len(base[1])
+    for at in range(np.uint64(start * width), np.uint64(stop * width)):
+        pushed = within(factor * repulsion.force[at], limit)
+        out.gradient[at] = base.gradient[at] - pushed
+    for row in range(np.uint64(start), np.uint64(stop)):
+        out.stiffness[row] = base.stiffness[row] + share * abs(repulsion.potential[row])
 
 
 class MutualRepulsion(Term):
@@ -51,10 +60,10 @@ class MutualRepulsion(Term):
         self._repeller: Repeller | None = None
 
     def period(self, phase: Phase) -> int:
-        return phase.reuse.repulsion
+        return phase.reuse
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
         if self._repeller is None or not self._repeller.follows(points, backlog):
             pair = self._formula.pair
@@ -62,16 +71,15 @@ class MutualRepulsion(Term):
         repeller, normalizer = self._repeller, self._formula.normalizer
         normalizer = normalizer._replace(least=max(normalizer.least, LEAST_TOTAL))
         repeller.begin_phase(phase)
-        out = np.empty_like(base)
-        flat = (array.reshape(-1) for array in (repeller.out.force, base, out))
-        span = base.size, light_chunk(base.size)
-        is_sampled = self._settings.samples(*base.shape)
+        out, (n, dimensions) = Slope.zeros(points), points.shape
+        flat = (type(s)(s[0].reshape(-1), s[1]) for s in (repeller.out, base, out))
         limit = np.float32(
-            4 * _MOST_SAMPLED_STEP * phase.exaggeration / len(base)
-            if is_sampled
+            4 * _MOST_SAMPLED_STEP * phase.exaggeration / n
+            if self._settings.samples(n, dimensions)
             else np.inf
         )
-        adding = Stage(_add_normalized, *span, normalizer, limit, repeller.parts, *flat)
+        arguments = normalizer, limit, repeller.parts, *flat
+        adding = Stage(_add_normalized, n, light_chunk(n), *arguments)
 
         def update() -> None:
             repeller.update()
@@ -79,12 +87,11 @@ class MutualRepulsion(Term):
 
         return RunningSum(out, update)
 
-    def quick_loss(self, points: Floats, is_fresh: bool) -> float:
+    def quick_loss(self, points: Floats) -> float:
         assert self._repeller
-        if not is_fresh:
-            # Asking for the loss must change no map. The sum that the gradient reuses
-            # is in `follow`'s own array, so the repeller's may be overwritten.
-            self._repeller.repeat()
+        # Asking for the loss must change no map. The sum that the gradient reuses is in
+        # `follow`'s own array, so the repeller's may be overwritten.
+        self._repeller.repeat()
         return self._formula.repulsive_loss(self._repeller.total)
 
     def loss(self, points: Floats) -> float:
@@ -100,6 +107,7 @@ class RepulsionFromFitted(Term):
     def __init__(self, formula: Formula, field: Field, n_fitted: int):
         self._formula, self._field, self._n_fitted = formula, field, n_fitted
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
+    def slope(self, points: Floats, phase: Phase) -> Slope:
         repulsion = self._field.at(points, SERIAL)
-        return base - 2 * self._formula.placing_force(repulsion, self._n_fitted)
+        force = self._formula.placing_force(repulsion, self._n_fitted)
+        return Slope.zeros(points)._replace(gradient=-2 * force)

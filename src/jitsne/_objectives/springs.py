@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._optimize.phase import Phase
+from .._optimize.steps import Slope
 from .._runtime.algebra import product
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
@@ -25,18 +26,21 @@ def _add_springs(
     stiffness: Floats,
     targets: Floats,
     points: Floats,
-    base: Floats,
-    out: Floats,
+    base: Slope,
+    out: Slope,
     chunk: Chunk,
 ) -> None:
-    """out = base + stiffness (points - targets), for flat arrays of one length.
+    """Add stiffness (points - targets) to the gradient, and stiffness to the other.
 
-    An infinite stiffness holds its coordinate still, and so gives 0.
+    An infinite stiffness holds its point still, and so gives a gradient of 0.
     """
     start, stop = span_of(chunk)
-    for at in range(np.uint64(start), np.uint64(stop)):
-        pulled = base[at] + stiffness[at] * (points[at] - targets[at])
-        out[at] = pulled if stiffness[at] < np.float32(np.inf) else np.float32(0)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        spring, is_soft = stiffness[row], stiffness[row] < np.float32(np.inf)
+        out.stiffness[row] = base.stiffness[row] + spring
+        for axis in range(np.uint64(points.shape[1])):
+            pull = spring * (points[row, axis] - targets[row, axis])
+            out.gradient[row, axis] = base.gradient[row, axis] + pull if is_soft else 0
 
 
 class Springs(Term):
@@ -59,23 +63,22 @@ class Springs(Term):
         self._early = stiffness if early_stiffness is None else early_stiffness
 
     def _stage(
-        self, stiffness: Floats, points: Floats, base: Floats, out: Floats
+        self, stiffness: Floats, points: Floats, base: Slope, out: Slope
     ) -> Stage:
-        flat = (a.reshape(-1) for a in (stiffness, self._targets, points, base, out))
-        return Stage(_add_springs, base.size, light_chunk(base.size), *flat)
+        arguments = stiffness, self._targets, points, base, out
+        return Stage(_add_springs, len(points), light_chunk(len(points)), *arguments)
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        stiffness, out = np.empty_like(base), np.empty_like(base)
         # An early phase exaggerates the edges, against which the springs must hold.
         early = self._early
         self._targets = self._full_size * np.float32(phase.zoom)
         if phase.zoom < 1:  # The same stretch, as a share of the map, costs the same.
             early = np.minimum(early / np.float32(phase.zoom**2), self._stiffest)
         chosen = early * phase.exaggeration if phase.is_early else self._late
-        stiffness[:] = chosen[:, None]
-        stage = self._stage(stiffness, points, base, out)
+        out = Slope.zeros(points)
+        stage = self._stage(chosen.astype(np.float32), points, base, out)
         return RunningSum(out, lambda: backlog.add(stage))
 
     def loss(self, points: Floats) -> float:
@@ -100,7 +103,7 @@ class ProcrustesSprings(Springs):
         self._layout, self._strength = axes.astype(np.float32), strength
 
     def period(self, phase: Phase) -> int:
-        return phase.reuse.all_edges
+        return phase.slow_period
 
     def _align(self, points: Floats) -> tuple[float, float]:
         """Move the targets onto the map. Return the stiffness and the correlation."""
@@ -115,12 +118,12 @@ class ProcrustesSprings(Springs):
         return self._strength * overlap / size**1.5, overlap / math.sqrt(size)
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
         # A pull from the very start would tear the clusters that the layout overlaps.
         if phase.is_forming:
             return RunningSum(base)
-        stiffness, out = np.empty_like(base), np.empty_like(base)
+        stiffness, out = np.empty_like(base.stiffness), Slope.zeros(points)
         stage = self._stage(stiffness, points, base, out)
 
         def update() -> None:

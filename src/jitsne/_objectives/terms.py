@@ -4,41 +4,42 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .._optimize.loop import Evaluation
 from .._optimize.phase import Phase
+from .._optimize.steps import Slope
 from .._runtime.threads import SERIAL, Backlog, Threads
 from .._runtime.types import Floats
 
 
 class RunningSum(NamedTuple):
-    """The gradient up to one term. `values` holds it after `update` and a flush."""
+    """The slope up to one term. `values` holds it after `update` and a flush."""
 
-    values: Floats
+    values: Slope
     update: Callable[[], None] = lambda: None
 
 
 class Term:
-    """One part of a loss. A new one needs only `add_gradient` and `loss`.
+    """One part of a loss. A new one needs only `slope` and `loss`.
 
-    A compiled one has its own `follow` in place of `add_gradient`, and so spares each
+    A compiled one has its own `follow` in place of `slope`, and so spares each
     iteration a return to Python.
     """
 
-    def add_gradient(self, base: Floats, points: Floats, phase: Phase) -> Floats:
-        """`base` plus this term's gradient. It must not write to `base`."""
+    def slope(self, points: Floats, phase: Phase) -> Slope:
+        """This term's gradient and stiffness."""
         raise NotImplementedError
 
     def follow(
-        self, base: Floats, points: Floats, phase: Phase, backlog: Backlog
+        self, base: Slope, points: Floats, phase: Phase, backlog: Backlog
     ) -> RunningSum:
-        """`base` plus this term's gradient, through a phase in which both change."""
-        out = np.empty_like(base)
+        """`base` plus this term's slope, through a phase in which both change."""
+        out = Slope.zeros(points)
 
         def update() -> None:
             backlog.flush()
-            out[:] = self.add_gradient(base, points, phase)
+            own = self.slope(points, phase)
+            out.gradient[:] = base.gradient + own.gradient
+            out.stiffness[:] = base.stiffness + own.stiffness
 
         return RunningSum(out, update)
 
@@ -46,8 +47,8 @@ class Term:
         """This term's value without exaggeration, precise enough to report."""
         raise NotImplementedError
 
-    def quick_loss(self, points: Floats, is_fresh: bool) -> float:
-        """The value for a check. `is_fresh` if the last gradient was of `points`."""
+    def quick_loss(self, points: Floats) -> float:
+        """The value for a check, while a phase is being followed."""
         return self.loss(points)
 
     def period(self, phase: Phase) -> int:
@@ -67,13 +68,13 @@ class Objective:
     ):
         self._terms, self._constant, self._threads = terms, constant, threads
         self._followed: tuple[object, ...] = None, None, None
-        # Item i is the gradient of the terms up to term i.
+        # Item i is the slope of the terms up to term i.
         self._sums: list[RunningSum] = []
         self._periods: list[int] = []
         self._calls_in_phase = 0
 
     def evaluate(self, points: Floats, phase: Phase) -> Evaluation:
-        """The gradient and the loss at one map, with every term summed afresh."""
+        """The slope and the loss at one map, with every term summed afresh."""
         backlog = Backlog(self._threads)
         evaluation = self(points, phase, backlog)
         backlog.flush()
@@ -82,7 +83,7 @@ class Objective:
     def _follow(self, points: Floats, phase: Phase, backlog: Backlog) -> None:
         self._followed, self._calls_in_phase = (points, phase, backlog), 0
         self._periods = [term.period(phase) for term in self._terms]
-        self._sums, base = [], np.zeros_like(points)
+        self._sums, base = [], Slope.zeros(points)
         for term in self._terms:
             self._sums.append(term.follow(base, points, phase, backlog))
             base = self._sums[-1].values
@@ -98,9 +99,7 @@ class Objective:
             running.update()
 
         def loss() -> float:
-            return self._total(
-                [term.quick_loss(points, i >= first) for i, term in enumerate(terms)]
-            )
+            return self._total([term.quick_loss(points) for term in terms])
 
         return Evaluation(self._sums[-1].values, loss)
 

@@ -8,21 +8,22 @@ from itertools import pairwise
 import numpy as np
 
 from .._runtime.types import Floats
-from .fresh import fresh_phases
+from .classic import classic_phases
+from .extent import radius_of
+from .fast import fast_phases
 from .phase import Phase
 from .schedule import Schedule
 
 # A finished map is scaled back to its size so many times in a fit, and at its end. Left
 # alone, it would swell with every refit.
 _RETURNS = 8
-# The share of a fresh fit's iterations in which rows are added, and the exaggeration at
-# which they begin. Both were tuned on maps that grew in 25 steps.
-_ADDING_SHARE, _ADDING_EXAGGERATION = 0.25, 2.5
+# The share of a fresh fit's iterations in which rows are added, by `Schedule.fast`, and
+# the exaggeration at which they begin. They were tuned on maps that grew in 25 steps.
+_ADDING_SHARE, _ADDING_EXAGGERATION = {True: 0.5, False: 0.25}, 2.5
 
 
 class StartKind(Enum):
     FRESH = auto()  # A tiny map, or one that must be sorted from the beginning.
-    UNTANGLED = auto()  # The same, whose clusters have formed on a coarse graph.
     RESUMED = auto()  # An earlier fit's map, for which something has changed.
     FINISHED = auto()  # A map that is already at rest.
     ANCHORED = auto()  # Springs tie some rows to places, so it can't grow freely.
@@ -30,18 +31,14 @@ class StartKind(Enum):
     PINNED = auto()  # No row can move.
 
 
-def _radius(points: Floats) -> float:
-    return math.sqrt(points.var(axis=0, dtype=np.float64).sum())
-
-
 def _shrink_to(radius: float, points: Floats) -> None:
-    if (now := _radius(points)) > radius:
+    if (now := radius_of(points)) > radius:
         centre = points.mean(axis=0, dtype=np.float64)
         points[:] = centre + (points - centre) * (radius / now)
 
 
 def _keeping_size(late: list[Phase], initial: Floats) -> list[Phase]:
-    shrink = partial(_shrink_to, _radius(initial))
+    shrink = partial(_shrink_to, radius_of(initial))
     count = late[0].iterations
     lengths = [count // _RETURNS + (i < count % _RETURNS) for i in range(_RETURNS)]
     piece = late[0]._replace(growth=None, restart=False, prepare=shrink)
@@ -53,16 +50,14 @@ def _keeping_size(late: list[Phase], initial: Floats) -> list[Phase]:
 
 
 def _adding(phases: list[Phase], settings: Schedule) -> list[Phase]:
-    total = _ADDING_SHARE * sum(phase.iterations for phase in phases)
+    total = _ADDING_SHARE[settings.fast] * sum(phase.iterations for phase in phases)
     late = [phase for phase in phases if not phase.is_early]
     early = [
-        Phase(
-            round(0.1 * total),
-            late[0].learning_rate / factor,
-            0.8,
-            settings.exaggeration * factor,
+        late[0]._replace(
+            iterations=round(0.1 * total),
+            learning_rate=late[0].learning_rate / (1 if settings.fast else factor),
+            exaggeration=settings.exaggeration * factor,
             is_early=True,
-            reuse=late[0].reuse,
             restart=False,
         )
         for factor in _ADDING_EXAGGERATION ** np.array([1, 2 / 3, 1 / 3])
@@ -87,14 +82,32 @@ def _zoomed(phases: list[Phase], first_zoom: float) -> list[Phase]:
     ] + phases[count + 1 :]
 
 
+def _with_stops(phases: list[Phase], settings: Schedule) -> list[Phase]:
+    # The checked loss has no exaggeration, so it can't tell whether an exaggerated fit
+    # still makes progress.
+    patience = settings.patience if settings.exaggeration == 1 else math.inf
+    return [
+        phase._replace(
+            min_gradient_norm=settings.min_gradient_norm,
+            patience=math.inf if phase.is_early else patience,
+        )
+        for phase in phases
+    ]
+
+
 def phases_for(
     settings: Schedule, initial: Floats, start: StartKind, zoom: float = 1.0
 ) -> list[Phase]:
-    phases = fresh_phases(settings, initial, start is StartKind.UNTANGLED)
-    if start in (StartKind.FRESH, StartKind.UNTANGLED):
+    phases = _with_stops(
+        fast_phases(settings, initial, start is StartKind.ANCHORED)
+        if settings.fast
+        else classic_phases(settings, initial),
+        settings,
+    )
+    if start is StartKind.FRESH:
         return phases
     if start is StartKind.PINNED:
-        return [Phase(1, 0.0, 0.0)]
+        return [phases[-1]._replace(iterations=1, learning_rate=0.0)]
     if start in (StartKind.ANCHORED, StartKind.ADDING):
         phases = [phase._replace(growth=None, prepare=None) for phase in phases]
         if start is StartKind.ADDING:

@@ -13,3 +13,8 @@ def centre_and_radius(points: Any) -> tuple[Any, float]:
     sample = points[:: len(points) // 4096 + 1]
     centre = np.median(sample, axis=0)
     return centre, float(np.quantile(np.abs(sample - centre).max(axis=1), 0.7))
+
+
+def radius_of(points: Any) -> float:
+    """The root-mean-square distance from the points' mean."""
+    return float(np.sqrt(sum(axis.var(dtype=np.float64) for axis in points.T)))

@@ -16,8 +16,8 @@ from .._runtime.sums import dot_stage, light_chunk, total_of
 from .._runtime.types import Doubles, Floats
 
 # The map is scaled up while d loss / d scale is below this. The margin from 0 keeps the
-# jitter of a finished map from growing it. A guess.
-_WORTH_GROWING = -0.015
+# jitter of a finished map from growing it. From -0.04 to 0 the maps are alike.
+_WORTH_GROWING = -0.02
 
 
 @kernel

@@ -12,13 +12,15 @@ from .growth import Growth
 SPACING, FINE_SPACING = 0.5, 1 / 3
 
 
-class Reuse(NamedTuple):
-    """For how many iterations an objective may keep the slow parts of its gradient."""
+class Thrift(NamedTuple):
+    """How the fast schedule saves on the light edges."""
 
-    repulsion: int = 1
-    # All edges are summed once in this many iterations, to correct the sample that the
-    # others sum. It is a multiple of `repulsion`.
-    all_edges: int = 1
+    # An edge is light below this share of the typical weight at both its ends.
+    light: float
+    # Light edges are weakened by this factor, in favour of the nearest neighbours.
+    lightening: float
+    # They are summed once for so many sums of the repulsion.
+    period: int
 
 
 class Phase(NamedTuple):
@@ -31,10 +33,12 @@ class Phase(NamedTuple):
     is_early: bool = False
     is_forming: bool = False  # True in the first early phase, where clusters form.
     growth: Growth | None = None
-    reuse: Reuse = Reuse()
+    # With it, each point's step is divided by its stiffness. Without, it has gains.
+    thrift: Thrift | None = None
+    reuse: int = 1  # For how many iterations one sum of the repulsion serves.
     spacing: float = SPACING
-    # The points run ahead of their path by this share of their velocity, so that the
-    # gradient is taken nearer to where they will be (after Nesterov, 1983).
+    # Under `thrift`, the points run ahead by this share of their velocity, so
+    # that the gradient is taken nearer to where they will be (after Nesterov, 1983).
     lookahead: float = 0.0
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
@@ -46,3 +50,8 @@ class Phase(NamedTuple):
     # gradient that is no longer than this.
     patience: float = math.inf
     min_gradient_norm: float = -1.0
+
+    @property
+    def slow_period(self) -> int:
+        """For how many iterations one sum of the slowest forces serves."""
+        return self.reuse * (self.thrift.period if self.thrift else 1)

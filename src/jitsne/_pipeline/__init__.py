@@ -17,6 +17,7 @@ from .optimising import kl_of, optimise
 from .reweighting import Reweighted, reweigh
 from .stages import (
     SHORT_LIST,
+    Found,
     drain_to_affinities,
     find_affinities,
     search,
@@ -30,6 +31,7 @@ __all__ = [
     "SHORT_LIST",
     "Embedding",
     "Fit",
+    "Found",
     "Request",
     "Reweighted",
     "Run",
@@ -68,18 +70,18 @@ def fit_map(
     draft = draft_map(data, request, run.rng, run.threads)
     short_lists = None
     if affinities is None:
-        neighbors = search(data, settings.affinities, search_seed(run.rng), run)
-        short_lists = short_lists_of(neighbors, data)
-        radii = radii_of(neighbors) if settings.reweighting.density else None
-        weights = weigh(data, neighbors, settings.affinities, run)
-        del neighbors  # The next stage needs the room of their distances.
+        found = search(data, settings.affinities, search_seed(run.rng), run)
+        short_lists = short_lists_of(found.neighbors, data)
+        radii = radii_of(found.neighbors) if settings.reweighting.density else None
+        weights = weigh(data, found, settings.affinities, run)
+        del found  # The next stage needs the room of its distances.
         affinities = drain_to_affinities(weights, settings.affinities, run)
     elif settings.reweighting.density and radii is None:
         k = min(RADIUS_NEIGHBORS, data.most_neighbors)
         near = settings.affinities._replace(n_neighbors=k, kept=None)
-        radii = radii_of(search(data, near, 0, run))
+        radii = radii_of(search(data, near, 0, run).neighbors)
     P = reweigh(affinities, settings.reweighting, rows.copies, radii, run.threads)
-    first = start(data, request, draft, P.final, settings, run)
+    first = start(data, request, draft, P, settings, run)
     del draft
     embedding = optimise(first, P, settings, run, restore)
     return Fit(embedding, affinities, short_lists)

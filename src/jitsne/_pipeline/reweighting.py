@@ -7,7 +7,7 @@ from .._affinities.reweighting import Reweighting, by_density, by_labels
 from .._affinities.targets import target_vectors
 from .._neighbors import Copies
 from .._runtime.threads import Threads
-from .._runtime.types import Doubles, Floats
+from .._runtime.types import Doubles
 
 
 class Reweighted(NamedTuple):
@@ -28,11 +28,10 @@ def reweigh(
 ) -> Reweighted:
     """`radii` are in the input's order, and are needed for `density` alone."""
 
-    def like_plain(edges: Edges, chances: Floats | None = None) -> AnyAffinities:
+    def like_plain(edges: Edges) -> AnyAffinities:
         if isinstance(plain, Conditionals):
             return Conditionals.of_joint(edges, plain.order)
-        P = Affinities.from_edges(edges, plain.order, threads)
-        return P._replace(chances=chances)
+        return Affinities.from_edges(edges, plain.order, threads)
 
     forming = plain
     if how.supervision:
@@ -43,6 +42,5 @@ def reweigh(
     if not how.density:
         return Reweighted(plain, forming, forming)
     assert radii is not None
-    even = forming.edges
-    edges = by_density(even, radii[plain.order], how.density, threads)
-    return Reweighted(plain, forming, like_plain(edges, even.weights))
+    edges = by_density(forming.edges, radii[plain.order], how.density, threads)
+    return Reweighted(plain, forming, like_plain(edges))

@@ -18,8 +18,8 @@ def neighbor_sums(edges: Edges, values: Floats, threads: Threads) -> Floats:
 
 def smoothed(edges: Edges, values: Floats, rounds: int, threads: Threads) -> Floats:
     """`values` (n, columns), replaced so many times by their neighbours' mean."""
-    scales = 1 / np.maximum(neighbor_sums(edges, np.ones_like(values), threads), 1e-30)
+    sums = edges.row_sums()[:, None]
     for _ in range(rounds):
-        values = neighbor_sums(edges, values, threads)
-        values *= scales
+        totals = neighbor_sums(edges, values, threads)
+        values = np.divide(totals, sums, out=values.copy(), where=sums > 1e-30)
     return values

@@ -63,10 +63,10 @@ class Judge:
             self.affinities, self.objective, self.threads, slow
         )
         phase = Phase(1, 0.0, 0.0, self.exaggeration, spacing=FINE_SPACING)
-        net = objective.evaluate(points, phase).gradient.astype(np.float64)
+        net = objective.evaluate(points, phase).slope.gradient.astype(np.float64)
         # Doubling the exaggeration adds the attraction once more.
         doubled = phase._replace(exaggeration=2 * self.exaggeration)
-        attraction = objective.evaluate(points, doubled).gradient - net
+        attraction = objective.evaluate(points, doubled).slope.gradient - net
         return bool(np.abs(net).sum() < _AT_REST * np.abs(attraction).sum())
 
     def scale_of(self, places: Floats) -> float:

@@ -11,6 +11,9 @@ from ..stores.base import Reader, Store, queries_per_chunk
 
 # The mean recall of so many rows errs by about 0.003. A map does with twice that.
 _AUDITED_ROWS, _AUDITED_FOR_MAP = 512, 256
+# A search that is checked afterwards may miss this many times the neighbours that its
+# goal allows. On so few rows, chance alone makes that difference.
+_LENIENCE = 1.35
 # The goal also holds for this many nearest neighbours alone.
 _NEAREST = 10
 # The share of the rows' affinity that a search for a map must find.
@@ -29,15 +32,16 @@ class Goal(NamedTuple):
     weights: np.ndarray
     audited: int = _AUDITED_ROWS
     fewest_probes: int = 1
+    # Whether a query for more neighbours must meet the goal too, by more probes.
+    holds_beyond: bool = True
 
     @classmethod
     def of(cls, n: int, k: int, by_affinity: bool) -> "Goal":
         ranks = np.arange(k)
         if by_affinity:
             # Whatever the data, a Gaussian's weights fall about as one over the rank.
-            return cls(
-                AFFINITY_GOAL, 1 / (ranks[None] + 2), _AUDITED_FOR_MAP, _FEWEST_FOR_MAP
-            )
+            weights = 1 / (ranks[None] + 2)
+            return cls(AFFINITY_GOAL, weights, _AUDITED_FOR_MAP, _FEWEST_FOR_MAP, False)
         # These leave a margin for a recall of 0.95 on all rows, or 0.9 on large input.
         share = 0.975 if n <= 100_000 else 0.94
         return cls(share, np.array([ranks >= 0, ranks < _NEAREST], float))
@@ -49,6 +53,14 @@ class Goal(NamedTuple):
             found = np.bincount(ranks.ravel(), np.tile(weights, len(ranks))).cumsum()
             needed = max(needed, 1 + int((found < self.share * found[-1]).sum()))
         return needed
+
+    def is_met(self, true: Integers, found: Integers) -> bool:
+        """Whether the rows' lists `found` hold enough of their `true` neighbours."""
+        is_found = (true[:, :, None] == found[:, None]).any(axis=2)
+        weights = self.weights[:, : true.shape[1]]
+        met = (weights * is_found.sum(axis=0)).sum(axis=1)
+        least = (1 - _LENIENCE * (1 - self.share)) * len(true) * weights.sum(axis=1)
+        return bool((met >= least).all())
 
 
 def audit(store: Store, read: Reader, n: int, goal: Goal, threads: Threads) -> Block:

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from ..._runtime.runs import sorted_by
 from ..._runtime.threads import SERIAL, Threads
 from ..._runtime.types import Integers, Matrix
 from ..stores.base import Store
@@ -17,7 +18,7 @@ from ..stores.layout import Layout, shuffled
 from ..stores.reranking import Reranked
 from ..stores.tiles import Tiles
 from .audit import Goal, audit, cell_ranks
-from .quantiser import by_cell, quantise, stored
+from .quantiser import quantise, stored
 
 # If queries must probe more than this share of the cells, the search is exhaustive. A
 # guess.
@@ -35,9 +36,9 @@ _MOST_SYMMETRIC_SHARE = 0.6
 # It holds all rows' candidates at once, in sorted lists. These limit the candidates for
 # each neighbour, and the neighbours.
 _MOST_SYMMETRIC_CANDIDATES, _MOST_SYMMETRIC_NEIGHBORS = 2.5, 200
-# Among more than the first number of cells, a stored row chooses its probes from the
-# cells around its own: so many that the second share of its neighbours stays in reach.
-_FEW_CELLS, _REACHED_SHARE = 1024, 0.99
+# A stored row chooses its probes among the cells around its own: so many that they hold
+# this share of the neighbours that it would find by choosing among all.
+_REACHED_SHARE = 0.999
 
 
 def _may_be_symmetric(store: Store, k: int) -> bool:
@@ -66,12 +67,13 @@ class InvertedFile:
     """
 
     def __init__(self, layout: Layout, n: int, k: int, goal: Goal, threads: Threads):
-        self._layout, self.read, self.k = layout, layout.read, k
+        self._layout, self.read, self.k, self.goal = layout, layout.read, k, goal
         self._centres, self.homes = quantise(layout, n, threads)
         self.count = count = self._centres.shape[0]
         self._quantiser = stored(self._centres, layout.pack_centres)
         self._lay_out(threads)
-        audited, neighbors = audit(self.store, self.read, n, goal, threads)
+        # Some rows, and their true neighbours.
+        self.audited = audited, neighbors = audit(self.store, self.read, n, goal, threads)
         wanted, most = self.homes[neighbors], int(_MOST_PROBED_SHARE * count) + 1
         ranks_of = partial(cell_ranks, self._quantiser, threads=threads)
         ranks = _deep_enough(partial(ranks_of, self.read, audited, wanted), goal, most)
@@ -91,7 +93,7 @@ class InvertedFile:
                 self.symmetric_probes = needed
         self._around: Integers | None = None
         used = self.symmetric_probes or self.probes
-        if used and count > _FEW_CELLS and not self._has_hub_cell:
+        if used and not self._has_hub_cell:
             own = self.homes[audited]
             wanted = np.where(ranks < used, wanted, own[:, None])
             centre_ranks = partial(ranks_of, self._centres.__getitem__, own, wanted)
@@ -127,7 +129,7 @@ class InvertedFile:
         # Within a cell the rows are shuffled, so that ties favour no place in the
         # input.
         rows = shuffled(len(self.homes))
-        self.order = by_cell(rows, self.homes[rows])
+        self.order = sorted_by(rows, self.homes[rows])
         sizes = np.bincount(self.homes, minlength=self.count)
         self.store = self._layout.pack(self.read, self.order, sizes, threads)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
+from ..._runtime.runs import sorted_by
 from ..._runtime.threads import SERIAL, Threads
 from ..._runtime.types import Floats, Integers, Matrix
 from ..stores.base import Packer, Reader, Store
@@ -74,21 +75,13 @@ def _k_means(
     return centres, _nearest_centre(read, rows, stored(centres, pack), threads)
 
 
-def by_cell(rows: Integers, cells: Integers) -> Integers:
-    """`rows` in a stable order of their `cells`."""
-    keys = cells.astype(np.int64) << 32
-    keys |= np.arange(len(rows), dtype=np.uint32)
-    keys.sort()
-    return rows[keys.astype(np.uint32)]
-
-
 def quantise(layout: Layout, n: int, threads: Threads) -> tuple[Matrix, Integers]:
     """The centres, and the cell of each row."""
     rows, count = np.arange(n, dtype=np.int32), layout.cell_count(n)
     if count <= _MOST_FLAT_CELLS:
         return _k_means(layout, rows, count, threads)
     cells = _k_means(layout, rows, int(2 * math.sqrt(count)), threads)[1]
-    regions = np.split(by_cell(rows, cells), np.bincount(cells).cumsum()[:-1])
+    regions = np.split(sorted_by(rows, cells), np.bincount(cells).cumsum()[:-1])
     regions = [region for region in regions if len(region)]
     shares = [math.ceil(count * len(region) / n) for region in regions]
 

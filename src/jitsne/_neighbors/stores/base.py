@@ -56,18 +56,23 @@ class Visits(NamedTuple):
     visitors: Integers
 
     @classmethod
-    def of(cls, bounds: Integers, n_queries: int, cells: Integers | None) -> "Visits":
-        """Cell c has the parts `bounds[c] : bounds[c + 1]`. A cell of -1 is none."""
+    def of(
+        cls, bounds: Integers, n_queries: int, cells: Integers | None, batch: int = 0
+    ) -> "Visits":
+        """Cell c has the parts `bounds[c] : bounds[c + 1]`. A cell of -1 is none.
+
+        Queries that visit the same cell are grouped, to share the reading of it. With a
+        `batch`, each run of so many queries makes all its visits before the next does.
+        """
+        queries = np.arange(n_queries, dtype=np.uint32)
         if cells is None:
-            span = np.array([[0, bounds[-1], 0, n_queries]], np.int64)
-            return cls(span, np.arange(n_queries, dtype=np.uint32))
-        # Queries that visit the same cell are grouped, to share the reading of it. The
-        # visits run in three rounds: each query's nearest cell, its next three, and the
+            cells, bounds = np.zeros((n_queries, 1), np.int32), bounds[[0, -1]]
+        # Otherwise the rounds are each query's nearest cell, its next three, and the
         # rest. Near rows are thus found early, and most later ones rejected at once.
-        n_cells = len(bounds) - 1
-        rounds = np.searchsorted([1, 4], np.arange(cells.shape[1]), side="right")
-        keys = (rounds * n_cells + cells).astype(np.int64) << 32
-        keys = np.sort((keys | np.arange(n_queries)[:, None])[cells >= 0])
+        ranks, n_cells = np.arange(cells.shape[1]), len(bounds) - 1
+        rounds = queries[:, None] // batch if batch else (ranks > 0) + (ranks > 3) * 1
+        keys = (rounds.astype(np.int64) * n_cells + cells) << 32
+        keys = np.sort((keys | queries[:, None])[cells >= 0])
         stops = keys >> 32
         edges = np.flatnonzero(np.diff(stops, prepend=-1, append=-1))
         visited = stops[edges[:-1]] % n_cells

@@ -1,7 +1,8 @@
 """Keeps the k nearest candidates of each query while a kernel offers more.
 
-A list is sorted, and a new key shifts its larger ones along in vectors. That costs less
-than a heap, whose every push mispredicts several branches.
+A list is filled unsorted, and cut back from time to time. One that threads share is
+sorted, and a new key shifts its larger ones along in vectors. Both cost less than a
+heap, whose every push mispredicts several branches.
 """
 
 from typing import Any, NamedTuple
@@ -24,11 +25,9 @@ from ..._runtime.simd import (
 from ..._runtime.types import Floats, Integers
 from ..result import Block
 
-_INFINITY = int(np.float32(np.inf).view(np.uint32))
+INFINITE_BITS = int(np.float32(np.inf).view(np.uint32))
 # The key of an unused place in a list. Its distance is infinite, so it sorts last.
-_EMPTY = _INFINITY << 32
-# Beyond this many keys, shifting them costs more than selecting from time to time.
-_MOST_SORTED = 128
+_EMPTY = INFINITE_BITS << 32
 
 
 class Shortlists(NamedTuple):
@@ -46,22 +45,27 @@ class Shortlists(NamedTuple):
     limits: Floats
     k: int
     locks: Integers  # For each shared list, 1 while a thread changes it.
-    are_shared: bool
-    # Long lists hold up to 2k keys, unsorted, and this counts them. It comes last
-    # because numba 0.60 can mistake two records whose types differ only in their first
-    # fields.
+    # Other lists hold up to 2k keys, and this counts them. It comes last because numba
+    # 0.60 can mistake two records whose types differ only in their first fields.
     counts: Integers | None
 
     @classmethod
     def empty(cls, n_queries: int, k: int, are_shared: bool = False) -> "Shortlists":
-        is_long = k > _MOST_SORTED and not are_shared
-        width = 2 * k if is_long else -(-k // KEY_BLOCK) * KEY_BLOCK
+        width = -(-k // KEY_BLOCK) * KEY_BLOCK if are_shared else 2 * k
         keys = aligned_array((n_queries, width), np.int64)
         keys.fill(_EMPTY)
         limits = np.full(n_queries, np.inf, np.float32)
         locks = np.zeros(n_queries * are_shared, np.int64)
-        counts = np.zeros(n_queries, np.int64) if is_long else None
-        return cls(keys, limits, int(k), locks, are_shared, counts)
+        counts = None if are_shared else np.zeros(n_queries, np.int64)
+        return cls(keys, limits, int(k), locks, counts)
+
+    def adopt(self, queries: Integers, others: "Shortlists") -> None:
+        """Start these queries' shared lists with the candidates of unshared ones."""
+        others.keys.sort(axis=1)
+        self.keys[queries, : self.k] = others.keys[:, : self.k]
+        last = others.keys[:, self.k - 1] >> 32
+        bits = np.minimum(last + 1, INFINITE_BITS).astype(np.int32)
+        self.limits[queries] = bits.view(np.float32)
 
     def best(self, queries: Integers | slice = slice(None)) -> Block:
         """Numbers and distances, nearest first. Infinity marks a missing one."""
@@ -77,18 +81,17 @@ def offer(lists: Shortlists, query: int, distance: Any, number: int) -> None:
 
 
 def _insert(lists: Any, query: Any, distance: Any, number: Any) -> None:
-    keys, limits, k, locks, are_shared, _ = lists
+    keys, limits, k, locks, _ = lists
     if distance < limits[query]:
         key = bits_of(distance) << 32 | number
-        while are_shared and exchange(locks, query, 1):
+        while exchange(locks, query, 1):
             rest()
-        if not (are_shared and has_key(keys, query, key)):
+        if not has_key(keys, query, key):
             insert_key(keys, query, key)
             last = keys[query, k - 1] >> 32
-            # A later tie may have a smaller key, which a shared list must still take.
-            limits[query] = from_bits(last + (are_shared & (last < _INFINITY)))
-        if are_shared:
-            exchange(locks, query, 0)
+            # A later tie may have a smaller key, which the list must still take.
+            limits[query] = from_bits(last + (last < INFINITE_BITS))
+        exchange(locks, query, 0)
 
 
 @inline
@@ -117,11 +120,12 @@ def _keep_best_half(keys: Integers) -> np.float32:
 
 
 def _append(lists: Any, query: Any, distance: Any, number: Any) -> None:
-    keys, limits, k, _, _, counts = lists
+    keys, limits, k, _, counts = lists
     if distance < limits[query]:
-        keys[query, counts[query]] = bits_of(distance) << 32 | number
-        counts[query] += 1
-        if counts[query] == 2 * k:
+        count = counts[query]
+        keys[query, np.uint64(count)] = bits_of(distance) << 32 | number
+        counts[query] = count + 1
+        if count + 1 == 2 * k:
             limits[query], counts[query] = _keep_best_half(keys[query]), k
 
 

@@ -11,16 +11,20 @@ import numpy as np
 
 from ..._runtime.arrays import aligned_array
 from ..._runtime.jit import inline, kernel
-from ..._runtime.simd import Vector, bits_below, item, load, lowest_bit, zeros
+from ..._runtime.simd import Vector, bits_below, item, load, lowest_bit, store, zeros
 from ..._runtime.threads import Threads
 from ..._runtime.types import Floats, Integers
 from ..distances import TILE, TILE_ROWS, Distance, add_word, finish
 from ..result import Block
 from .base import Reader, Visits
+from .selection import BATCH, Pending, hold, room_for, settle
 from .shortlists import Shortlists, offer
 
 # The values that a thread copies into tiles at once, so that they stay in the cache.
 _PACKED_VALUES = 1 << 17
+# Four queries scan a run of tiles, and then the next four. A run has at most so many
+# rows, and so many values, which stay in the second cache.
+_RUN_ROWS, _RUN_VALUES = 512, 1 << 15
 
 
 class Tiles(NamedTuple):
@@ -40,27 +44,27 @@ class Tiles(NamedTuple):
         return self.values.size
 
     def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
-        lists = Shortlists.empty(len(queries), k)
-        self.fill(lists, queries, cells, np.arange(len(queries)))
         # The lists hold places in the tiles. Ties fall to the lowest number, and the
         # rows' own numbers would favour the start of the input.
-        places, distances = lists.best()
+        places, distances = self.listed(queries, k, cells).best()
         return self.indices.take(places), distances
 
-    def fill(
-        self,
-        lists: Shortlists,
-        queries: Floats,
-        cells: Integers | None,
-        owners: Integers,
-    ) -> None:
-        """Offer rows to each query's list, whose number is in `owners`.
+    def listed(self, queries: Floats, k: int, cells: Integers | None) -> Shortlists:
+        """The places of each query's k nearest rows."""
+        lists, pending = Shortlists.empty(len(queries), k), Pending.empty(len(queries), k)
+        visits = Visits.of(self.bounds, len(queries), cells, BATCH)
+        _scan(self, self.distance.words(queries, is_query=True), visits, pending, lists)
+        return lists
 
-        Shared lists have one for each place in the tiles. There the queries are stored
-        rows, and each is also offered to the rows that it scans.
+    def exchange(
+        self, lists: Shortlists, queries: Floats, cells: Integers, places: Integers
+    ) -> None:
+        """Offer the stored rows at `places` and those of their `cells` to each other.
+
+        The shared `lists` have one for each place in the tiles.
         """
-        visits = Visits.of(self.bounds, len(queries), cells)
-        _scan(self, self.distance.words(queries, is_query=True), visits, lists, owners)
+        words = self.distance.words(queries, is_query=True)
+        _exchange(self, words, Visits.of(self.bounds, len(words), cells), lists, places.astype(np.uint32))
 
 
 def pack_tiles(
@@ -91,61 +95,103 @@ def _distances(
 ) -> tuple[Vector, ...]:
     """The distances from each of four queries to the rows of a tile."""
     a = b = c = d = zeros(TILE)
-    distance, width = tiles.distance, tiles.values.shape[1]
-    end = width - distance.trailing_words
-    for at in range(np.uint64(end)):
-        words = load(tiles.values, (tile * width + np.int64(at)) * TILE_ROWS, TILE)
+    distance, values, width = tiles.distance, tiles.values, tiles.values.shape[1]
+    end = np.uint64(width - distance.trailing_words)
+    for at in range(end):
+        words = load(values, (tile * width + np.int64(at)) * TILE_ROWS, TILE)
         a = add_word(distance, a, words, queries[four[0], at])
         b = add_word(distance, b, words, queries[four[1], at])
         c = add_word(distance, c, words, queries[four[2], at])
         d = add_word(distance, d, words, queries[four[3], at])
-    tails = tiles.values[tile][end:]
+    tails = values, (tile * width + np.int64(end)) * TILE_ROWS
     return (
-        finish(distance, a, tails, queries[four[0]][end:]),
-        finish(distance, b, tails, queries[four[1]][end:]),
-        finish(distance, c, tails, queries[four[2]][end:]),
-        finish(distance, d, tails, queries[four[3]][end:]),
+        finish(distance, a, tails, (queries, four[0], end)),
+        finish(distance, b, tails, (queries, four[1], end)),
+        finish(distance, c, tails, (queries, four[2], end)),
+        finish(distance, d, tails, (queries, four[3], end)),
+    )
+
+
+@inline
+def _run_length(tiles: Tiles) -> int:
+    return max(min(_RUN_VALUES // tiles.values.shape[1], _RUN_ROWS) // TILE_ROWS, 1)
+
+
+@inline
+def _four(visitors: Integers, first: int, last: int) -> tuple[int, ...]:
+    """The visitors from `first` on. The one at `last` stands for any beyond it."""
+    return (
+        visitors[first],
+        visitors[min(first + 1, last)],
+        visitors[min(first + 2, last)],
+        visitors[min(first + 3, last)],
     )
 
 
 @kernel
 def _scan(
-    tiles: Tiles,
-    queries: Floats,
-    visits: Visits,
-    lists: Shortlists,
-    owners: Integers,
+    tiles: Tiles, queries: Floats, visits: Visits, pending: Pending, lists: Shortlists
 ) -> None:
-    """Offer rows to the `lists` of the queries (m, words), at the tiles' distance."""
-    limits, (spans, visitors) = lists.limits, visits
+    """Fill the `lists` of the queries (m, words), which visit in batches."""
+    limits, (spans, visitors), run = lists.limits, visits, _run_length(tiles)
     for visit in range(len(spans)):
         last = spans[visit, 3] - 1
-        for tile in range(spans[visit, 0], spans[visit, 1]):
-            place = tile * TILE_ROWS
+        for start in range(spans[visit, 0], spans[visit, 1], run):
+            span = start, min(start + run, spans[visit, 1])
             for first in range(spans[visit, 2], last + 1, 4):
-                a, b = visitors[first], visitors[min(first + 1, last)]
-                c, d = visitors[min(first + 2, last)], visitors[min(first + 3, last)]
-                four = owners[a], owners[b], owners[c], owners[d]
-                if (
-                    limits[four[0]]
-                    + limits[four[1]]
-                    + limits[four[2]]
-                    + limits[four[3]]
-                    == 0
-                ):
-                    # A limit of 0 means that the query has already found k copies of
-                    # itself, and no row can be nearer.
+                a, b, c, d = four = _four(visitors, first, last)
+                # A limit of 0 means that the query has found k copies of itself.
+                if limits[a] + limits[b] + limits[c] + limits[d] == 0:
                     continue
-                distances = _distances(tiles, tile, queries, (a, b, c, d))
-                for member in range(min(4, last + 1 - first)):
-                    owner, sums = four[member], distances[member]
-                    # The low bits stand for offers to the query, the high ones from it.
-                    near = bits_below(sums, limits[owner])
-                    if lists.are_shared:
-                        near |= bits_below(sums, load(limits, place, TILE)) << 32
-                    while near:
-                        bit = lowest_bit(near)
-                        near &= near - 1
-                        row = place + (bit & 31)
-                        taker, given = (owner, row) if bit < 32 else (row, owner)
-                        offer(lists, taker, item(sums, bit & 31), given)
+                for member in range(np.uint64(4)):
+                    pending.places[member] = room_for(pending, lists, four[member], span)
+                for tile in range(*span):
+                    at, sums = (tile - start) * TILE_ROWS, _distances(tiles, tile, queries, four)
+                    store(pending.distances, pending.places[0] + at, sums[0])
+                    store(pending.distances, pending.places[1] + at, sums[1])
+                    store(pending.distances, pending.places[2] + at, sums[2])
+                    store(pending.distances, pending.places[3] + at, sums[3])
+                for member in range(first, min(first + 4, last + 1)):
+                    hold(pending, visitors[member], span)
+        batch = visitors[last] // BATCH
+        if visit + 1 == len(spans) or visitors[last + 1] // BATCH != batch:
+            for query in range(batch * BATCH, min((batch + 1) * BATCH, len(queries))):
+                settle(pending, lists, np.uint32(query))
+
+
+@inline
+def _wanted(distances: Vector, own: np.float32, theirs: Vector) -> int:
+    """The low bits stand for offers to the query, and the high ones for those from it."""
+    return bits_below(distances, own) | bits_below(distances, theirs) << 32
+
+
+@kernel
+def _exchange(
+    tiles: Tiles, queries: Floats, visits: Visits, lists: Shortlists, places: Integers
+) -> None:
+    limits, (spans, visitors), run = lists.limits, visits, _run_length(tiles)
+    for visit in range(len(spans)):
+        last = spans[visit, 3] - 1
+        for start in range(spans[visit, 0], spans[visit, 1], run):
+            for first in range(spans[visit, 2], last + 1, 4):
+                a, b, c, d = four = _four(visitors, first, last)
+                owns = places[a], places[b], places[c], places[d]
+                for tile in range(start, min(start + run, spans[visit, 1])):
+                    sums, place = _distances(tiles, tile, queries, four), tile * TILE_ROWS
+                    theirs = load(limits, place, TILE)
+                    wanted = (
+                        _wanted(sums[0], limits[owns[0]], theirs),
+                        _wanted(sums[1], limits[owns[1]], theirs),
+                        _wanted(sums[2], limits[owns[2]], theirs),
+                        _wanted(sums[3], limits[owns[3]], theirs),
+                    )
+                    if not wanted[0] | wanted[1] | wanted[2] | wanted[3]:
+                        continue
+                    for member in range(min(4, last + 1 - first)):
+                        own, near = np.int64(owns[member]), wanted[member]
+                        while near:
+                            bit = lowest_bit(near)
+                            near &= near - 1
+                            row = place + (bit & 31)
+                            taker, given = (own, row) if bit < 32 else (row, own)
+                            offer(lists, taker, item(sums[member], bit & 31), given)

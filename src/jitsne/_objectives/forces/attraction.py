@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..._affinities import Edges, Sample
+from ..._affinities import Bundles, Edges
+from ..._optimize.steps import Slope
 from ..._runtime.jit import inline, kernel
 from ..._runtime.simd import (
     LANES,
@@ -69,31 +70,37 @@ def add_attraction(
 
 
 @kernel
-def add_sampled_attraction(
+def add_bundled_attraction(
     pair: PairKernel,
     axes: Axes,
-    sample: Sample,
+    bundles: Bundles,
     points: Floats,
-    factor: float,
-    base: Floats,
-    out: Floats,
+    factor: np.float32,
+    base: Slope,
+    out: Slope,
     chunk: Chunk,
 ) -> None:
-    """`add_attraction` along a sample of the edges, for a chunk of its bundles."""
+    """`add_attraction` for a chunk of the bundles, and in the same pass its stiffness:
+
+    out.stiffness[i] = factor * sum_j p_ij pull_ij + base.stiffness[i]
+    """
     start, stop = span_of(chunk)
-    words, shift = sample.words, sample.column_bits
+    words, shift = bundles.words, bundles.column_bits
     for bundle in range(start, stop):
-        first, force = bundle * LANES, zeros(axes)
-        target = gather_points(points, sample.rows, first, axes, _ALL_BITS)
-        for edge in range(sample.offsets[bundle], sample.offsets[bundle + 1], LANES):
+        first, force, pulls = bundle * LANES, zeros(axes), zeros(_ONE_ROW)
+        target = gather_points(points, bundles.rows, first, axes, _ALL_BITS)
+        for edge in range(bundles.offsets[bundle], bundles.offsets[bundle + 1], LANES):
             delta = target - gather_points(points, words, edge, axes, (1 << shift) - 1)
             root = load_shifted(words, edge, shift)
-            force += _pull(pair, root * root, delta) * delta
-        force = factor * sample.unit * force
+            pull = _pull(pair, root * root, delta)
+            force, pulls = force + pull * delta, pulls + pull
         for lane in range(min(LANES, len(points) - first)):
-            row = sample.rows[np.uint64(first + lane)]
+            row = bundles.rows[np.uint64(first + lane)]
+            unit = factor * bundles.units[row]
+            out.stiffness[row] = unit * item(pulls, lane) + base.stiffness[row]
             for axis in range(len(axes)):
-                out[row, axis] = item(force, axis * LANES + lane) + base[row, axis]
+                pulled = unit * item(force, axis * LANES + lane)
+                out.gradient[row, axis] = pulled + base.gradient[row, axis]
 
 
 @kernel

@@ -86,7 +86,12 @@ class RepulsionSettings(NamedTuple):
         return self.method == "auto" and n <= most
 
     def samples(self, n: int, dimensions: int) -> bool:
-        return self.method == "auto" and dimensions > 3 and n > _UNSAMPLED_UP_TO
+        return dimensions > 3 and not self.sums_all_pairs(n, dimensions)
+
+    def on_coarse_graph(self, n: int, dimensions: int) -> "RepulsionSettings":
+        """For a coarse graph of n rows, whose few nodes then compile no other form."""
+        is_free = self.method == "auto" and not self.sums_all_pairs(n, dimensions)
+        return self._replace(method="fft") if is_free else self
 
 
 def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> bool:

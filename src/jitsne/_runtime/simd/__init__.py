@@ -21,6 +21,7 @@ from .loads import (
 )
 from .operations import (
     bits_below,
+    count_bits,
     differing_bits,
     exponent_of,
     floor,
@@ -54,6 +55,7 @@ __all__ = [
     "bits_of",
     "broadcast_point",
     "claim",
+    "count_bits",
     "differing_bits",
     "dot_product",
     "evens_and_odds",

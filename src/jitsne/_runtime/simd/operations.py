@@ -93,6 +93,12 @@ def lowest_bit(typer: Any, bits: Any) -> Any:
     return types.int64(bits), emit
 
 
+@intrinsic
+def count_bits(typer: Any, bits: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(bits), lowering(lambda code: code.ir.ctpop(code.integer(0)))
+
+
 def _bound(comparison: str) -> Any:
     def choose(typer: Any, vector: Any, bound: Any) -> Any:
         def emit(code: Emitter) -> Any:

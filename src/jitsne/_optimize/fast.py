@@ -1,0 +1,84 @@
+"""The phases of the fast schedule, which docs/design.md explains."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from .._runtime.types import Floats
+from .extent import radius_of
+from .growth import Growth
+from .phase import SPACING, Phase
+from .schedule import Schedule
+
+# The exaggeration eases in so many steps.
+_STEPS = 6
+
+
+def _effort(settings: Schedule, n: int) -> float:
+    """This fit's iterations, over those of a large fit with the default `max_iter`."""
+    tuning, asked = settings.tuning, settings.max_iter / 1000
+    by_size = 1 + tuning.small_effort / (1 + (n / tuning.small_rows) ** 2)
+    # A low `max_iter` saves less than its share, since the map must still unfold.
+    effort = by_size * max(asked, 0.7 + 0.3 * asked)
+    return min(effort, settings.max_iter / sum(tuning.lengths))
+
+
+def _usual(settings: Schedule) -> Phase:
+    tuning = settings.tuning
+    return Phase(
+        0,
+        settings.pace * tuning.rate,
+        tuning.momentum,
+        settings.exaggeration,
+        thrift=tuning.thrift,
+        reuse=tuning.reuse[1],
+        lookahead=tuning.lookahead,
+        restart=False,
+    )
+
+
+def _easing(
+    settings: Schedule, like: Phase, iterations: int, powers: np.ndarray
+) -> list[Phase]:
+    """A phase at each of these powers of the early exaggeration."""
+    ratio = settings.early_exaggeration / settings.exaggeration
+    ends = np.linspace(0, iterations, len(powers) + 1).round()
+    return [
+        like._replace(
+            iterations=int(end - start),
+            exaggeration=settings.exaggeration * float(ratio**power),
+            is_early=True,
+        )
+        for (start, end), power in zip(pairwise(ends), powers, strict=True)
+    ]
+
+
+def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
+    """Those on a graph of groups. Half of the coarsest one's are at the first power."""
+    tuning = settings.tuning
+    first, last = tuning.coarse_powers
+    powers = np.linspace(first, last, 3)
+    powers = np.r_[first, first, powers] if is_coarsest else powers
+    like = _usual(settings)._replace(is_checked=False)
+    return _easing(settings, like, tuning.coarse_lengths[not is_coarsest], powers)
+
+
+def fast_phases(settings: Schedule, initial: Floats, is_anchored: bool) -> list[Phase]:
+    """Easing, growth and settling, for a map whose clusters have formed."""
+    tuning, effort = settings.tuning, _effort(settings, len(initial))
+    easing, growing, settling = (int(effort * length) for length in tuning.lengths)
+    wanted = tuning.grown_radius * effort**0.5 / max(radius_of(initial), 1)
+    growth = Growth(max(wanted, 2) ** (1 / (easing + growing)) - 1)
+    usual = _usual(settings)
+    powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS
+    early = usual._replace(growth=growth, spacing=tuning.spacing, reuse=tuning.reuse[0])
+    momentum, loosening = tuning.settling
+    return [
+        *_easing(settings, early, easing, powers),
+        usual._replace(iterations=growing, growth=growth, spacing=tuning.spacing),
+        usual._replace(
+            iterations=settling,
+            momentum=momentum,
+            exaggeration=loosening * settings.exaggeration,
+        ),
+    ]
