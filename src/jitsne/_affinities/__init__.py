@@ -2,11 +2,11 @@
 
 from typing import TypeAlias
 
+from .bundles import Bundles, bundled
 from .conditional import Conditionals, drain_to_conditionals, gaussian_weights
 from .edges import Edges
 from .joint import Affinities
 from .ordering import in_input_order
-from .bundles import Bundles, bundled
 from .settings import AffinitySettings, neighbors_for
 from .symmetrizing import drain_to_joint
 from .tails import Sample, Tails
@@ -15,14 +15,14 @@ __all__ = [
     "Affinities",
     "AffinitySettings",
     "AnyAffinities",
+    "Bundles",
     "Conditionals",
     "Edges",
-    "Bundles",
     "Sample",
     "Tails",
+    "bundled",
     "drain_to_conditionals",
     "drain_to_joint",
-    "bundled",
     "gaussian_weights",
     "in_input_order",
     "neighbors_for",

@@ -32,7 +32,7 @@ class Bundles(NamedTuple):
 
     rows: Integers  # uint32
     offsets: Integers
-    words: Integers  # uint32
+    words: Integers  # uint32, with LANES more at the end.
     column_bits: int
     units: Floats
 
@@ -118,7 +118,7 @@ def bundled(
     sort_edges(places[:0], np.empty(0, np.uint32))
     light = _arranged(np.diff(edges.offsets) - counts, 0, places[0])
     heavy = _arranged(counts, light[1][-1], places[1])
-    sort_edges(places, words := np.zeros(heavy[1][-1], np.uint32))
+    sort_edges(places, words := np.zeros(heavy[1][-1] + LANES, np.uint32))
     units /= lightening + (1 - lightening) * masses.sum()
     return (
         Bundles(*light, words, shift, units * np.float32(lightening)),

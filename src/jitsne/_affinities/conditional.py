@@ -114,9 +114,7 @@ def gaussian_weights(
         weights[start:stop], sigmas = leading_probabilities(near, perplexities, whole)
         return sigmas
 
-    mean_sigma = (
-        sum(threads.map(search, n, _chunk(n, k, threads), report)) / n * unit
-    )
+    mean_sigma = sum(threads.map(search, n, _chunk(n, k, threads), report)) / n * unit
     if sample is None:
         return RowWeights(indices, weights, order, mean_sigma)
     own = weights[places_in(order)[sample.rows]]

@@ -7,10 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime.jit import kernel
-from .._runtime.simd import LANES, Chunk, lanes_before, load, maximum, span_of, sum_lanes, zeros
-from .._runtime.vector_math import log_of_one_plus
+from .._runtime.simd import (
+    LANES,
+    Chunk,
+    lanes_before,
+    load,
+    maximum,
+    span_of,
+    sum_lanes,
+    zeros,
+)
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
+from .._runtime.vector_math import log_of_one_plus
 from .edges import Edges
 from .ordering import LINKS, local_order
 from .tails import Tails

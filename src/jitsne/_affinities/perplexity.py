@@ -71,7 +71,11 @@ def _solve(
 
 @kernel
 def _search(
-    distances: Doubles, sizes: Floats, perplexities: Doubles, scratch: Floats, out: Floats
+    distances: Doubles,
+    sizes: Floats,
+    perplexities: Doubles,
+    scratch: Floats,
+    out: Floats,
 ) -> float:
     """Add to `out` each row's p_j|i, averaged over the perplexities.
 

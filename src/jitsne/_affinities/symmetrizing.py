@@ -162,7 +162,9 @@ def _moved(
 def drain_to_joint(rows: RowWeights, threads: Threads) -> Affinities:
     """p_ij = (p_j|i + p_i|j) / 2n."""
     P = Affinities.from_edges(_drain_to_edges(rows, threads), rows.order, threads)
-    return P._replace(tails=rows.samples and Tails.of(*rows.samples, P.order, P.entropy))
+    return P._replace(
+        tails=rows.samples and Tails.of(*rows.samples, P.order, P.entropy)
+    )
 
 
 def _drain_to_edges(rows: RowWeights, threads: Threads) -> Edges:

@@ -130,7 +130,10 @@ class Sample(NamedTuple):
 
     def edges(self, places: Integers) -> Edges:
         """Its weights, where row r has the number `places[r]`. Other rows have none."""
-        ends = places[self.rows].repeat(self.columns.shape[1]), places[self.columns].ravel()
+        ends = (
+            places[self.rows].repeat(self.columns.shape[1]),
+            places[self.columns].ravel(),
+        )
         shape = len(places), len(places)
         return Edges.of(sparse.csr_array((self.weights.ravel(), ends), shape))
 
@@ -143,7 +146,9 @@ class Tails(NamedTuple):
     entropy: float  # What P's entropy would gain.
 
     @classmethod
-    def of(cls, full: Sample, short: Sample, order: Integers, entropy: float) -> "Tails":
+    def of(
+        cls, full: Sample, short: Sample, order: Integers, entropy: float
+    ) -> "Tails":
         """Row r of P is row `order[r]` of the samples. `entropy` is that of P."""
         places = places_in(order)
         return cls(full.edges(places), short.edges(places), full.entropy - entropy)

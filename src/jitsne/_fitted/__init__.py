@@ -98,7 +98,10 @@ class FittedMap:
         settings = AffinitySettings.of(rows, "auto", method, is_for_map=True)
         found = search(data, settings, 0, run)
         placement = Placement.of(settings, objective, exaggeration)
-        k, lists = placement.neighbors(data.n_rows), found.neighbors.truncated(SHORT_LIST)
+        k, lists = (
+            placement.neighbors(data.n_rows),
+            found.neighbors.truncated(SHORT_LIST),
+        )
         index = RowIndex(data.features, data.metric, method, k, lists)
         affinities = drain_to_affinities(
             weigh(data, found, settings, run), settings, run

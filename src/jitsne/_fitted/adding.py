@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from .._affinities import Affinities, AffinitySettings, Sample
-from .._affinities.reweighting import radii_of
 from .._input import Input, Rows
 from .._input.mapped import PickedRows, is_mapped, rows_of
 from .._input.rescaling import as_csr, dense
@@ -182,8 +181,7 @@ def add_rows(
         places /= np.float32(scale)
         places = places[rows.copies.groups[: len(old)]] if rows.copies else places
     request = _request(places, anchoring, scale, rows, n_old, run)
-    radii = radii_of(lists) if settings.reweighting.density else None
-    result = fit_map(rows, request, settings, run, affinities, radii).embedding
+    result = fit_map(rows, request, settings, run, affinities, lists).embedding
 
     # The losses are those under the fit's own perplexity, with no springs or
     # reweighting.

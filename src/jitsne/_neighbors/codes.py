@@ -9,10 +9,15 @@ from .._runtime.simd import (
     CODE_OFFSET,
     LANES,
     LARGEST_HALF,
+    Vector,
     item,
     load,
     magnitude,
     maximum,
+    rint,
+    stacked,
+    store_bytes,
+    sum_lanes,
     zeros,
 )
 from .._runtime.types import Floats, Integers
@@ -23,9 +28,8 @@ MOST_BYTES = 1 << 15
 # This share of a point's length is added to its quantisation error, so that the bound
 # on a distance holds despite float32's rounding. A guess.
 _ROUNDING = 1e-4
-# Quantisation errors are rounded up to multiples of step / _ERROR_UNITS. The squares of
-# MOST_BYTES such errors must fit in an int32.
-_ERROR_UNITS = 256
+# Of a word's four codes, the first two belong to one half of a dot product.
+_IN_FIRST_HALF = np.resize(np.float32([1, 1, 0, 0]), LANES)
 
 # The positions of the four words that follow a point's codes.
 STEP, NORM, CODE_SUMS, ERROR = range(4)
@@ -53,32 +57,15 @@ def byte_words(points: Floats, is_query: bool) -> Floats:
     # adds at most 0.5 to each of a half's values.
     longest = math.sqrt(LARGEST_HALF) - 0.5 * math.sqrt(2 * n_words) - 0.01
     views = words, words.view(np.int8), words.view(np.int16)
-    _encode(np.ascontiguousarray(points), longest, CODE_OFFSET * (not is_query), *views)
+    offset, rest = CODE_OFFSET * (not is_query), np.zeros(LANES, np.float32)
+    _encode(np.ascontiguousarray(points), longest, offset, _IN_FIRST_HALF, rest, *views)
     return words
 
 
 @inline
-def _step(point: Floats, longest: float) -> np.float32:
-    """The least step that keeps each code, and each half's length, within its limit."""
-    whole = len(point) // LANES * LANES
-    squares = peaks = zeros((0,))
-    for at in range(0, whole, LANES):
-        values = load(point, at, (0,))
-        squares, peaks = squares + values * values, maximum(peaks, magnitude(values))
-    first = both = peak = 0.0
-    for at in range(whole - LANES, len(point)):
-        if at < whole:
-            square, size = item(squares, at % LANES), item(peaks, at % LANES)
-        else:
-            square, size = point[at] * point[at], abs(point[at])
-        first, both, peak = (
-            first + square * (at % 4 < 2),
-            both + square,
-            max(peak, size),
-        )
-    length = math.sqrt(max(first, both - first))
-    # Below a step of 1e-18 the squares underflow, and `length` can't be trusted.
-    return np.float32(max(length / longest, peak / (CODE_OFFSET - 1), 1e-18))
+def _values(point: Floats, at: int, rest: Floats) -> Vector:
+    """`rest` holds the values after the point's last whole vector, and zeros."""
+    return load(point, at, (0,)) if at + LANES <= len(point) else load(rest, 0, (0,))
 
 
 @kernel
@@ -86,33 +73,47 @@ def _encode(
     points: Floats,
     longest: float,
     offset: int,
+    in_first_half: Floats,
+    rest: Floats,
     words: Floats,
     as_bytes: Integers,
     as_shorts: Integers,
 ) -> None:
     """Write the codes plus `offset`, and the four last words, through three views."""
-    end = words.shape[1] - 4
+    end, width = words.shape[1] - 4, points.shape[1]
+    is_first = load(in_first_half, 0, (0,))
     for row in range(len(points)):
-        point, codes, step = points[row], as_bytes[row], _step(points[row], longest)
-        inverse = np.float32(1) / step
-        # The sums are of integers, which the compiler may add in vectors.
-        norm = total = second = errors = np.int32(0)
-        for at in range(np.uint64(len(point))):
-            scaled = point[at] * inverse
-            rounded = np.rint(scaled)
-            code = np.int32(rounded)
-            error = np.int32(
-                abs(scaled - rounded) * np.float32(_ERROR_UNITS) + np.float32(1)
+        point, squares = points[row], zeros((0,))
+        peaks = sums = norms = errors = squares
+        for at in range(width % LANES):
+            rest[at] = point[width - width % LANES + at]
+        for at in range(0, width, LANES):
+            values = _values(point, at, rest)
+            squares, peaks = (
+                squares + values * values,
+                maximum(peaks, magnitude(values)),
             )
-            codes[at] = code + offset
-            norm, errors = (
-                np.int32(norm + code * code),
-                np.int32(errors + error * error),
-            )
-            total = np.int32(total + code)
-            second = np.int32(second + (code if at & np.uint64(2) else 0))
+        # The step is the least that keeps each code, and each half's length, within its
+        # limit. Below 1e-18 the squares underflow, and the length can't be trusted.
+        first, second = sum_lanes(
+            stacked((squares * is_first, squares * (1 - is_first)))
+        )
+        least = max(math.sqrt(max(first, second)) / longest, 1e-18)
+        for lane in range(LANES):
+            least = max(least, item(peaks, lane) * (1 / (CODE_OFFSET - 1)))
+        step = np.float32(least)
+        for at in range(0, width, LANES):
+            scaled = _values(point, at, rest) * (np.float32(1) / step)
+            codes = rint(scaled)
+            store_bytes(as_bytes, row * as_bytes.shape[1] + at, codes + offset)
+            # Sums of codes are whole numbers, and small enough to be exact.
+            sums, norms = sums + codes, norms + codes * codes
+            errors += (scaled - codes) * (scaled - codes)
+        first, both, norm, error = sum_lanes(
+            stacked((sums * is_first, sums, norms, errors))
+        )
         words[row, end + STEP], words[row, end + NORM] = step, step * step * norm
-        as_shorts[row, 2 * (end + CODE_SUMS)] = total - second
-        as_shorts[row, 2 * (end + CODE_SUMS) + 1] = second
-        moved = math.sqrt(errors) / _ERROR_UNITS + _ROUNDING * math.sqrt(norm)
+        as_shorts[row, 2 * (end + CODE_SUMS)] = first
+        as_shorts[row, 2 * (end + CODE_SUMS) + 1] = both - first
+        moved = (1 + _ROUNDING) * math.sqrt(error) + _ROUNDING * math.sqrt(norm)
         words[row, end + ERROR] = step * moved

@@ -88,13 +88,13 @@ class ScanSearch:
         # The audit has vouched for fewer neighbours.
         if k > cells.k + 1 and cells.goal.holds_beyond:
             probes, rows = min(probes * k // cells.k, cells.count), None
-        indices, measured = store.scan(points, k, cells.nearest(points, probes, rows))
-        # Queries whose cells held fewer than k rows try again with more cells.
-        short = np.flatnonzero(np.isinf(measured[:, -1]))
+        probed, centres = cells.nearest(points, probes, rows)
+        indices, measured = store.scan(points, k, probed)
+        short = np.flatnonzero(cells.is_doubtful(measured, centres))
+        # Queries go on to more cells for as long as theirs hold fewer than k rows.
         while len(short) and probes < cells.count:
-            probes, some = min(4 * probes, cells.count), points[short]
-            indices[short], measured[short] = store.scan(
-                some, k, cells.nearest(some, probes)
-            )
+            probes, some = min(3 * probes, cells.count), points[short]
+            probed = cells.nearest(some, probes)[0]
+            indices[short], measured[short] = store.scan(some, k, probed)
             short = np.flatnonzero(np.isinf(measured[:, -1]))
         return indices, measured

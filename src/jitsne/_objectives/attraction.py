@@ -16,8 +16,8 @@ from .formulas import PairFormula, mean_edge_loss
 from .terms import RunningSum, Term
 
 # The loss at a check is from about this many evenly spaced rows, and errs by about
-# 0.005.
-_CHECKED_ROWS = 16_384
+# 0.01.
+_CHECKED_ROWS = 8192
 
 
 def along_edges(
@@ -51,7 +51,12 @@ class LightAttraction(Term):
         return self.along_bundles(False, base, points, phase, backlog)
 
     def along_bundles(
-        self, is_heavy: bool, base: Slope, points: Floats, phase: Phase, backlog: Backlog
+        self,
+        is_heavy: bool,
+        base: Slope,
+        points: Floats,
+        phase: Phase,
+        backlog: Backlog,
     ) -> RunningSum:
         P, thrift, out = self._P, phase.thrift, Slope.zeros(points)
         assert thrift

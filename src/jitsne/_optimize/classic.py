@@ -29,7 +29,9 @@ def _reopen(initial: Floats, points: Floats) -> None:
     centre, radius = centre_and_radius(points)
     if radius < INITIAL_SPREAD:
         opened = (points - centre).astype(np.float64) * (INITIAL_SPREAD / (radius or 1))
-        points[:] = np.clip(opened, -1e15, 1e15) if radius > 0 else INITIAL_SPREAD * trace
+        points[:] = (
+            np.clip(opened, -1e15, 1e15) if radius > 0 else INITIAL_SPREAD * trace
+        )
     noise = np.random.default_rng(0).random(points.shape, np.float32) - 0.5
     points += INITIAL_SPREAD * (trace + _NOISE * noise)
 

@@ -99,7 +99,7 @@ def phases_for(
     settings: Schedule, initial: Floats, start: StartKind, zoom: float = 1.0
 ) -> list[Phase]:
     phases = _with_stops(
-        fast_phases(settings, initial, start is StartKind.ANCHORED)
+        fast_phases(settings, initial)
         if settings.fast
         else classic_phases(settings, initial),
         settings,

@@ -7,7 +7,7 @@ import numpy as np
 from .._runtime.types import Floats
 from .extent import radius_of
 from .growth import Growth
-from .phase import SPACING, Phase
+from .phase import FINE_SPACING, Phase
 from .schedule import Schedule
 
 # The exaggeration eases in so many steps.
@@ -20,6 +20,7 @@ def _effort(settings: Schedule, n: int) -> float:
     by_size = 1 + tuning.small_effort / (1 + (n / tuning.small_rows) ** 2)
     # A low `max_iter` saves less than its share, since the map must still unfold.
     effort = by_size * max(asked, 0.7 + 0.3 * asked)
+    effort *= tuning.stiff_effort if settings.is_stiff else 1
     return min(effort, settings.max_iter / sum(tuning.lengths))
 
 
@@ -28,10 +29,10 @@ def _usual(settings: Schedule) -> Phase:
     return Phase(
         0,
         settings.pace * tuning.rate,
-        tuning.momentum,
+        tuning.momentum[settings.is_sampled],
         settings.exaggeration,
         thrift=tuning.thrift,
-        reuse=tuning.reuse[1],
+        reuse=tuning.reuse - settings.is_stiff,
         lookahead=tuning.lookahead,
         restart=False,
     )
@@ -63,7 +64,23 @@ def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
     return _easing(settings, like, tuning.coarse_lengths[not is_coarsest], powers)
 
 
-def fast_phases(settings: Schedule, initial: Floats, is_anchored: bool) -> list[Phase]:
+def _cooled(phases: list[Phase], settings: Schedule) -> list[Phase]:
+    """With ever shorter steps in the late phases, so that a sample's noise settles.
+
+    A stiff kernel also ends on larger samples, which a fine spacing asks for.
+    """
+    *early, growing, settling = phases
+    half = growing._replace(iterations=growing.iterations // 2)
+    last = [half, settling]
+    if settings.is_stiff:
+        last = [phase._replace(spacing=FINE_SPACING) for phase in last]
+    return early + [
+        phase._replace(learning_rate=share * phase.learning_rate)
+        for phase, share in zip([half, *last], settings.tuning.cooling, strict=True)
+    ]
+
+
+def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     """Easing, growth and settling, for a map whose clusters have formed."""
     tuning, effort = settings.tuning, _effort(settings, len(initial))
     easing, growing, settling = (int(effort * length) for length in tuning.lengths)
@@ -71,9 +88,9 @@ def fast_phases(settings: Schedule, initial: Floats, is_anchored: bool) -> list[
     growth = Growth(max(wanted, 2) ** (1 / (easing + growing)) - 1)
     usual = _usual(settings)
     powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS
-    early = usual._replace(growth=growth, spacing=tuning.spacing, reuse=tuning.reuse[0])
+    early = usual._replace(growth=growth, spacing=tuning.spacing, reuse=usual.reuse + 1)
     momentum, loosening = tuning.settling
-    return [
+    phases = [
         *_easing(settings, early, easing, powers),
         usual._replace(iterations=growing, growth=growth, spacing=tuning.spacing),
         usual._replace(
@@ -82,3 +99,4 @@ def fast_phases(settings: Schedule, initial: Floats, is_anchored: bool) -> list[
             exaggeration=loosening * settings.exaggeration,
         ),
     ]
+    return _cooled(phases, settings) if settings.is_sampled else phases

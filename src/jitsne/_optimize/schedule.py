@@ -32,7 +32,8 @@ class Tuning(NamedTuple):
     # The step's factor on gradient / stiffness. It is stable while rate * (1 + 2 *
     # lookahead) < 1 + momentum.
     rate: float = 1.1
-    momentum: float = 0.92
+    # The second is for a sampled repulsion, whose noise a higher one would pile up.
+    momentum: tuple[float, float] = (0.92, 0.8)
     lookahead: float = 0.3
     # The momentum of the settling, and its factor on the attraction. At 1, thin
     # manifolds lose 0.004 of their recall.
@@ -44,8 +45,13 @@ class Tuning(NamedTuple):
     thrift: Thrift = Thrift(light=0.25, lightening=0.6, period=2)
     # The `Phase.spacing` before the settling, which undoes its error.
     spacing: float = 0.65
-    # The `Phase.reuse` of the easing, and of all other phases.
-    reuse: tuple[int, int] = (3, 2)
+    # The `Phase.reuse`. It is one more in the easing, and one less for a stiff kernel.
+    reuse: int = 2
+    # The factor on the iterations for a stiff kernel.
+    stiff_effort: float = 1.4
+    # Under a sampled repulsion, the factors on the rate in each half of the growth, and
+    # in the settling.
+    cooling: tuple[float, float, float] = (0.4, 0.15, 0.15)
 
 
 class Schedule(NamedTuple):
@@ -61,6 +67,8 @@ class Schedule(NamedTuple):
     # The share of its full step that the fast schedule takes at this learning rate.
     pace: float = 1.0
     is_sampled: bool = False  # Whether the repulsion has a sample's noise.
+    # Whether the kernel has light tails, under which the repulsion changes quickly.
+    is_stiff: bool = False
     tuning: Tuning = Tuning()
 
     @classmethod
@@ -77,6 +85,7 @@ class Schedule(NamedTuple):
         min_gradient_norm: float,
         is_summed: bool,
         is_sampled: bool,
+        is_stiff: bool,
     ) -> "Schedule":
         """`kind` is "fast", "classic" or "auto". A rate of None is chosen here.
 
@@ -93,4 +102,4 @@ class Schedule(NamedTuple):
         rate = stable if learning_rate is None else learning_rate
         limits = max_iter, patience, min_gradient_norm
         pace = min(rate / stable, 1.0)
-        return cls(fast, rate, early, exaggeration, *limits, pace, is_sampled)
+        return cls(fast, rate, early, exaggeration, *limits, pace, is_sampled, is_stiff)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from .._affinities import AnyAffinities
 from .._affinities.reweighting import RADIUS_NEIGHBORS, radii_of
 from .._neighbors import Distinct, Neighbors
-from .._runtime.types import Doubles
 from .._start import Request, draft_map
 from .context import Embedding, Run, Settings, Watcher
-from .copies import without_copies
+from .copies import Crowds, without_copies
 from .optimising import kl_of, optimise
 from .reweighting import Reweighted, reweigh
 from .stages import (
@@ -29,6 +28,7 @@ from .stages import (
 
 __all__ = [
     "SHORT_LIST",
+    "Crowds",
     "Embedding",
     "Fit",
     "Found",
@@ -62,26 +62,30 @@ def fit_map(
     settings: Settings,
     run: Run,
     affinities: AnyAffinities | None = None,
-    radii: Doubles | None = None,
+    lists: Neighbors | None = None,
 ) -> Fit:
-    """Passing `affinities` skips the search, unless `density` lacks its `radii`."""
+    """Passing `affinities` skips the search. `lists` are then their neighbours."""
     data = rows.data
-    request, restore = without_copies(request, rows.copies)
+    request, crowds = without_copies(request, rows.copies)
     draft = draft_map(data, request, run.rng, run.threads)
-    short_lists = None
+    short_lists, density = None, settings.reweighting.density
+    found = None
     if affinities is None:
         found = search(data, settings.affinities, search_seed(run.rng), run)
-        short_lists = short_lists_of(found.neighbors, data)
-        radii = radii_of(found.neighbors) if settings.reweighting.density else None
-        weights = weigh(data, found, settings.affinities, run)
-        del found  # The next stage needs the room of its distances.
-        affinities = drain_to_affinities(weights, settings.affinities, run)
-    elif settings.reweighting.density and radii is None:
+        lists, short_lists = found.neighbors, short_lists_of(found.neighbors, data)
+    elif lists is None and (density or rows.copies):
         k = min(RADIUS_NEIGHBORS, data.most_neighbors)
         near = settings.affinities._replace(n_neighbors=k, kept=None)
-        radii = radii_of(search(data, near, 0, run).neighbors)
+        lists = search(data, near, 0, run).neighbors
+    radii = radii_of(lists) if lists and density else None
+    crowds = crowds.with_remote(lists)
+    if found:
+        weights = weigh(data, found, settings.affinities, run)
+        del found, lists  # The next stage needs the room of their distances.
+        affinities = drain_to_affinities(weights, settings.affinities, run)
+    assert affinities
     P = reweigh(affinities, settings.reweighting, rows.copies, radii, run.threads)
     first = start(data, request, draft, P, settings, run)
     del draft
-    embedding = optimise(first, P, settings, run, restore)
+    embedding = optimise(first, P, settings, run, crowds)
     return Fit(embedding, affinities, short_lists)

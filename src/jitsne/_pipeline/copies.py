@@ -1,19 +1,30 @@
 """The first and the last step of a fit whose rows have copies."""
 
-from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from .._neighbors import Copies
+from .._neighbors import Copies, Neighbors
 from .._optimize.extent import centre_and_radius
 from .._runtime.runs import ranks_in_runs
-from .._runtime.types import Floats
+from .._runtime.types import Doubles, Floats, Integers
 from .._start import Request
+from .._start.free_space import FreeSpace
+from .stages import SHORT_LIST
 
 # Copies fill a disc around their first row. Were all rows copies of one, its radius
 # would be this share of the map's. That makes it some 30 times as dense as a cluster.
 _DISC = 0.15
+# The disc of fewer copies than this is narrower than the usual gap between two dots.
+_MANY = 8
+# So many copies would be each other's only neighbours at the default perplexity.
+_ISLAND = 30
+# A row is remote if its nearest neighbour is this many times as far from it as its
+# neighbours' 16th are from them. Blank images have 1.35 to 1.9.
+_REMOTE = 1.15
+# The points among which a free place is sought.
+_SEEN_POINTS = 100_000
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 
 
@@ -38,30 +49,78 @@ def _for_first_rows(request: Request, copies: Copies) -> Request:
     )
 
 
-def _with_copies(points: Floats, copies: Copies, pinned: Floats | None) -> Floats:
-    """The map of all rows. Copies lie on a sunflower's spiral, so a picture shows them.
-
-    `pinned` has a place for each row that must keep it, and NaN for the others.
-    """
-    groups, n = copies.groups, len(copies.groups)
-    order = groups.argsort(kind="stable")
-    ranks = np.empty(n)
-    ranks[order] = ranks_in_runs(groups[order])
-    radii = _DISC * centre_and_radius(points)[1] * np.sqrt(ranks / n)
-    angles, result = _GOLDEN_ANGLE * ranks, points[groups]
-    for axis, wave in zip(range(points.shape[1]), (np.cos, np.sin), strict=False):
-        result[:, axis] += radii * wave(angles)
-    return result if pinned is None else np.where(np.isnan(pinned), result, pinned)
+def _disc_radii(points: Floats, copies: Copies) -> Doubles:
+    """The radius that each group's copies would like to fill."""
+    shares = (np.bincount(copies.groups) - 1) / len(copies.groups)
+    return _DISC * centre_and_radius(points)[1] * np.sqrt(shares)
 
 
-def without_copies(
-    request: Request, copies: Copies | None
-) -> tuple[Request, Callable[[Floats], Floats]]:
-    """The request for the distinct rows, and a function that restores the copies."""
+def _room(points: Floats, rows: Integers) -> Doubles:
+    """The distance from each of these rows to the nearest other."""
+    tree = KDTree(points, 64, compact_nodes=False, balanced_tree=False)
+    return tree.query(points[rows], [2])[0][:, 0]
+
+
+class Crowds(NamedTuple):
+    """Puts the copies back into a map of the distinct rows, in the input's order."""
+
+    copies: Copies | None = None
+    # A place for each row that must keep it, and NaN for the others.
+    pinned: Floats | None = None
+    # The groups of many copies that are far from all other rows.
+    remote: Integers = np.empty(0, np.int64)
+
+    def with_remote(self, lists: Neighbors | None) -> "Crowds":
+        """`lists` have each distinct row's nearest few."""
+        if self.copies is None or lists is None:
+            return self
+        groups = np.flatnonzero(np.bincount(self.copies.groups) >= _ISLAND)
+        if self.pinned is not None:
+            groups = groups[np.isnan(self.pinned[self.copies.first_rows[groups], 0])]
+        reaches = lists.distances[:, :SHORT_LIST][:, -1]
+        theirs = np.median(reaches[lists.indices[groups, :SHORT_LIST]], axis=1)
+        is_remote = lists.distances[groups, 0] > _REMOTE * theirs
+        return self._replace(remote=groups[is_remote])
+
+    def set_apart(self, points: Floats) -> Floats:
+        """The map, in which each remote group has moved to the nearest free place.
+
+        Its one row was pulled in among its nearest, as t-SNE does with any outlier.
+        That many rows would have made an island.
+        """
+        if self.copies is None or not len(self.remote):
+            return points
+        points, radii = points.copy(), _disc_radii(points, self.copies)[self.remote]
+        space = FreeSpace(np.delete(points, self.remote, axis=0), _SEEN_POINTS)
+        for group, radius in zip(self.remote, radii, strict=True):
+            points[group] = space.take(_ISLAND, points[group], radius)
+        return points
+
+    def restore(self, points: Floats) -> Floats:
+        """The map of all rows. Copies lie on a sunflower's spiral, to show in a picture.
+
+        A disc of many copies reaches at most halfway to the nearest other row.
+        """
+        if self.copies is None:
+            return points
+        groups, radii = self.copies.groups, _disc_radii(points, self.copies)
+        sizes, order = np.bincount(groups), groups.argsort(kind="stable")
+        if len(many := np.flatnonzero(sizes >= _MANY)):
+            radii[many] = np.minimum(radii[many], _room(points, many) / 2)
+        ranks = np.empty(len(groups))
+        ranks[order] = ranks_in_runs(groups[order])
+        radii = (radii / np.sqrt(np.maximum(sizes - 1, 1)))[groups] * np.sqrt(ranks)
+        angles, result = _GOLDEN_ANGLE * ranks, points[groups]
+        for axis, wave in zip(range(points.shape[1]), (np.cos, np.sin), strict=False):
+            result[:, axis] += radii * wave(angles)
+        pinned = self.pinned
+        return result if pinned is None else np.where(np.isnan(pinned), result, pinned)
+
+
+def without_copies(request: Request, copies: Copies | None) -> tuple[Request, Crowds]:
+    """The request for the distinct rows, and what restores the copies."""
     if copies is None:
-        return request, np.asarray
+        return request, Crowds()
     anchors = request.anchors
     pinned = anchors.places if anchors and anchors.strength == 1 else None
-    return _for_first_rows(request, copies), partial(
-        _with_copies, copies=copies, pinned=pinned
-    )
+    return _for_first_rows(request, copies), Crowds(copies, pinned)

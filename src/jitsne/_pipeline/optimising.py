@@ -1,7 +1,5 @@
 """The last stage: from the start to the finished map, in the input's order."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from .._affinities import AnyAffinities, in_input_order
@@ -13,6 +11,7 @@ from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .._start import Start
 from .context import Embedding, Run, Settings
+from .copies import Crowds
 from .reweighting import Reweighted
 
 
@@ -21,9 +20,8 @@ def optimise(
     P: Reweighted,
     settings: Settings,
     run: Run,
-    restore: Callable[[Floats], Floats] = np.asarray,
+    crowds: Crowds,
 ) -> Embedding:
-    """`restore` puts the copies back into a map."""
     points, slow, fast = start.points.copy(), start.slow, start.fast
     threads, reporter, watch = run.threads, run.reporter, run.watch
     # The first of these serves, and only the last is left after the early phases.
@@ -42,7 +40,7 @@ def optimise(
         springs = sum(term.loss(points) for term in slow + fast)
         kl = max(loss - springs, 0.0) if is_loss_the_kl else np.nan
         Y = in_input_order(points, order) / np.float32(start.scale * zoom)
-        return Embedding(restore(Y), start.scale, kl, loss, iterations, curve)
+        return Embedding(crowds.restore(Y), start.scale, kl, loss, iterations, curve)
 
     def observe(state: State) -> bool:
         nonlocal zoom
@@ -60,6 +58,8 @@ def optimise(
     iterations, curve = optimize(
         evaluate, points, phases, threads, observe, bool(watch)
     )
+    if len(crowds.remote):
+        points[:] = crowds.set_apart(in_input_order(points, order))[order]
     # The curve ends at the final loss, which is more precise than that of a check.
     loss, last = objectives[-1].loss(points), iterations - 1
     objectives.clear()  # On the exact path they hold dense matrices, as `kl_of` will.

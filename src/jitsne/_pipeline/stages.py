@@ -66,7 +66,9 @@ def weigh(
     warn_of_hubs(nearest, data.numbers, run.threads)
     n = data.n_rows
     report = run.reporter.begin_affinities(n)
-    weights = gaussian_weights(neighbors, settings.perplexities, run.threads, report, sample)
+    weights = gaussian_weights(
+        neighbors, settings.perplexities, run.threads, report, sample
+    )
     run.reporter.end_affinities(n, weights.mean_sigma)
     return weights
 

@@ -156,6 +156,14 @@ def _set_linkage(module: Any, linkage: str) -> None:
             function.linkage = linkage
 
 
+def _pass_builder(machine: Any) -> Any:
+    """Unrolling takes a tenth of the compile time, and speeds up no short loop."""
+    options = binding.create_pipeline_tuning_options(int(numba.config.OPT))
+    options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE)
+    options.loop_unrolling = options.loop_interleaving = False
+    return binding.create_pass_builder(machine, options)
+
+
 def _lean_compiler(is_step: bool) -> type:
     """A compiler that optimises a kernel once, as a whole.
 
@@ -190,11 +198,12 @@ def _lean_compiler(is_step: bool) -> type:
                 _set_linkage(self._final_module, "available_externally")
                 return
             try:
-                passes, builder = self._codegen._module_pass_manager()
+                _, _ = self._codegen._module_pass_manager()
+                builder = _pass_builder(self._codegen._tm)
             except (AttributeError, TypeError):  # As in numba 0.60.
                 super()._optimize_final_module()
             else:
-                passes.run(self._final_module, builder)
+                builder.getModulePassManager().run(self._final_module, builder)
 
     class LeanCompiler(Compiler):
         def define_pipelines(self) -> Any:

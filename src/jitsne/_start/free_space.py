@@ -20,8 +20,8 @@ _LEAST_SPACING = 0.01
 
 
 class FreeSpace:
-    def __init__(self, points: Floats):
-        sample = np.asarray(even_sample(points, _SAMPLED_POINTS), np.float64)
+    def __init__(self, points: Floats, seen: int = _SAMPLED_POINTS):
+        sample = np.asarray(even_sample(points, seen), np.float64)
         self._tree, self._rng = KDTree(sample), np.random.default_rng(0)
         self._centre, self._radius = centre_and_radius(sample)
         self._power, rank = 1 / points.shape[1], min(10, len(sample))
@@ -31,9 +31,9 @@ class FreeSpace:
         self._spacing = max(float(spacing), _LEAST_SPACING)
         self._taken, self._rooms = np.empty((0, points.shape[1])), np.empty(0)
 
-    def take(self, size: int, wish: Floats | None) -> Doubles:
-        """The free place nearest to `wish` for a cluster of so many rows."""
-        room = _ROOM * self._spacing * size**self._power
+    def take(self, size: int, wish: Floats | None, core: float = 0.0) -> Doubles:
+        """The free place nearest to `wish` for so many rows around a disc, `core`."""
+        room = _ROOM * (self._spacing * size**self._power + core)
         wish = self._centre if wish is None else wish
         steps = self._rng.standard_normal((_TRIED_PLACES, len(wish)))
         steps /= np.sqrt(np.square(steps).sum(axis=1, keepdims=True))

@@ -19,7 +19,7 @@ from .._runtime.types import Floats, Matrix
 
 # The rows from which the principal axes are estimated. They are copied once, and read
 # in every round.
-_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS = 5000
 # Oversampling: the axes that the subspace iteration tracks beyond those of the map.
 _EXTRA_AXES = 10
 # The rounds of subspace iteration, which with _EXTRA_AXES find the leading axes to

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime.threads import Threads
-from ..._runtime.types import Integers
+from ..._runtime.types import Floats, Integers
 from ..result import Block
 from ..stores.base import Reader, Store, queries_per_chunk
 
@@ -21,6 +21,8 @@ AFFINITY_GOAL = 0.95
 # With fewer probes, a small cluster that a cell's wall divides would be torn in the
 # map, however well all other rows were served.
 _FEWEST_FOR_MAP = 6
+# On MNIST, this share has four fifths of the rows that find under 4 of their 10 nearest.
+_RETRIED = 0.025
 # The pairs of cells that one chunk compares, which bounds its memory.
 _COMPARED = 1 << 20
 
@@ -34,6 +36,9 @@ class Goal(NamedTuple):
     fewest_probes: int = 1
     # Whether a query for more neighbours must meet the goal too, by more probes.
     holds_beyond: bool = True
+    # This share of the queries, whose neighbours reach farthest beyond their cells, try
+    # again. They miss the most, and would be lone dots in a map.
+    retried: float = 0.0
 
     @classmethod
     def of(cls, n: int, k: int, by_affinity: bool) -> "Goal":
@@ -41,7 +46,14 @@ class Goal(NamedTuple):
         if by_affinity:
             # Whatever the data, a Gaussian's weights fall about as one over the rank.
             weights = 1 / (ranks[None] + 2)
-            return cls(AFFINITY_GOAL, weights, _AUDITED_FOR_MAP, _FEWEST_FOR_MAP, False)
+            return cls(
+                AFFINITY_GOAL,
+                weights,
+                _AUDITED_FOR_MAP,
+                _FEWEST_FOR_MAP,
+                False,
+                _RETRIED,
+            )
         # These leave a margin for a recall of 0.95 on all rows, or 0.9 on large input.
         share = 0.975 if n <= 100_000 else 0.94
         return cls(share, np.array([ranks >= 0, ranks < _NEAREST], float))
@@ -63,8 +75,15 @@ class Goal(NamedTuple):
         return bool((met >= least).all())
 
 
-def audit(store: Store, read: Reader, n: int, goal: Goal, threads: Threads) -> Block:
+class Audited(NamedTuple):
     """The rows that can test the recall, and their true neighbours."""
+
+    rows: Integers
+    neighbors: Integers
+    measured: Floats  # Their distances, after the 0 of the row itself.
+
+
+def audit(store: Store, read: Reader, n: int, goal: Goal, threads: Threads) -> Audited:
     k = goal.weights.shape[1]
     rows = np.random.default_rng(1).choice(n, min(goal.audited, n), replace=False)
 
@@ -77,7 +96,7 @@ def audit(store: Store, read: Reader, n: int, goal: Goal, threads: Threads) -> B
     # A row whose neighbours are all copies of it finds them in its first cell. Such
     # rows are left out, because they would inflate the recall.
     is_kept = measured[:, -1] > 0
-    return rows[is_kept], neighbors[is_kept, 1:]
+    return Audited(rows[is_kept], neighbors[is_kept, 1:], measured[is_kept])
 
 
 def cell_ranks(

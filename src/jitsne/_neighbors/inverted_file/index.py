@@ -12,7 +12,8 @@ import numpy as np
 
 from ..._runtime.runs import sorted_by
 from ..._runtime.threads import SERIAL, Threads
-from ..._runtime.types import Integers, Matrix
+from ..._runtime.types import Doubles, Floats, Integers, Matrix
+from ..result import Block
 from ..stores.base import Store
 from ..stores.layout import Layout, shuffled
 from ..stores.reranking import Reranked
@@ -72,8 +73,9 @@ class InvertedFile:
         self.count = count = self._centres.shape[0]
         self._quantiser = stored(self._centres, layout.pack_centres)
         self._lay_out(threads)
-        # Some rows, and their true neighbours.
-        self.audited = audited, neighbors = audit(self.store, self.read, n, goal, threads)
+        self.audited = audited, neighbors, measured = audit(
+            self.store, self.read, n, goal, threads
+        )
         wanted, most = self.homes[neighbors], int(_MOST_PROBED_SHARE * count) + 1
         ranks_of = partial(cell_ranks, self._quantiser, threads=threads)
         ranks = _deep_enough(partial(ranks_of, self.read, audited, wanted), goal, most)
@@ -101,23 +103,40 @@ class InvertedFile:
             width = reach.probes(_deep_enough(centre_ranks, reach, count // 4))
             if (width := max(width, 2 * used)) <= count // 4:
                 self._around = self._nearest_centres(width, threads)
+        self._usual_reach = np.inf
+        if goal.retried and self.probes and len(audited):
+            centres = self.nearest(self.read(audited), self.probes)[1]
+            reaches = self._reaches(measured, centres)
+            self._usual_reach = np.quantile(reaches, 1 - goal.retried, method="lower")
+
+    @staticmethod
+    def _reaches(measured: Floats, centres: Floats) -> Doubles:
+        """The distance of each query's tenth neighbour, over that of its last centre."""
+        return measured[:, :11][:, -1] / (centres[:, -1].astype(float) + 1e-300)
+
+    def is_doubtful(self, measured: Floats, centres: Floats) -> Integers:
+        """Which queries should try more cells, given the distances that they found."""
+        is_far = self._reaches(measured, centres) > self._usual_reach
+        return is_far | np.isinf(measured[:, -1])
 
     def nearest(
         self, points: Matrix, probes: int, rows: Integers | None = None
-    ) -> Integers:
-        """The nearest cells of each query, and the hubs' cell if there is one.
+    ) -> Block:
+        """The nearest cells of each query with the hubs', and their centres' distances.
 
         `rows` are the queries' numbers, if they are stored rows.
         """
         if rows is None or self._around is None:
-            cells = self._quantiser.scan(points, probes)[0]
+            cells, measured = self._quantiser.scan(points, probes)
         else:
             homes, numbers = np.unique(self.homes[rows], return_inverse=True)
             around, pack = self._around[homes], self._layout.pack_centres
             sizes = np.full(len(homes), around.shape[1])
             centres = pack(self._centres.__getitem__, around.ravel(), sizes, SERIAL)
-            cells = centres.scan(points, probes, numbers[:, None])[0]
-        return np.insert(cells, 1, self.count, axis=1) if self._has_hub_cell else cells
+            cells, measured = centres.scan(points, probes, numbers[:, None])
+        if self._has_hub_cell:
+            cells = np.insert(cells, 1, self.count, axis=1)
+        return cells, measured
 
     def _nearest_centres(self, width: int, threads: Threads) -> Integers:
         def scan(start: int, stop: int) -> Integers:

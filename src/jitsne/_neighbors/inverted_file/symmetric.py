@@ -60,7 +60,7 @@ class SymmetricCandidates:
         threads.map(scan_home, len(order), self._chunk)
         probed = self._exchange(first, None, threads, report)
         if first < count:
-            self._probed, (rows, true) = probed, cells.audited
+            self._probed, (rows, true, _) = probed, cells.audited
             found = self._candidates(rows, cells.read(rows))[0]
             if not cells.goal.is_met(true, found):
                 self._probed = None
@@ -71,7 +71,7 @@ class SymmetricCandidates:
     ) -> Integers:
         """Scan each row's nearest cells, but for those `done`. Return them all."""
         cells = self._cells
-        width = cells.nearest(cells.read(cells.order[:1]), count).shape[1]
+        width = cells.nearest(cells.read(cells.order[:1]), count)[0].shape[1]
         probed = np.empty((len(cells.order), width + 1), np.int32)
         probed[:, 0] = cells.homes
         seen = probed[:, :1] if done is None else done
@@ -79,7 +79,7 @@ class SymmetricCandidates:
         def scan(start: int, stop: int) -> None:
             rows = cells.order[start:stop]
             points = cells.read(rows)
-            probed[rows, 1:] = probes = cells.nearest(points, count, rows)
+            probed[rows, 1:] = probes = cells.nearest(points, count, rows)[0]
             probes[(probes[:, :, None] == seen[rows, None]).any(axis=2)] = -1
             self._tiles.exchange(self._lists, points, probes, self._places[rows])
 
@@ -95,7 +95,9 @@ class SymmetricCandidates:
             return indices, measured
         assert isinstance(store, Reranked)
         count = math.ceil(_GUESSES * self._k)
-        ends, is_unused = promising(self._tiles, self._lists, own, self._probed[rows], count)
+        ends, is_unused = promising(
+            self._tiles, self._lists, own, self._probed[rows], count
+        )
         guesses = np.where(is_unused, rows[:, None], self._tiles.indices.take(ends))
         exact = store.points.squared_distances(points, guesses)
         exact[is_unused] = np.inf

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime.arrays import aligned_array
-from ..._runtime.jit import inline, kernel
+from ..._runtime.jit import inline
 from ..._runtime.simd import (
     bits_below,
     bits_of,
@@ -30,6 +30,8 @@ from .shortlists import Shortlists, offer
 # The queries whose distances are held at once, and how many each may hold. Together
 # they take 2 MB. An odd number of cache lines keeps the queries in different sets.
 BATCH, _HELD_ROWS = 128, 4096 + 64
+# The most rows in a run of tiles, whose distances are held in one go.
+RUN_ROWS = 512
 _HELD_TILES = _HELD_ROWS // TILE_ROWS
 
 
@@ -41,18 +43,18 @@ class Pending(NamedTuple):
     counts: Integers  # (BATCH,): of tiles.
     minima: Floats  # Room for one query's heaps.
     marks: Integers  # Room for a bit for each of its rows, and the place of each 64.
-    places: Integers  # Room for four results of `room_for`.
+    ends: Integers  # For each query, the end of the last tiles that it visits.
 
     @classmethod
-    def empty(cls, n_queries: int, k: int) -> "Pending":
-        n, heaps = min(n_queries, BATCH), -(-2 * k // TILE_ROWS) * TILE_ROWS
+    def empty(cls, ends: Integers, k: int) -> "Pending":
+        n, heaps = min(len(ends), BATCH), -(-2 * k // TILE_ROWS) * TILE_ROWS
         return cls(
             aligned_array((n, _HELD_ROWS), np.float32),
             np.empty((n, _HELD_TILES), np.uint32),
             np.zeros(n, np.int64),
             np.empty(heaps, np.float32),
             np.empty((_HELD_ROWS // 64 + 1, 2), np.int64),
-            np.empty(4, np.int64),
+            ends,
         )
 
 
@@ -79,8 +81,8 @@ def _bound(pending: Pending, start: int, stop: int, k: int, limit: np.float32) -
     return high
 
 
-@kernel
-def settle(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
+@inline
+def _sift(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
     """Offer a query's held distances to its list."""
     slot = np.uint32(query % BATCH)
     start, count = slot * _HELD_ROWS, pending.counts[slot]
@@ -108,20 +110,22 @@ def settle(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
 
 
 @inline
-def room_for(
-    pending: Pending, lists: Shortlists, query: np.uint32, tiles: tuple[int, int]
-) -> int:
-    """The flat place for a query's distances to a run of tiles. `hold` takes it."""
+def room_for(pending: Pending, query: np.uint32) -> int:
+    """The flat place for a query's distances to its next run of tiles."""
     slot = query % np.uint32(BATCH)
-    if pending.counts[slot] + tiles[1] - tiles[0] > _HELD_TILES:
-        settle(pending, lists, query)
     return slot * _HELD_ROWS + pending.counts[slot] * TILE_ROWS
 
 
 @inline
-def hold(pending: Pending, query: np.uint32, tiles: tuple[int, int]) -> None:
+def hold(
+    pending: Pending, lists: Shortlists, query: np.uint32, start: int, stop: int
+) -> None:
+    """Take note of those distances. They are sifted at the end, or for want of room."""
     slot = query % np.uint32(BATCH)
-    count = np.uint64(pending.counts[slot])
-    for tile in range(*tiles):
-        pending.tiles[slot, count], count = tile, count + np.uint64(1)
-    pending.counts[slot] = count
+    count = pending.counts[slot]
+    pending.counts[slot] = total = count + stop - start
+    while count < total:
+        pending.tiles[slot, np.uint64(count)] = stop - (total - count)
+        count += 1
+    if stop == pending.ends[query] or total * TILE_ROWS > _HELD_ROWS - RUN_ROWS:
+        _sift(pending, lists, query)

@@ -17,14 +17,13 @@ from ..._runtime.types import Floats, Integers
 from ..distances import TILE, TILE_ROWS, Distance, add_word, finish
 from ..result import Block
 from .base import Reader, Visits
-from .selection import BATCH, Pending, hold, room_for, settle
+from .selection import BATCH, RUN_ROWS, Pending, hold, room_for
 from .shortlists import Shortlists, offer
 
 # The values that a thread copies into tiles at once, so that they stay in the cache.
 _PACKED_VALUES = 1 << 17
-# Four queries scan a run of tiles, and then the next four. A run has at most so many
-# rows, and so many values, which stay in the second cache.
-_RUN_ROWS, _RUN_VALUES = 512, 1 << 15
+# The most values in a run of tiles, which stays in the second cache.
+_RUN_VALUES = 1 << 15
 
 
 class Tiles(NamedTuple):
@@ -43,6 +42,11 @@ class Tiles(NamedTuple):
     def work(self) -> float:
         return self.values.size
 
+    @property
+    def _run(self) -> int:
+        """The tiles that four queries scan, before the next four do."""
+        return max(min(_RUN_VALUES // self.values.shape[1], RUN_ROWS) // TILE_ROWS, 1)
+
     def scan(self, queries: Floats, k: int, cells: Integers | None = None) -> Block:
         # The lists hold places in the tiles. Ties fall to the lowest number, and the
         # rows' own numbers would favour the start of the input.
@@ -51,9 +55,15 @@ class Tiles(NamedTuple):
 
     def listed(self, queries: Floats, k: int, cells: Integers | None) -> Shortlists:
         """The places of each query's k nearest rows."""
-        lists, pending = Shortlists.empty(len(queries), k), Pending.empty(len(queries), k)
-        visits = Visits.of(self.bounds, len(queries), cells, BATCH)
-        _scan(self, self.distance.words(queries, is_query=True), visits, pending, lists)
+        n, bounds = len(queries), self.bounds
+        stops = bounds[1:] * (np.diff(bounds) > 0)
+        ends = np.full(n, bounds[-1]) if cells is None else stops[cells].max(axis=1)
+        words, lists = (
+            self.distance.words(queries, is_query=True),
+            Shortlists.empty(n, k),
+        )
+        visits = Visits.of(bounds, n, cells, BATCH)
+        _scan(self, words, visits, self._run, Pending.empty(ends, k), lists)
         return lists
 
     def exchange(
@@ -64,7 +74,14 @@ class Tiles(NamedTuple):
         The shared `lists` have one for each place in the tiles.
         """
         words = self.distance.words(queries, is_query=True)
-        _exchange(self, words, Visits.of(self.bounds, len(words), cells), lists, places.astype(np.uint32))
+        _exchange(
+            self,
+            words,
+            Visits.of(self.bounds, len(words), cells),
+            self._run,
+            lists,
+            places.astype(np.uint32),
+        )
 
 
 def pack_tiles(
@@ -113,11 +130,6 @@ def _distances(
 
 
 @inline
-def _run_length(tiles: Tiles) -> int:
-    return max(min(_RUN_VALUES // tiles.values.shape[1], _RUN_ROWS) // TILE_ROWS, 1)
-
-
-@inline
 def _four(visitors: Integers, first: int, last: int) -> tuple[int, ...]:
     """The visitors from `first` on. The one at `last` stands for any beyond it."""
     return (
@@ -130,33 +142,36 @@ def _four(visitors: Integers, first: int, last: int) -> tuple[int, ...]:
 
 @kernel
 def _scan(
-    tiles: Tiles, queries: Floats, visits: Visits, pending: Pending, lists: Shortlists
+    tiles: Tiles,
+    queries: Floats,
+    visits: Visits,
+    run: int,
+    pending: Pending,
+    lists: Shortlists,
 ) -> None:
     """Fill the `lists` of the queries (m, words), which visit in batches."""
-    limits, (spans, visitors), run = lists.limits, visits, _run_length(tiles)
+    limits, held, (spans, visitors) = lists.limits, pending.distances, visits
     for visit in range(len(spans)):
         last = spans[visit, 3] - 1
         for start in range(spans[visit, 0], spans[visit, 1], run):
-            span = start, min(start + run, spans[visit, 1])
+            stop = min(start + run, spans[visit, 1])
             for first in range(spans[visit, 2], last + 1, 4):
                 a, b, c, d = four = _four(visitors, first, last)
                 # A limit of 0 means that the query has found k copies of itself.
                 if limits[a] + limits[b] + limits[c] + limits[d] == 0:
                     continue
-                for member in range(np.uint64(4)):
-                    pending.places[member] = room_for(pending, lists, four[member], span)
-                for tile in range(*span):
-                    at, sums = (tile - start) * TILE_ROWS, _distances(tiles, tile, queries, four)
-                    store(pending.distances, pending.places[0] + at, sums[0])
-                    store(pending.distances, pending.places[1] + at, sums[1])
-                    store(pending.distances, pending.places[2] + at, sums[2])
-                    store(pending.distances, pending.places[3] + at, sums[3])
+                at_a, at_b = room_for(pending, a), room_for(pending, b)
+                at_c, at_d = room_for(pending, c), room_for(pending, d)
+                for tile in range(start, stop):
+                    sums = _distances(tiles, tile, queries, four)
+                    at = (tile - start) * TILE_ROWS
+                    store(held, at_a + at, sums[0])
+                    store(held, at_b + at, sums[1])
+                    store(held, at_c + at, sums[2])
+                    store(held, at_d + at, sums[3])
                 for member in range(first, min(first + 4, last + 1)):
-                    hold(pending, visitors[member], span)
-        batch = visitors[last] // BATCH
-        if visit + 1 == len(spans) or visitors[last + 1] // BATCH != batch:
-            for query in range(batch * BATCH, min((batch + 1) * BATCH, len(queries))):
-                settle(pending, lists, np.uint32(query))
+                    if limits[visitors[member]] > 0:
+                        hold(pending, lists, visitors[member], start, stop)
 
 
 @inline
@@ -167,9 +182,14 @@ def _wanted(distances: Vector, own: np.float32, theirs: Vector) -> int:
 
 @kernel
 def _exchange(
-    tiles: Tiles, queries: Floats, visits: Visits, lists: Shortlists, places: Integers
+    tiles: Tiles,
+    queries: Floats,
+    visits: Visits,
+    run: int,
+    lists: Shortlists,
+    places: Integers,
 ) -> None:
-    limits, (spans, visitors), run = lists.limits, visits, _run_length(tiles)
+    limits, (spans, visitors) = lists.limits, visits
     for visit in range(len(spans)):
         last = spans[visit, 3] - 1
         for start in range(spans[visit, 0], spans[visit, 1], run):
@@ -177,7 +197,10 @@ def _exchange(
                 a, b, c, d = four = _four(visitors, first, last)
                 owns = places[a], places[b], places[c], places[d]
                 for tile in range(start, min(start + run, spans[visit, 1])):
-                    sums, place = _distances(tiles, tile, queries, four), tile * TILE_ROWS
+                    sums, place = (
+                        _distances(tiles, tile, queries, four),
+                        tile * TILE_ROWS,
+                    )
                     theirs = load(limits, place, TILE)
                     wanted = (
                         _wanted(sums[0], limits[owns[0]], theirs),

@@ -86,14 +86,19 @@ def add_bundled_attraction(
     """
     start, stop = span_of(chunk)
     words, shift = bundles.words, bundles.column_bits
+    mask = (1 << shift) - 1
     for bundle in range(start, stop):
         first, force, pulls = bundle * LANES, zeros(axes), zeros(_ONE_ROW)
         target = gather_points(points, bundles.rows, first, axes, _ALL_BITS)
+        # Each edge's term is begun one turn ahead, which hides the wait for its division.
+        pull, delta = zeros(_ONE_ROW), zeros(axes)
+        ahead = gather_points(points, words, bundles.offsets[bundle], axes, mask)
         for edge in range(bundles.offsets[bundle], bundles.offsets[bundle + 1], LANES):
-            delta = target - gather_points(points, words, edge, axes, (1 << shift) - 1)
-            root = load_shifted(words, edge, shift)
-            pull = _pull(pair, root * root, delta)
             force, pulls = force + pull * delta, pulls + pull
+            delta, root = target - ahead, load_shifted(words, edge, shift)
+            pull = _pull(pair, root * root, delta)
+            ahead = gather_points(points, words, edge + LANES, axes, mask)
+        force, pulls = force + pull * delta, pulls + pull
         for lane in range(min(LANES, len(points) - first)):
             row = bundles.rows[np.uint64(first + lane)]
             unit = factor * bundles.units[row]

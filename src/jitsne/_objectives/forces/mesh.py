@@ -36,7 +36,7 @@ _POINTS_PER_CHUNK = 1024
 # Each chunk of the sources is spread on its own copy of the grid, called a layer, so
 # that threads don't collide. All layers together have up to this many nodes for each
 # point, since adding them up costs time too. A guess.
-_LAYER_NODES_PER_POINT = 32
+_LAYER_NODES_PER_POINT = 16
 # The most layers, and the most nodes in all of them, which bound their memory.
 _MOST_LAYERS, _MOST_LAYER_NODES = 16, 1 << 23
 

@@ -281,7 +281,7 @@ def precise_potential(
     if points.shape[1] > 3:
         return total_of(Sampled(pair, points, _PRECISE_DRAWS))
     if most_nodes := _most_nodes(points, "auto", is_brief=True):
-        grid = grid_over(*Bounds(points).sides(threads), pair, FINE_SPACING)
+        grid = grid_over(*Bounds(points).sides(threads), pair, SPACING)
         total = grid.nodes <= most_nodes and total_of(Mesh(pair, points, grid, threads))
         if total >= _LEAST_ON_MESH * len(points):
             return total

@@ -18,6 +18,7 @@ from .loads import (
     load_points,
     load_shifted,
     store,
+    store_bytes,
 )
 from .operations import (
     bits_below,
@@ -87,6 +88,7 @@ __all__ = [
     "sqrt",
     "stacked",
     "store",
+    "store_bytes",
     "sum_lanes",
     "sum_rows",
     "without_lane",

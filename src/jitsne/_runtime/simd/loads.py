@@ -54,6 +54,19 @@ def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_bytes(typer: Any, array: Any, offset: Any, row: Any) -> Any:
+    """Write one row of whole numbers to an int8 array, from an offset of whole words."""
+    require_array(array, types.int8)
+
+    def emit(code: Emitter) -> None:
+        whole = code.ir.fptosi(code.rows(2)[0], INT_ROW)
+        narrow = code.ir.trunc(whole, ir.VectorType(ir.IntType(8), LANES))
+        code.write(code.array(0), code.integer(1), narrow)
+
+    return types.none(array, offset, row), lowering(emit)
+
+
+@intrinsic
 def broadcast_point(typer: Any, points: Any, index: Any, axes: Any) -> Any:
     """`points[index]` in every lane, with a row for each axis."""
     require_array(points, types.float32, 2)
