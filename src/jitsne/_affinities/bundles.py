@@ -1,4 +1,4 @@
-"""The light and the heavy edges of P, laid out so that a vector serves many rows at once.
+"""P's light and heavy edges, laid out so that a vector serves many rows at once.
 
 The layout is SELL-C-sigma (Kreutzer, Hager, Wellein, Fehske and Bishop, 2014).
 """

@@ -6,6 +6,7 @@ or at the container to tell them apart.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,7 @@ class Distances(Input):
 class Graph(Input):
     """Distances to some neighbours. A stored zero is one, and a self-loop is not."""
 
+    @cached_property
     def neighbor_counts(self) -> Integers:
         graph, counts = self.values, np.diff(self.values.indptr)
         rows = np.repeat(np.arange(self.n_rows, dtype=graph.indices.dtype), counts)
@@ -97,7 +99,7 @@ class Graph(Input):
     @property
     def width(self) -> int:
         """The number of neighbours in the longest row."""
-        return int(self.neighbor_counts().max())
+        return int(self.neighbor_counts.max())
 
     def check_search(self, k: int, is_exact: bool = False) -> None:
         super().check_search(k, is_exact)
@@ -106,7 +108,7 @@ class Graph(Input):
                 'method="exact" needs every distance, and takes no sparse precomputed '
                 'matrix. Use method="auto", or pass the dense matrix.'
             )
-        if not self.graph and (fewest := int(self.neighbor_counts().min())) < k:
+        if not self.graph and (fewest := int(self.neighbor_counts.min())) < k:
             raise ValueError(
                 f"{k + 1} neighbors per samples are required, but some samples have "
                 f"only {fewest + 1}, counting the sample itself. Build the graph with "
@@ -208,7 +210,7 @@ def _checked_graph(graph: Any, n: int) -> Graph:
             "graph of exactly these rows."
         )
     record = Graph(_distances(mirrored(checked_rows(graph, "graph")), "graph").values)
-    _require_a_neighbor(record.neighbor_counts(), "graph")
+    _require_a_neighbor(record.neighbor_counts, "graph")
     return record
 
 

@@ -95,9 +95,21 @@ def checked_rows(
     X = sparse.csr_array(X)
     X.check_format(full_check=True)  # The kernels don't check its indices.
     if not X.has_canonical_format:
-        X = X.copy()
+        X = _sorted_copy(X)
         X.sum_duplicates()
     return X
+
+
+def _sorted_copy(X: Matrix) -> Matrix:
+    """NumPy sorts rows of one length, as a kNN graph has, faster than SciPy does."""
+    if np.ptp(np.diff(X.indptr)) or max(X.nnz, X.shape[1]) >= 2**31:
+        return X.copy()
+    keys = np.left_shift(X.indices, 32, dtype=np.int64)
+    keys |= np.arange(X.nnz, dtype=np.uint32)
+    keys.reshape(X.shape[0], -1).sort()
+    columns = np.right_shift(keys, 32, out=np.empty_like(X.indices), casting="unsafe")
+    keys &= 0xFFFFFFFF
+    return sparse.csr_array((X.data.take(keys), columns, X.indptr.copy()), X.shape)
 
 
 def checked_init(init: Any, shape: tuple[int, int], name: str = "init") -> Floats:

@@ -32,9 +32,9 @@ from .codes import CODE_SUMS, ERROR, NORM, STEP, bit_words, byte_words
 TILE = (0, 1)
 TILE_ROWS = len(TILE) * LANES
 
-# Where the trailing words start: in the tiles' flat values, and in a row of the queries.
-Tails: TypeAlias = tuple[Floats, int]
-Tail: TypeAlias = tuple[Floats, int, np.uint64]
+# Where the trailing words start: in the tiles' flat values, and in a query's row.
+TileTails: TypeAlias = tuple[Floats, int]
+QueryTail: TypeAlias = tuple[Floats, int, np.uint64]
 
 
 class Distance(NamedTuple):
@@ -89,7 +89,9 @@ def add_word(distance: Distance, total: Vector, words: Vector, word: float) -> V
     raise TypeError("add_word can only be called from a kernel")
 
 
-def finish(distance: Distance, total: Vector, tails: Tails, tail: Tail) -> Vector:
+def finish(
+    distance: Distance, total: Vector, tails: TileTails, tail: QueryTail
+) -> Vector:
     """The distances, given the trailing words of the tile's rows and of the query.
 
     Every word of the rows that pad a tile is infinite. Their distance must come out as
@@ -99,12 +101,12 @@ def finish(distance: Distance, total: Vector, tails: Tails, tail: Tail) -> Vecto
 
 
 @inline
-def _theirs(tails: Tails, word: int) -> Vector:
+def _theirs(tails: TileTails, word: int) -> Vector:
     return load(tails[0], tails[1] + word * TILE_ROWS, TILE)
 
 
 @inline
-def _own(tail: Tail, word: int) -> np.float32:
+def _own(tail: QueryTail, word: int) -> np.float32:
     return tail[0][tail[1], tail[2] + np.uint64(word)]
 
 
@@ -136,21 +138,27 @@ def _add_bytes(distance: Any, total: Vector, words: Vector, word: Any) -> Vector
     return add_byte_products(total, words, word)
 
 
-def _as_it_is(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+def _as_it_is(
+    distance: Any, total: Vector, tails: TileTails, tail: QueryTail
+) -> Vector:
     return total
 
 
-def _finish_bits(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+def _finish_bits(
+    distance: Any, total: Vector, tails: TileTails, tail: QueryTail
+) -> Vector:
     return total + 0 * _theirs(tails, 0)
 
 
-def _finish_jaccard(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Any:
+def _finish_jaccard(
+    distance: Any, total: Vector, tails: TileTails, tail: QueryTail
+) -> Any:
     counts = _theirs(tails, 0)
     return jaccard(total, counts + _own(tail, 0)) + 0 * counts
 
 
 @inline
-def _rounded_squares(total: Vector, tails: Tails, tail: Tail) -> Vector:
+def _rounded_squares(total: Vector, tails: TileTails, tail: QueryTail) -> Vector:
     steps = _theirs(tails, STEP) * (2 * _own(tail, STEP))
     norms = _theirs(tails, NORM) + _own(tail, NORM)
     # Shrinking the norms by their rounding error puts copies at exactly zero.
@@ -158,11 +166,15 @@ def _rounded_squares(total: Vector, tails: Tails, tail: Tail) -> Vector:
     return maximum(zeros(TILE), squares)
 
 
-def _finish_bytes(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+def _finish_bytes(
+    distance: Any, total: Vector, tails: TileTails, tail: QueryTail
+) -> Vector:
     return _rounded_squares(total, tails, tail)
 
 
-def _finish_bound(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Vector:
+def _finish_bound(
+    distance: Any, total: Vector, tails: TileTails, tail: QueryTail
+) -> Vector:
     errors = _theirs(tails, ERROR) + _own(tail, ERROR)
     least = maximum(zeros(TILE), sqrt(_rounded_squares(total, tails, tail)) - errors)
     return least * least
@@ -185,5 +197,5 @@ def _choose_sum(distance: Any, total: Vector, words: Vector, word: Any) -> Any:
 
 
 @overload(finish, jit_options=INLINE_FLAGS)
-def _choose_end(distance: Any, total: Vector, tails: Tails, tail: Tail) -> Any:
+def _choose_end(distance: Any, total: Vector, tails: TileTails, tail: QueryTail) -> Any:
     return _FORMULAS[distance.instance_class][1]

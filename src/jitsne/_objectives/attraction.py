@@ -80,7 +80,7 @@ class LightAttraction(Term):
 
 
 class MutualAttraction(Term):
-    """Along the edges of P that `light` leaves: all of them, in a phase of no thrift."""
+    """Along the edges of P that `light` leaves: all, in a phase without thrift."""
 
     def __init__(self, formula: PairFormula, P: Affinities, threads: Threads):
         self._formula, self._P, self._threads = formula, P, threads

@@ -12,6 +12,9 @@ from .schedule import Schedule
 
 # The exaggeration eases in so many steps.
 _STEPS = 6
+# A group with hardly an edge would fly out of a coarse map, and ask for a huge mesh.
+# This `Phase.least_stiffness` is a tenth of a usual group's stiffness.
+_COARSE_STIFFNESS = 0.4
 
 
 def _effort(settings: Schedule, n: int) -> float:
@@ -60,7 +63,9 @@ def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
     first, last = tuning.coarse_powers
     powers = np.linspace(first, last, 3)
     powers = np.r_[first, first, powers] if is_coarsest else powers
-    like = _usual(settings)._replace(is_checked=False)
+    like = _usual(settings)._replace(
+        is_checked=False, least_stiffness=_COARSE_STIFFNESS
+    )
     return _easing(settings, like, tuning.coarse_lengths[not is_coarsest], powers)
 
 
@@ -84,7 +89,9 @@ def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     """Easing, growth and settling, for a map whose clusters have formed."""
     tuning, effort = settings.tuning, _effort(settings, len(initial))
     easing, growing, settling = (int(effort * length) for length in tuning.lengths)
-    wanted = tuning.grown_radius * effort**0.5 / max(radius_of(initial), 1)
+    radius, rows = tuning.grown_radius
+    radius *= effort**0.5 * (1 + len(initial) / rows) ** 0.25
+    wanted = radius / max(radius_of(initial), 1)
     growth = Growth(max(wanted, 2) ** (1 / (easing + growing)) - 1)
     usual = _usual(settings)
     powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS

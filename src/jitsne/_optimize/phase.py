@@ -40,6 +40,8 @@ class Phase(NamedTuple):
     # Under `thrift`, the points run ahead by this share of their velocity, so
     # that the gradient is taken nearer to where they will be (after Nesterov, 1983).
     lookahead: float = 0.0
+    # This over n is added to each stiffness, for a point that is near no other.
+    least_stiffness: float = 0.01
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
     # The map is at this share of its full size, and so are the targets of springs.

@@ -38,9 +38,9 @@ class Tuning(NamedTuple):
     # The momentum of the settling, and its factor on the attraction. At 1, thin
     # manifolds lose 0.004 of their recall.
     settling: tuple[float, float] = (0.5, 0.95)
-    # Scaling alone would take a large map to this radius. With more, its KL divergence
-    # still falls, but its mesh takes longer.
-    grown_radius: float = 110.0
+    # For (r, m), scaling alone would take n rows to the radius r (1 + n / m) ** 0.25.
+    # With more, the KL divergence still falls, but the mesh takes longer.
+    grown_radius: tuple[float, int] = (103.0, 80_000)
     # Half of the edges are light. Weakening them adds 0.003 to the recall.
     thrift: Thrift = Thrift(light=0.25, lightening=0.6, period=2)
     # The `Phase.spacing` before the settling, which undoes its error.

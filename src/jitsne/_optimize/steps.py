@@ -18,8 +18,6 @@ MAX_STEP = 5.0
 # The same along each axis, for a step by stiffness. At 2, a row that lies far from its
 # neighbours can't return as fast as the growth takes it away.
 _MAX_SPEED = 10.0
-# This over n is added to each stiffness, for a point that has no edge and no neighbour.
-_LEAST_STIFFNESS = 0.01
 
 
 class Slope(NamedTuple):
@@ -87,6 +85,7 @@ def _step_by_stiffness(
     lookahead: np.float32,
     least: np.float32,
     slope: Slope,
+    gains: Floats,
     velocity: Floats,
     points: Floats,
     chunk: Chunk,
@@ -94,17 +93,19 @@ def _step_by_stiffness(
     """Update a chunk's rows of the flat `velocity` and `points`.
 
     velocity = momentum velocity - rate gradient / (stiffness + least). The points move
-    by the velocity, and by `lookahead` times its change.
+    by the velocity, and by `lookahead` times its change. `gains` is only scratch.
     """
     start, stop = span_of(chunk)
-    for row in range(np.uint64(start), np.uint64(stop)):
-        factor = rate / (slope.stiffness[row] + least)
-        for axis in range(len(axes)):
-            at = row * np.uint64(len(axes)) + np.uint64(axis)
-            speed = momentum * velocity[at] - factor * slope.gradient[at]
-            speed = within(speed, np.float32(_MAX_SPEED))
-            points[at] += speed + lookahead * (speed - velocity[at])
-            velocity[at] = speed
+    width = np.uint64(len(axes))
+    for axis in range(width):
+        for row in range(np.uint64(start), np.uint64(stop)):
+            gains[row * width + axis] = slope.stiffness[row]
+    # This loop treats all coordinates alike, so that it is compiled to vectors.
+    for at in range(np.uint64(start) * width, np.uint64(stop) * width):
+        step = rate * slope.gradient[at] / (gains[at] + least)
+        speed = within(momentum * velocity[at] - step, np.float32(_MAX_SPEED))
+        points[at] += speed + lookahead * (speed - velocity[at])
+        velocity[at] = speed
 
 
 def step_stage(
@@ -114,9 +115,9 @@ def step_stage(
     (n, dimensions), flat = points.shape, slope.gradient.reshape(-1)
     span = n, light_chunk(points.size) // dimensions + 1
     rule = np.float32(min(phase.learning_rate, 1e30)), np.float32(phase.momentum)
-    moved = velocity, points.reshape(-1)
+    moved = gains, velocity, points.reshape(-1)
     if not phase.thrift:
-        return Stage(_step_by_gains, *span, dimensions, *rule, flat, gains, *moved)
-    least = np.float32(_LEAST_STIFFNESS * phase.exaggeration / n)
+        return Stage(_step_by_gains, *span, dimensions, *rule, flat, *moved)
+    least = np.float32(phase.least_stiffness * phase.exaggeration / n)
     others = np.float32(phase.lookahead), least, slope._replace(gradient=flat)
     return Stage(_step_by_stiffness, *span, axes_of(points), *rule, *others, *moved)

@@ -97,7 +97,7 @@ class Crowds(NamedTuple):
         return points
 
     def restore(self, points: Floats) -> Floats:
-        """The map of all rows. Copies lie on a sunflower's spiral, to show in a picture.
+        """The map of all rows. Copies lie on a sunflower's spiral, so that they show.
 
         A disc of many copies reaches at most halfway to the nearest other row.
         """

@@ -1,10 +1,12 @@
 """The last stage: from the start to the finished map, in the input's order."""
 
+from functools import partial
+
 import numpy as np
 
 from .._affinities import AnyAffinities, in_input_order
 from .._objectives import ObjectiveSettings, fitting_objective
-from .._optimize.continuing import phases_for
+from .._optimize.continuing import StartKind, phases_for
 from .._optimize.loop import Evaluation, LossCurve, State, optimize
 from .._optimize.phase import Phase
 from .._runtime.threads import Backlog, Threads
@@ -13,6 +15,7 @@ from .._start import Start
 from .context import Embedding, Run, Settings
 from .copies import Crowds
 from .reweighting import Reweighted
+from .strays import gather_strays
 
 
 def optimise(
@@ -32,6 +35,11 @@ def optimise(
     order = P.plain.order
     is_loss_the_kl = settings.objective.name == "kl" and P.final is P.plain
     phases = phases_for(settings.schedule, start.points, start.kind, start.zoom)
+    is_free = start.kind is StartKind.FRESH and settings.schedule.fast
+    # Under `density` the rows of sparse regions are meant to lie alone.
+    if is_free and not settings.reweighting.density:
+        gather = partial(gather_strays, P.final.edges, threads)
+        phases[-1] = phases[-1]._replace(prepare=gather)
     reporter.begin_optimization(phases)
 
     zoom = 1.0  # A callback may stop the fit before the map has its full size.

@@ -68,11 +68,11 @@ class SparseDistances:
         def search_rows(rows: Integers, count: int) -> Block:
             places = np.arange(max(lengths[rows].max(), count))
             entries = np.minimum(graph.indptr[rows, None] + places, graph.nnz - 1)
-            columns = graph.indices[entries]
+            columns = graph.indices.take(entries)
             is_edge = places < lengths[rows, None]
             if queries is None:
                 is_edge &= columns != rows[:, None]
-            block = np.where(is_edge, graph.data[entries].astype(np.float64), np.inf)
+            block = np.where(is_edge, graph.data.take(entries), np.inf)
             nearest, distances = smallest(block, count, queries is not None)
             return np.take_along_axis(columns, nearest, axis=1), distances
 

@@ -21,8 +21,9 @@ AFFINITY_GOAL = 0.95
 # With fewer probes, a small cluster that a cell's wall divides would be torn in the
 # map, however well all other rows were served.
 _FEWEST_FOR_MAP = 6
-# On MNIST, this share has four fifths of the rows that find under 4 of their 10 nearest.
-_RETRIED = 0.025
+# With the misses that lengthen their distances, about 3% of the rows then try again. On
+# MNIST they include most of those that found under 4 of their 10 nearest.
+_RETRIED = 0.01
 # The pairs of cells that one chunk compares, which bounds its memory.
 _COMPARED = 1 << 20
 

@@ -38,8 +38,10 @@ _MOST_SYMMETRIC_SHARE = 0.6
 # each neighbour, and the neighbours.
 _MOST_SYMMETRIC_CANDIDATES, _MOST_SYMMETRIC_NEIGHBORS = 2.5, 200
 # A stored row chooses its probes among the cells around its own: so many that they hold
-# this share of the neighbours that it would find by choosing among all.
-_REACHED_SHARE = 0.999
+# this share of the nearer half of its probes, but no more than the second number.
+_REACHED_SHARE, _MOST_AROUND = 0.99, 1500
+# A query that tries again scans all centres, so fewer do among more than this many.
+_CHEAP_CENTRES = 4000
 
 
 def _may_be_symmetric(store: Store, k: int) -> bool:
@@ -95,23 +97,43 @@ class InvertedFile:
                 self.symmetric_probes = needed
         self._around: Integers | None = None
         used = self.symmetric_probes or self.probes
-        if used and not self._has_hub_cell:
-            own = self.homes[audited]
-            wanted = np.where(ranks < used, wanted, own[:, None])
-            centre_ranks = partial(ranks_of, self._centres.__getitem__, own, wanted)
-            reach = goal._replace(share=_REACHED_SHARE)
-            width = reach.probes(_deep_enough(centre_ranks, reach, count // 4))
-            if (width := max(width, 2 * used)) <= count // 4:
-                self._around = self._nearest_centres(width, threads)
+        if used and len(audited) and not self._has_hub_cell:
+            self._around = self._cells_around(audited, used, threads)
         self._usual_reach = np.inf
         if goal.retried and self.probes and len(audited):
             centres = self.nearest(self.read(audited), self.probes)[1]
             reaches = self._reaches(measured, centres)
-            self._usual_reach = np.quantile(reaches, 1 - goal.retried, method="lower")
+            retried = goal.retried * min(_CHEAP_CENTRES / count, 1)
+            self._usual_reach = np.quantile(reaches, 1 - retried)
+
+    def _cells_around(
+        self, rows: Integers, used: int, threads: Threads
+    ) -> Integers | None:
+        """For each cell, those among which its rows choose their probes, if not all.
+
+        A small cluster that a wall divides is torn unless each half finds the other's
+        cell, which is among its very nearest. Too few such clusters are audited, so the
+        nearest cells of all the `rows` decide the number.
+        """
+        scan, centres = self._quantiser.scan, self._centres.__getitem__
+        wanted, most = (
+            scan(self.read(rows), -(-used // 2))[0],
+            min(self.count, _MOST_AROUND),
+        )
+        ranks = cell_ranks(
+            self._quantiser, centres, self.homes[rows], wanted, most, threads
+        )
+        width = min(max(int(np.quantile(ranks, _REACHED_SHARE)) + 1, 2 * used), most)
+        if width > self.count // 3 or width < 2 * used:
+            return None
+        parts = threads.map(
+            lambda a, b: scan(self._centres[a:b], width)[0], self.count, 128
+        )
+        return np.concatenate(parts)
 
     @staticmethod
     def _reaches(measured: Floats, centres: Floats) -> Doubles:
-        """The distance of each query's tenth neighbour, over that of its last centre."""
+        """Each query's distance to its tenth neighbour, over that to its last cell."""
         return measured[:, :11][:, -1] / (centres[:, -1].astype(float) + 1e-300)
 
     def is_doubtful(self, measured: Floats, centres: Floats) -> Integers:
@@ -137,12 +159,6 @@ class InvertedFile:
         if self._has_hub_cell:
             cells = np.insert(cells, 1, self.count, axis=1)
         return cells, measured
-
-    def _nearest_centres(self, width: int, threads: Threads) -> Integers:
-        def scan(start: int, stop: int) -> Integers:
-            return self._quantiser.scan(self._centres[start:stop], width)[0]
-
-        return np.concatenate(threads.map(scan, self.count, 128))
 
     def _lay_out(self, threads: Threads) -> None:
         # Within a cell the rows are shuffled, so that ties favour no place in the

@@ -14,7 +14,7 @@ from ..stores.layout import Layout
 # The rounds of k-means. More barely lower the number of probes.
 _ROUNDS = 2
 # The most rows that a thread reads and assigns at once.
-_ROWS_PER_CHUNK = 2048
+_ROWS_PER_CHUNK = 4096
 # `_chain` stops halving at this many centres. A guess.
 _UNORDERED = 12
 # Beyond this many cells, the rows are first parted into regions, each of which has its
@@ -26,7 +26,8 @@ _MOST_CELLS_ALONE = 512
 
 
 def _chunk(rows: Integers, threads: Threads) -> int:
-    return min(threads.even_chunk(len(rows)), _ROWS_PER_CHUNK)
+    even = threads.even_chunk(len(rows)) if threads.count > 1 else len(rows)
+    return min(even, _ROWS_PER_CHUNK)
 
 
 def _stacked(parts: list[Matrix]) -> Matrix:

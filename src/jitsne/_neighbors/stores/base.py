@@ -11,7 +11,7 @@ from ..result import Block
 
 # The most queries that a thread takes at once. The kernel scans a cell for four queries
 # at a time, so a chunk needs many that visit the same cell.
-_QUERIES_PER_CHUNK = 2048
+_QUERIES_PER_CHUNK = 4096
 # The most products that one chunk computes. They take a few tenths of a second, for
 # which Ctrl-C must wait.
 _WORK_PER_CHUNK = 1 << 32
@@ -66,7 +66,10 @@ class Visits(NamedTuple):
         """
         queries = np.arange(n_queries, dtype=np.uint32)
         if cells is None:
-            cells, bounds = np.zeros((n_queries, 1), np.int32), bounds[[0, -1]]
+            size = batch or n_queries
+            firsts = range(0, n_queries, size)
+            whole = [(0, bounds[-1], at, min(at + size, n_queries)) for at in firsts]
+            return cls(np.array(whole, np.int64), queries)
         # Otherwise the rounds are each query's nearest cell, its next three, and the
         # rest. Near rows are thus found early, and most later ones rejected at once.
         ranks, n_cells = np.arange(cells.shape[1]), len(bounds) - 1
@@ -74,7 +77,9 @@ class Visits(NamedTuple):
         keys = (rounds.astype(np.int64) * n_cells + cells) << 32
         keys = np.sort((keys | queries[:, None])[cells >= 0])
         stops = keys >> 32
-        edges = np.flatnonzero(np.diff(stops, prepend=-1, append=-1))
+        edges = np.flatnonzero(np.r_[True, stops[1:] != stops[:-1], True])[
+            : len(keys) + 1
+        ]
         visited = stops[edges[:-1]] % n_cells
         spans = bounds[visited], bounds[visited + 1], edges[:-1], edges[1:]
         return cls(np.column_stack(spans), keys.astype(np.uint32))

@@ -44,11 +44,11 @@ class Layout(NamedTuple):
     # n rows are grouped into cells_per_root * sqrt(n) cells. A guess.
     cells_per_root: float = 1.4
     # k-means is trained on a sample of this many rows for each cell. A guess.
-    training_rows: int = 24
+    training_rows: int = 16
     # Whether the store has dense float32 rows.
     holds_floats: bool = False
     # Cells stop growing at this many rows, so that a query's cost does too.
-    cell_rows: float = 256
+    cell_rows: float = 180
 
     def cell_count(self, n: int) -> int:
         return math.ceil(max(self.cells_per_root * math.sqrt(n), n / self.cell_rows))

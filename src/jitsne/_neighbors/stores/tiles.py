@@ -56,8 +56,9 @@ class Tiles(NamedTuple):
     def listed(self, queries: Floats, k: int, cells: Integers | None) -> Shortlists:
         """The places of each query's k nearest rows."""
         n, bounds = len(queries), self.bounds
-        stops = bounds[1:] * (np.diff(bounds) > 0)
-        ends = np.full(n, bounds[-1]) if cells is None else stops[cells].max(axis=1)
+        ends = np.full(n, bounds[-1])
+        if cells is not None:
+            ends = (bounds[1:] * (bounds[1:] > bounds[:-1])).take(cells.T).max(axis=0)
         words, lists = (
             self.distance.words(queries, is_query=True),
             Shortlists.empty(n, k),
@@ -176,7 +177,7 @@ def _scan(
 
 @inline
 def _wanted(distances: Vector, own: np.float32, theirs: Vector) -> int:
-    """The low bits stand for offers to the query, and the high ones for those from it."""
+    """The low bits stand for offers to the query, and the high ones from it."""
     return bits_below(distances, own) | bits_below(distances, theirs) << 32
 
 

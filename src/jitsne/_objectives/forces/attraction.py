@@ -90,7 +90,7 @@ def add_bundled_attraction(
     for bundle in range(start, stop):
         first, force, pulls = bundle * LANES, zeros(axes), zeros(_ONE_ROW)
         target = gather_points(points, bundles.rows, first, axes, _ALL_BITS)
-        # Each edge's term is begun one turn ahead, which hides the wait for its division.
+        # Each term is begun one turn ahead, which hides the wait for its division.
         pull, delta = zeros(_ONE_ROW), zeros(axes)
         ahead = gather_points(points, words, bundles.offsets[bundle], axes, mask)
         for edge in range(bundles.offsets[bundle], bundles.offsets[bundle + 1], LANES):

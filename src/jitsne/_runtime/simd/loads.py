@@ -55,7 +55,7 @@ def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @intrinsic
 def store_bytes(typer: Any, array: Any, offset: Any, row: Any) -> Any:
-    """Write one row of whole numbers to an int8 array, from an offset of whole words."""
+    """Write one row of whole numbers to an int8 array, from a multiple of 4 on."""
     require_array(array, types.int8)
 
     def emit(code: Emitter) -> None:
