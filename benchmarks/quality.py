@@ -64,14 +64,15 @@ def held_out_accuracy(Y, labels) -> float:
     return label_accuracy(Y[old], labels[old], Y[new], labels[new])
 
 
-def cluster_shapes(Y, labels) -> tuple[np.ndarray, np.ndarray]:
+def cluster_shapes(Y, labels, links: int = 30) -> tuple[np.ndarray, np.ndarray]:
     """For each label: the share of it in its largest piece, and its purity.
 
-    A piece is connected through its points' 30 nearest in the map. The purity is the
+    A piece is connected through its points' `links` nearest in the map. The purity is
+    the
     share of its points' 10 nearest that have the same label.
     """
     n, kinds = len(Y), np.unique(labels, return_inverse=True)[1]
-    nearest = KDTree(Y).query(Y, 31)[1][:, 1:]
+    nearest = KDTree(Y).query(Y, links + 1)[1][:, 1:]
     is_alike = kinds[nearest] == kinds[:, None]
     rows, ranks = np.nonzero(is_alike)
     graph = sparse.coo_array((np.ones(len(rows)), (rows, nearest[rows, ranks])), (n, n))
@@ -79,3 +80,37 @@ def cluster_shapes(Y, labels) -> tuple[np.ndarray, np.ndarray]:
     sizes, largest = np.bincount(kinds), np.zeros(kinds.max() + 1)
     np.maximum.at(largest, kinds, np.bincount(pieces)[pieces])
     return largest / sizes, np.bincount(kinds, is_alike[:, :10].mean(axis=1)) / sizes
+
+
+def stray_count(Y, true_neighbors) -> int:
+    """The dots that look like outliers and are none, given each row's ten neighbours.
+
+    Such a dot is far from its neighbours' median place: by a tenth of the map's radius,
+    and by five times the radius that holds eight of them. Its nearest dot is ten times
+    as far as is usual.
+    """
+    near = Y[true_neighbors]
+    middles = np.median(near, axis=1)
+    away = np.linalg.norm(Y - middles, axis=1)
+    spreads = np.sort(np.linalg.norm(near - middles[:, None], axis=2), axis=1)[:, 7]
+    gaps = KDTree(Y).query(Y, [2])[0][:, 0]
+    is_far = (away > 0.1 * np.sqrt(Y.var(axis=0).sum())) & (away > 5 * spreads)
+    return int((is_far & (gaps > 10 * np.median(gaps))).sum())
+
+
+def misplaced_count(Y, labels) -> int:
+    """Among well-separated clusters, the rows that are nearer to another's median."""
+    parts = np.split(Y[labels.argsort()], np.bincount(labels).cumsum()[:-1])
+    centres = [np.median(part, axis=0) for part in parts]
+    return int((KDTree(centres).query(Y)[1] != labels).sum())
+
+
+def is_torn(Y, labels) -> bool:
+    """Whether some label has under 0.85 of its rows linked by the map's 15 nearest."""
+    return bool(cluster_shapes(Y, labels, links=15)[0].min() < 0.85)
+
+
+def farthest(Y) -> float:
+    """The largest distance from the map's median, over the 95th percentile."""
+    distances = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
+    return float(distances.max() / np.quantile(distances, 0.95))

@@ -7,11 +7,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
+from sklearn.datasets import make_blobs
 
 from jitsne import TSNE, affinity_matrix, metrics, neighbor_graph
 from jitsne._affinities.perplexity import conditional_probabilities
-from jitsne._affinities.tails import _extended, kept_neighbors, leading_probabilities
+from jitsne._affinities.tails import (
+    Sample,
+    _extended,
+    kept_neighbors,
+    leading_probabilities,
+)
+from jitsne._input import checked_input
+from jitsne._neighbors import build_search
+from jitsne._runtime.threads import SERIAL
 
+from .. import naive
 from ..support import clusters, seeds
 
 
@@ -35,7 +45,8 @@ def test_the_jump_beyond_a_small_cluster_is_not_extrapolated():
     full = conditional_probabilities(distances, (30,))[0]
     short = leading_probabilities(distances[:, :31], (30,), 91)[0]
     assert short[0, 24:].sum() < full[0, 24:].sum()
-    np.testing.assert_allclose(_extended(distances[:, :31], 91), distances, rtol=0.15)
+    extended = _extended(distances[:, :31], np.arange(32, 92))
+    np.testing.assert_allclose(extended, distances, rtol=0.15)
 
 
 @given(
@@ -70,11 +81,12 @@ def edges_per_row(X, **options):
 
 
 @pytest.mark.heavy
-def test_only_the_default_search_of_a_fit_cuts_its_lists(X):
+def test_a_fit_cuts_its_lists_and_a_given_graphs_unless_they_are_to_be_exact(X):
     graph = neighbor_graph(X)
     assert edges_per_row(X) < 62
     assert edges_per_row(X, neighbors="exact") > 91
-    assert edges_per_row(X, graph=graph) > 91
+    assert edges_per_row(X, graph=graph) < 62
+    assert edges_per_row(X, graph=graph, neighbors="exact") > 91
     assert edges_per_row(graph, metric="precomputed", init="random") > 91
     assert affinity_matrix(X).nnz > 91 * len(X)
 
@@ -103,3 +115,21 @@ def test_small_clusters_stay_whole_where_one_probe_would_meet_the_goal(
     Y = TSNE(random_state=0).fit_transform(X)
     centres = np.array([np.median(Y[labels == c], axis=0) for c in range(count)])
     assert (KDTree(centres).query(Y)[1] == labels).mean() > 0.995
+
+
+@pytest.mark.parametrize("count", [3, 15, 50])
+def test_a_sample_gives_the_entropy_of_the_full_affinities(count):
+    X = make_blobs(500, 10, centers=count, random_state=0)[0]
+    P = naive.joint(X, 30, 91)
+    search = build_search(checked_input(X), 91, "exact", SERIAL)
+    found = Sample.of(search, X, (30.0,), 91, SERIAL).entropy
+    assert found == pytest.approx(-(P[P > 0] * np.log(P[P > 0])).sum(), abs=0.02)
+
+
+@pytest.mark.parametrize(("rows", "count"), [(21_000, 600), (20_000, 1300)])
+@pytest.mark.heavy
+def test_the_reported_divergence_holds_for_small_tight_clusters(rows, count):
+    X = make_blobs(rows, 30, centers=count, random_state=0)[0]
+    tsne = TSNE(random_state=0).fit(X)
+    true = metrics.kl_divergence(X, tsne.embedding_)
+    assert tsne.kl_divergence_ == pytest.approx(true, rel=0.05)

@@ -50,10 +50,12 @@ def test_a_learning_rate_selects_the_classic_schedule():
     np.testing.assert_array_equal(fit(learning_rate=50).embedding_, classic.embedding_)
 
 
-def test_large_input_runs_a_third_of_max_iter_and_more_buys_a_better_map():
+def test_large_input_runs_a_tenth_of_max_iter_and_more_buys_a_better_map():
     rows = clusters(16_000)[0]
-    usual, longer = (fit(rows, perplexity=10, max_iter=count) for count in (1000, 2000))
-    assert (usual.n_iter_ + 1, longer.n_iter_ + 1) == (333, 666)
+    usual, longer = (fit(rows, max_iter=count) for count in (1000, 2000))
+    assert (usual.n_iter_ + 1, longer.n_iter_ + 1) == pytest.approx(
+        (100, 200), rel=0.05
+    )
     assert longer.kl_divergence_ < usual.kl_divergence_
 
 
@@ -85,7 +87,8 @@ def test_another_angle_selects_the_tree():
 
 def test_a_wider_angle_strays_further_from_the_sum_over_all_pairs():
     # From a finished map the fits follow one path, but for the tree's error.
-    options = {"init": fit().embedding_, "learning_rate": 1, "max_iter": 250}
+    finished = fit(init=fit().embedding_, max_iter=3000).embedding_
+    options = {"init": finished, "learning_rate": 1, "max_iter": 250}
     wanted = fit(**options).embedding_
     narrow, wide = (
         naive.relative_error(fit(angle=angle, **options).embedding_, wanted)
@@ -96,12 +99,15 @@ def test_a_wider_angle_strays_further_from_the_sum_over_all_pairs():
 
 @pytest.mark.parametrize("schedule", ["fast", "classic"])
 def test_patience_alone_decides_when_a_fit_without_progress_ends(schedule):
-    options = {"schedule": schedule, "learning_rate": 1e5, "max_iter": 3000}
+    # The classic schedule jitters at such a rate, and the fast one stands still.
+    rate = 1e5 if schedule == "classic" else 1e-12
+    options = {"schedule": schedule, "learning_rate": rate, "max_iter": 3000}
+    never = {"n_iter_without_progress": 10**6, "min_grad_norm": 0}
     hasty, patient = (
         fit(X[:30], perplexity=5, n_iter_without_progress=count, **options).n_iter_
         for count in (0, 3000)
     )
-    assert hasty < patient == 2999
+    assert hasty < patient == fit(X[:30], perplexity=5, **options | never).n_iter_
 
 
 def test_the_seed_decides_a_random_start():

@@ -16,7 +16,7 @@ from jitsne._input import checked_input
 from jitsne._neighbors.copies import first_copies
 from jitsne._runtime.threads import SERIAL
 
-from ..support import radius, seeds
+from ..support import radius, sampled_recall, seeds
 
 DIGITS, KINDS = load_digits(return_X_y=True)
 X = DIGITS[:400] + np.random.default_rng(0).random((400, 64))
@@ -55,8 +55,9 @@ def test_the_distinct_rows_get_the_map_that_they_have_alone(form):
     Y = fitted(convert(X[ROWS]), **options).embedding_
     np.testing.assert_array_equal(Y[:400], fitted(convert(X), **options).embedding_)
     assert np.linalg.norm(Y - Y[ROWS], axis=1).max() < 0.05 * radius(Y)
-    # A picture shows that there are many.
-    assert radius(Y[400:460]) > 0.01 * radius(Y)
+    # A picture shows that there are many, as far as the other rows leave room.
+    room = np.linalg.norm(Y[1:400] - Y[0], axis=1).min()
+    assert radius(Y[400:460]) > min(0.01 * radius(Y), room / 2)
 
 
 @pytest.mark.parametrize("is_beside_rows", [False, True])
@@ -158,3 +159,27 @@ def test_roundings_of_one_row_are_copies_even_if_they_are_most_rows():
     noise = 1e-15 * np.random.default_rng(1).normal(size=(1000, 64))
     found = first_copies(checked_input(X[rows] * (1 + noise)), SERIAL)
     np.testing.assert_array_equal(found, rows)
+
+
+def gap_to(crowd, others):
+    """In units of the usual distance between two of the others."""
+    spacing = np.median(KDTree(others).query(others, [2])[0])
+    return KDTree(crowd).query(others)[0].min() / spacing
+
+
+@pytest.mark.parametrize("options", [{}, {"n_components": 3}, {"warm_start": True}])
+def test_many_equal_rows_far_from_the_rest_lie_apart(options):
+    rows, tsne = np.r_[DIGITS, np.zeros((600, 64))], TSNE(random_state=0, **options)
+    for _ in range(1 + tsne.warm_start):
+        others, blanks = np.split(tsne.fit_transform(rows), [len(DIGITS)])
+        assert gap_to(blanks, others) > 3
+    alone = TSNE(random_state=0, **options).fit_transform(DIGITS)
+    assert sampled_recall(DIGITS, others) > sampled_recall(DIGITS, alone) - 0.02
+
+
+def test_many_copies_of_a_usual_row_stay_among_its_kind_and_cover_no_other():
+    Y = TSNE(random_state=0).fit_transform(np.r_[DIGITS, DIGITS[[0] * 900]])
+    reach = np.linalg.norm(Y[len(DIGITS) :] - Y[0], axis=1).max()
+    distances = np.linalg.norm(Y[1 : len(DIGITS)] - Y[0], axis=1)
+    assert 0 < reach < distances.min()
+    assert (KINDS[1 + distances.argsort()[:20]] == KINDS[0]).all()

@@ -150,7 +150,7 @@ def test_all_threads_divide_a_region_that_holds_most_rows(monkeypatch, threads):
 
 def test_cells_stop_growing_so_that_a_query_does():
     layout = Layout(None, None, None, False)
-    assert {n // layout.cell_count(n) for n in (10**6, 10**7, 10**8)} <= {255, 256}
+    assert {n // layout.cell_count(n) for n in (10**6, 10**7, 10**8)} <= {179, 180}
 
 
 def test_the_goal_of_a_map_forgives_far_neighbours_and_not_near_ones():

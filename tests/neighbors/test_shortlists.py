@@ -60,6 +60,6 @@ def test_threads_that_share_lists_lose_no_offer(threads):
         assert_are_the_smallest(lists, distances, numbers)
 
 
-def test_numba_tells_long_lists_from_short_ones_by_their_last_field():
-    short, long = (numba.typeof(Shortlists.empty(1, k)) for k in (8, 200))
-    assert short[-1] != long[-1]
+def test_numba_tells_shared_lists_from_others_by_their_last_field():
+    own, shared = (numba.typeof(Shortlists.empty(1, 8, s)) for s in (False, True))
+    assert own[-1] != shared[-1]

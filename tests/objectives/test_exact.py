@@ -15,7 +15,7 @@ def assert_minimises(objective, loss, dimensions):
     Y = np.random.default_rng(1).normal(size=(len(X), dimensions))
     assert objective.loss(Y) == pytest.approx(loss(Y), rel=1e-12)
     slope = naive.finite_differences(loss, Y)
-    np.testing.assert_allclose(objective.gradient(Y), slope, atol=1e-8)
+    np.testing.assert_allclose(objective.forces(Y)[0], slope, atol=1e-8)
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 5])
@@ -35,7 +35,7 @@ def test_cross_entropy_gradient_matches_finite_differences(dof, z_bar):
 def test_cross_entropy_repels_a_collapsed_map_no_harder_than_a_finished_one():
     Y = np.random.default_rng(1).normal(0, 0.01, (len(X), 2))
     mild, harsh = (
-        ExactCrossEntropy(choose_formula("bce", 1, z_bar), P, SERIAL).gradient(Y)
+        ExactCrossEntropy(choose_formula("bce", 1, z_bar), P, SERIAL).forces(Y)[0]
         for z_bar in (50.0, 0.01)
     )
     np.testing.assert_array_equal(mild, harsh)

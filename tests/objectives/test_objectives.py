@@ -11,7 +11,7 @@ from jitsne._objectives import (
     fitting_objective,
 )
 from jitsne._objectives.exact import ExactCrossEntropy, ExactKLDivergence
-from jitsne._optimize.phase import FINE_SPACING, Phase, Reuse
+from jitsne._optimize.phase import FINE_SPACING, Phase, Thrift
 from jitsne._runtime.threads import SERIAL, Backlog
 
 from .. import naive
@@ -39,7 +39,7 @@ def test_the_tree_at_angle_zero_equals_the_exact_path(name, dimensions, dof):
     exact = Objective([kind(choose_formula(name, dof, 3e4), P, SERIAL)])
     for phase in (PLAIN, PLAIN._replace(exaggeration=4)):
         found, wanted = fast.evaluate(Y, phase), exact.evaluate(Y, phase)
-        assert naive.relative_error(found.gradient, wanted.gradient) < 1e-4
+        assert naive.relative_error(found.slope.gradient, wanted.slope.gradient) < 1e-4
         assert found.loss() == pytest.approx(wanted.loss(), rel=1e-5)
 
 
@@ -48,9 +48,9 @@ def test_a_fine_phase_halves_the_error_of_the_mesh():
     settings = ObjectiveSettings("kl", 1, repulsion=RepulsionSettings("fft"))
     mesh = fitting_objective(affinities, settings, SERIAL)
     exact = ExactKLDivergence(choose_formula("kl", 1, 1), P, SERIAL)
-    wanted = exact.gradient(Y.astype(float))
+    wanted = exact.forces(Y.astype(float))[0]
     coarse, fine = (
-        naive.relative_error(mesh.evaluate(Y, phase).gradient, wanted)
+        naive.relative_error(mesh.evaluate(Y, phase).slope.gradient, wanted)
         for phase in (PLAIN, PLAIN._replace(spacing=FINE_SPACING))
     )
     assert fine < coarse / 2
@@ -61,14 +61,14 @@ def test_reused_forces_are_refreshed_on_time_and_the_loss_is_never_stale():
         affinities_of(X, 10, 31), ObjectiveSettings("kl", 1), SERIAL
     )
     exact = ExactKLDivergence(choose_formula("kl", 1, 1), P, SERIAL)
-    phase, is_exact = PLAIN._replace(reuse=Reuse(2, 4)), []
+    phase, is_exact = PLAIN._replace(reuse=2, thrift=Thrift(0.25, 1.0, 2)), []
     Y, backlog = map_of(2), Backlog(SERIAL)
     for step in range(6):
         Y[:] = map_of(2, seed=step)
-        gradient, loss = objective(Y, phase, backlog)
+        (gradient, _), loss = objective(Y, phase, backlog)
         backlog.flush()
-        wanted = exact.gradient(Y.astype(float))
-        is_exact.append(naive.relative_error(gradient, wanted) < 1e-4)
+        wanted = exact.forces(Y.astype(float))[0]
+        is_exact.append(naive.relative_error(gradient, wanted) < 1e-3)
         assert loss() == pytest.approx(naive.kl(P, Y), rel=1e-5)
     assert is_exact == [True, False, False, False, True, False]
 

@@ -26,7 +26,7 @@ LATE = Phase(1, 0.0, 0.0, spacing=FINE_SPACING)
 
 
 def gradient_of(term, Y, phase=LATE):
-    return Objective([term]).evaluate(Y, phase).gradient
+    return Objective([term]).evaluate(Y, phase).slope.gradient
 
 
 @given(seeds, st.integers(2, 12), st.integers(1, 10))
@@ -75,10 +75,15 @@ def test_both_kinds_join_every_objective_and_repulsion(name, method):
     chosen = ObjectiveSettings(name, 1.0, 1000.0, RepulsionSettings(method, 0.0))
     objective = fitting_objective(P, chosen, SERIAL, *terms)
     slopes = naive.finite_differences(lambda y: objective.loss(np.float32(y)), Y, 0.01)
-    assert naive.relative_error(objective.evaluate(Y, LATE).gradient, slopes) < 0.01
+    assert (
+        naive.relative_error(objective.evaluate(Y, LATE).slope.gradient, slopes) < 0.01
+    )
 
 
 def test_a_pinned_point_feels_no_force_of_any_term():
     Y, stiffness = np.ones((2, 2), np.float32), np.float32([np.inf, 0])
     terms = [Springs(0 * Y, np.ones(2, np.float32)), Springs(Y, stiffness)]
-    assert Objective(terms).evaluate(Y, LATE).gradient.tolist() == [[0, 0], [1, 1]]
+    assert Objective(terms).evaluate(Y, LATE).slope.gradient.tolist() == [
+        [0, 0],
+        [1, 1],
+    ]

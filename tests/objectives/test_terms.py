@@ -7,6 +7,7 @@ from jitsne._neighbors import Distinct
 from jitsne._objectives import ObjectiveSettings, fitting_objective
 from jitsne._objectives.terms import Objective, Term
 from jitsne._optimize.phase import Phase
+from jitsne._optimize.steps import Slope
 from jitsne._pipeline import Run, find_affinities
 from jitsne._runtime.threads import SERIAL, Backlog
 
@@ -17,8 +18,8 @@ class Bowl(Term):
     def __init__(self, stiffness, period=1):
         self._stiffness, self._period = stiffness, period
 
-    def add_gradient(self, base, points, phase):
-        return base + self._stiffness * points
+    def slope(self, points, phase):
+        return Slope(self._stiffness * points, np.full(len(points), self._stiffness))
 
     def loss(self, points):
         return self._stiffness * (points**2).sum() / 2
@@ -33,8 +34,9 @@ def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
     points, backlog = np.empty((1, 1), np.float32), Backlog(SERIAL)
     for place, phase in enumerate([first] * 6 + [second] * 2, start=1):
         points[:] = place
-        gradient, loss = objective(points, phase, backlog)
+        (gradient, stiffness), loss = objective(points, phase, backlog)
         gradients.append(gradient.item())
+        assert stiffness.item() == 111
         assert loss() == pytest.approx(111 * place**2 / 2 + 0.25)
     # Each digit is the place at which one term was last summed.
     assert gradients == [111, 112, 133, 134, 555, 556, 777, 778]
@@ -52,5 +54,7 @@ def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
         )
         for added in ([], [Bowl(0.01)])
     )
-    np.testing.assert_allclose(summed.gradient - plain.gradient, 0.01 * Y, atol=1e-6)
+    np.testing.assert_allclose(
+        summed.slope.gradient - plain.slope.gradient, 0.01 * Y, atol=1e-6
+    )
     assert summed.loss() - plain.loss() == pytest.approx(0.005 * (Y**2).sum(), 1e-5)

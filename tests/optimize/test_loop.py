@@ -2,28 +2,43 @@ import numpy as np
 import pytest
 
 from jitsne._optimize.growth import Growth
-from jitsne._optimize.loop import MAX_STEP, Evaluation, optimize
-from jitsne._optimize.phase import Phase
+from jitsne._optimize.loop import Evaluation, optimize
+from jitsne._optimize.phase import Phase, Thrift
+from jitsne._optimize.steps import MAX_STEP, Slope
 from jitsne._runtime.threads import SERIAL
 
 TARGET = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32)
+STIFFNESS = np.linspace(1, 9, 30, dtype=np.float32)
 
 
 def bowl(points, phase, backlog):
     backlog.flush()
     gap = points - TARGET
-    return Evaluation(gap, lambda: float((gap**2).sum() / 2))
+    return Evaluation(
+        Slope(gap, STIFFNESS), lambda: float(((points - TARGET) ** 2).sum() / 2)
+    )
 
 
-@pytest.mark.parametrize("lookahead", [0, 0.5])
-def test_steps_follow_the_rule_of_momentum_and_gains(lookahead):
+def test_steps_follow_the_rule_of_momentum_and_gains():
     points = np.zeros_like(TARGET)
-    optimize(bowl, points, [Phase(12, 0.3, 0.5, lookahead=lookahead)], SERIAL)
+    optimize(bowl, points, [Phase(12, 0.3, 0.5)], SERIAL)
     wanted, velocity, gains = np.zeros((30, 2)), np.zeros((30, 2)), np.ones((30, 2))
     for _ in range(12):
         gradient = wanted - TARGET
         gains = np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8)
-        change = -0.5 * velocity - 0.3 * gains * gradient
+        velocity = 0.5 * velocity - 0.3 * gains * gradient
+        wanted += velocity
+    np.testing.assert_allclose(points, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("lookahead", [0, 0.5])
+def test_the_fast_schedules_steps_are_divided_by_each_points_stiffness(lookahead):
+    points = np.zeros_like(TARGET)
+    rule = {"thrift": Thrift(0, 1, 1), "lookahead": lookahead, "least_stiffness": 15}
+    optimize(bowl, points, [Phase(12, 0.3, 0.5, **rule)], SERIAL)
+    wanted, velocity = np.zeros((2, 30, 2))
+    for _ in range(12):
+        change = -0.5 * velocity - 0.3 * (wanted - TARGET) / (STIFFNESS[:, None] + 0.5)
         velocity += change
         wanted += velocity + lookahead * change
     np.testing.assert_allclose(points, wanted, atol=1e-5)
@@ -61,20 +76,20 @@ def test_stopping_is_checked_every_fifty_iterations(phase, iterations):
     )
 
 
-def test_the_loss_curve_has_each_check_and_the_end_of_each_phase():
+def test_the_loss_curve_has_each_check_and_the_ends_of_the_early_and_the_late_phases():
     losses = []
 
     def observe(state):
         losses.append(float(((state.points - TARGET) ** 2).sum() / 2))
 
-    phases = [Phase(70, 1e-4, 0.5), Phase(40, 1e-4, 0.5)]
+    phases = [Phase(n, 1e-4, 0.5, is_early=n > 30) for n in (35, 35, 20, 20)]
     curve = optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe).loss_curve
     assert curve == tuple((at, losses[at]) for at in (49, 69, 99, 109))
     assert optimize(bowl, np.zeros_like(TARGET), phases, SERIAL).loss_curve == curve
 
 
 def test_an_observer_that_need_not_see_all_sees_the_checks_and_the_ends():
-    seen, phases = [], [Phase(70, 1e-4, 0.5), Phase(40, 1e-4, 0.5)]
+    seen, phases = [], [Phase(n, 1e-4, 0.5, is_early=n > 30) for n in (35, 35, 20, 20)]
 
     def observe(state):
         seen.append(state.iteration)

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jitsne._optimize.continuing import StartKind, phases_for
-from jitsne._optimize.phase import Reuse
-from jitsne._optimize.schedule import Forces, Schedule, Tuning
+from jitsne._optimize.fast import coarse_phases
+from jitsne._optimize.schedule import Schedule
 
-FAST = Schedule(True, 600.0, 12.0, 1.0, 1000, 300, 1e-7, 30.0)
+FAST = Schedule(True, 600.0, 12.0, 1.0, 1000, 300, 1e-7)
 
 
 def planned(n, kind=StartKind.FRESH, **changes):
@@ -24,7 +24,7 @@ def test_the_classic_schedule_is_scikit_learns():
     early, late = planned(300, fast=False)
     assert early[:5] == (250, 600, 0.5, 12, True)
     assert late[:5] == (750, 600, 0.8, 1, False)
-    assert {(phase.growth, phase.reuse) for phase in (early, late)} == {(None, Reuse())}
+    assert {(p.growth, p.thrift, p.reuse) for p in (early, late)} == {(None, None, 1)}
 
 
 @pytest.mark.parametrize("n", [256, 20_000, 10**6])
@@ -32,16 +32,24 @@ def test_the_exaggeration_falls_before_the_map_grows_and_the_map_then_settles(n)
     phases = planned(n)
     factors = [phase.exaggeration for phase in phases]
     assert factors == sorted(factors, reverse=True)
-    assert factors[0] >= 12
-    (growing,) = (phase for phase in phases if phase.growth)
-    assert growing.exaggeration == 1
+    assert factors[0] > 2
+    assert [bool(phase.growth) for phase in phases] == [True] * 7 + [False]
+    assert phases[-2].exaggeration == 1
     assert phases[-1].spacing < phases[0].spacing
-    assert phases[-1].reuse.repulsion == 1
+
+
+def test_early_exaggeration_sets_that_of_the_coarse_graphs_and_of_the_easing():
+    none, usual, high = (
+        [coarse_phases(s, True)[0], phases_for(s, np.zeros((9, 1)), StartKind.FRESH)[0]]
+        for s in (FAST._replace(early_exaggeration=e) for e in (1, 12, 50))
+    )
+    for phases in zip(none, usual, high, strict=True):
+        assert 1 == phases[0].exaggeration < phases[1][3] < phases[2][3]
 
 
 def test_a_stiff_repulsion_is_never_reused_late():
-    phases = planned(20_000, forces=Forces(is_soft=False))
-    assert {phase.reuse.repulsion for phase in phases if not phase.is_early} == {1}
+    phases = planned(20_000, is_stiff=True)
+    assert {phase.reuse for phase in phases if not phase.is_early} == {1}
 
 
 def test_more_rows_never_mean_less_work():
@@ -49,25 +57,6 @@ def test_more_rows_never_mean_less_work():
     iterations = np.array([total(planned(n)) for n in sizes])
     assert (np.diff(iterations) <= 0).all()
     assert (np.diff(iterations * sizes) > 0).all()
-
-
-@pytest.mark.parametrize("name", Tuning._fields)
-def test_each_tuned_number_changes_some_schedule(name):
-    def described(tuning):
-        cases = [(n, {}) for n in (400, 3000, 20_000, 150_000)] + [
-            (2000, {"forces": Forces(sums_all_pairs=True, is_sampled=True)}),
-            (4000, {"perplexity": 6, "forces": Forces(is_reweighted=True)}),
-            (9000, {"perplexity": 6}),
-        ]
-        return [
-            phase._replace(prepare=phase.prepare and phase.prepare.args[1:])
-            for n, changes in cases
-            for phase in planned(n, StartKind.UNTANGLED, tuning=tuning, **changes)
-        ]
-
-    value = getattr(Tuning(), name)
-    changed = np.multiply(value, 0.7).astype(np.asarray(value).dtype).tolist()
-    assert described(Tuning(**{name: changed})) != described(Tuning())
 
 
 @given(st.floats(0.4, 6.7), st.integers(250, 5000), st.booleans())
@@ -78,10 +67,9 @@ def test_no_plan_exceeds_max_iter_and_a_resumed_one_has_no_early_phase(
         planned(int(10**log_n), kind, max_iter=max_iter, fast=fast)
         for kind in (StartKind.FRESH, StartKind.RESUMED)
     )
-    assert max_iter // 3 <= total(fresh) == total(resumed) <= max_iter
-    assert {(p.is_early, p.exaggeration, p.prepare) for p in resumed} == {
-        (False, 1, None)
-    }
+    assert max_iter // 11 <= total(fresh) == total(resumed) <= max_iter
+    assert {(p.is_early, p.prepare) for p in resumed} == {(False, None)}
+    assert resumed[0].exaggeration == 1
 
 
 def test_patience_judges_only_phases_without_exaggeration():

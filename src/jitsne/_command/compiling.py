@@ -5,16 +5,34 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from .. import metrics
-from .._affinities import Edges
-from .._affinities.coarse import coarsen
 from .._affinities.symmetrizing import FEW_EDGES
 from .._estimator import TSNE
 from .._graph import affinity_matrix
+from .._input import checked_input
+from .._neighbors import Purpose, build_search
+from .._neighbors.inverted_file.paths import promising
+from .._neighbors.scanning import ScanSearch
+from .._neighbors.stores.shortlists import Shortlists
+from .._neighbors.stores.tiles import Tiles
 from .._runtime.jit import cache_folder, require_compiler
 from .._runtime.threads import SERIAL
 
 # Enough rows for an inverted file, a mesh, and bytes in place of floats.
 _ROWS = 6000
+
+
+def _search_symmetrically(X: np.ndarray) -> None:
+    """Run the kernels that only a search of far more rows would."""
+    search = build_search(checked_input(X), 31, "auto", SERIAL, Purpose.GRAPH)
+    assert isinstance(search, ScanSearch)
+    tiles, one = (
+        getattr(search.store, "tiles", search.store),
+        np.zeros((1, 1), np.int32),
+    )
+    assert isinstance(tiles, Tiles)
+    lists = Shortlists.empty(tiles.indices.size, 8, are_shared=True)
+    tiles.exchange(lists, X[:1].astype(np.float32), one, one[0])
+    promising(tiles, lists, one[0], one, 1)
 
 
 def compile_defaults() -> str:
@@ -40,7 +58,8 @@ def compile_defaults() -> str:
         tsne = TSNE(method=method, max_iter=250, progress=False).fit(X)
         tsne.transform(1.01 * X[:50])
         metrics.neighbor_recall(X, tsne.embedding_, sample_size=50)
-    # So many edges are symmetrised as those of a million rows are, and then coarsened.
-    P = affinity_matrix(narrow, perplexity=FEW_EDGES / _ROWS / 3 + 1, neighbors="exact")
-    coarsen(Edges.of(P), 100, SERIAL)
+    # So many edges are symmetrised as those of a million rows are.
+    affinity_matrix(narrow, perplexity=FEW_EDGES / _ROWS / 3 + 1, neighbors="exact")
+    for X in narrow, wide:
+        _search_symmetrically(X)
     return folder

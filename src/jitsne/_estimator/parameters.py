@@ -235,7 +235,8 @@ class Parameters:
             patience=int(self.n_iter_without_progress),
             min_gradient_norm=float(self.min_grad_norm),
             is_summed=self.objective == "sne",
-            is_stiff=objective.dof > 1,
+            dof=objective.dof,
+            perplexity=max(affinities.perplexities),
             is_sampled=self._repulsion.samples(n, self.n_components) and not is_exact,
         )
         reweighting = Reweighting(float(self.supervision), float(self.density), labels)

@@ -85,9 +85,8 @@ class ScanSearch:
         if not cells or not cells.probes:
             return store.scan(points, k)
         probes = cells.probes
-        # The audit has vouched for fewer neighbours.
-        if k > cells.k + 1 and cells.goal.holds_beyond:
-            probes, rows = min(probes * k // cells.k, cells.count), None
+        if k > cells.k + 1:  # The audit has vouched for fewer neighbours.
+            probes, rows = cells.probes_beyond(k), None
         probed, centres = cells.nearest(points, probes, rows)
         indices, measured = store.scan(points, k, probed)
         short = np.flatnonzero(cells.is_doubtful(measured, centres))

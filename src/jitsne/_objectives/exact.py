@@ -58,7 +58,7 @@ class _ExactObjective(Term):
         self._P, self._threads = P, threads
 
     def forces(self, Y: Doubles, exaggeration: float = 1.0) -> tuple[Doubles, Doubles]:
-        """The gradient, and the stiffness of each point's attraction."""
+        """The gradient, and each point's stiffness."""
         raise NotImplementedError
 
     def _over_blocks(self, task: Callable[[slice], Any]) -> list[Any]:
@@ -80,7 +80,8 @@ class _PairObjective(_ExactObjective):
         self._formula = formula
 
     def forces(self, Y: Doubles, exaggeration: float = 1.0) -> tuple[Doubles, Doubles]:
-        (attraction, repulsion), pulls = np.empty((2, *Y.shape)), np.empty(len(Y))
+        attraction, repulsion = np.empty((2, *Y.shape))
+        pulls, pushes = np.empty((2, len(Y)))
 
         def sum_forces(rows: slice) -> float:
             pull, potential, push = self._formula.pair.terms(
@@ -88,12 +89,13 @@ class _PairObjective(_ExactObjective):
             )
             pull = self._P[rows] * pull
             attraction[rows], pulls[rows] = _springs(pull, Y, rows), pull.sum(axis=1)
-            repulsion[rows] = _springs(push, Y, rows)
+            repulsion[rows], pushes[rows] = _springs(push, Y, rows), push.sum(axis=1)
             return potential.sum()
 
         potential = max(sum(self._over_blocks(sum_forces)), _TINY)
         Z = z_of(self._formula.normalizer, potential)
-        return 4 * (exaggeration * attraction - repulsion / Z), 4 * exaggeration * pulls
+        gradient = 4 * (exaggeration * attraction - repulsion / Z)
+        return gradient, 4 * (exaggeration * pulls + pushes / Z)
 
 
 class ExactKLDivergence(_PairObjective):

@@ -24,15 +24,13 @@ from .terms import RunningSum, Term
 # neighbour out of their cluster. A sampled force is therefore clipped to move a point
 # by at most this far along an axis, in the map's units. A guess.
 _MOST_SAMPLED_STEP = 0.3
-# A point's stiffness is this share of its potential, over Z. That stands for the sum of
-# its pushes, without which a reused repulsion makes crowded points oscillate.
-_STIFF_SHARE = 0.15
 
 
 @kernel
 def _add_normalized(
     normalizer: Normalizer,
     limit: np.float32,
+    crowding: np.float32,
     parts: Doubles,
     repulsion: Repulsion,
     base: Slope,
@@ -42,7 +40,7 @@ def _add_normalized(
     """Its arrays are flat, so that the loops are compiled to vectors."""
     start, stop = span_of(chunk)
     factor = np.float32(4 / z_of(normalizer, total_of(parts)))
-    share, width = np.float32(_STIFF_SHARE) * factor, len(base[0]) // len(base[1])
+    share, width = crowding * factor, len(base[0]) // len(base[1])
     for at in range(np.uint64(start * width), np.uint64(stop * width)):
         pushed = within(factor * repulsion.force[at], limit)
         out.gradient[at] = base.gradient[at] - pushed
@@ -78,7 +76,7 @@ class MutualRepulsion(Term):
             if self._settings.samples(n, dimensions)
             else np.inf
         )
-        arguments = normalizer, limit, repeller.parts, *flat
+        arguments = normalizer, limit, np.float32(phase.crowding), repeller.parts, *flat
         adding = Stage(_add_normalized, n, light_chunk(n), *arguments)
 
         def update() -> None:

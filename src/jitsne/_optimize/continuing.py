@@ -116,4 +116,7 @@ def phases_for(
     late = [phase for phase in phases if not phase.is_early]
     iterations = sum(p.iterations for p in phases) - sum(p.iterations for p in late[1:])
     late[0] = late[0]._replace(iterations=iterations, prepare=None)
-    return _keeping_size(late, initial) if start is StartKind.FINISHED else late
+    if start is StartKind.RESUMED:
+        return late
+    late = [phase._replace(exaggeration=settings.exaggeration) for phase in late]
+    return _keeping_size(late, initial)

@@ -1,17 +1,20 @@
 """The phases of the fast schedule, which docs/design.md explains."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from .._runtime.types import Floats
-from .extent import radius_of
+from .extent import radius_of, reopen
 from .growth import Growth
 from .phase import FINE_SPACING, Phase
 from .schedule import Schedule
 
 # The exaggeration eases in so many steps.
 _STEPS = 6
+# A map that the exaggeration has shrunk below this radius is scaled up to it. A guess.
+_LEAST_RADIUS = 0.01
 # A group with hardly an edge would fly out of a coarse map, and ask for a huge mesh.
 # This `Phase.least_stiffness` is a tenth of a usual group's stiffness.
 _COARSE_STIFFNESS = 0.4
@@ -34,8 +37,11 @@ def _usual(settings: Schedule) -> Phase:
         settings.pace * tuning.rate,
         tuning.momentum[settings.is_sampled],
         settings.exaggeration,
-        thrift=tuning.thrift,
+        thrift=tuning.thrift._replace(lightening=1.0)
+        if settings.is_stiff
+        else tuning.thrift,
         reuse=tuning.reuse - settings.is_stiff,
+        crowding=tuning.crowding[settings.is_stiff],
         lookahead=tuning.lookahead,
         restart=False,
     )
@@ -72,11 +78,11 @@ def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
 def _cooled(phases: list[Phase], settings: Schedule) -> list[Phase]:
     """With ever shorter steps in the late phases, so that a sample's noise settles.
 
-    A stiff kernel also ends on larger samples, which a fine spacing asks for.
+    A stiff map also ends on larger samples, which a fine spacing asks for.
     """
     *early, growing, settling = phases
     half = growing._replace(iterations=growing.iterations // 2)
-    last = [half, settling]
+    last = [half._replace(prepare=None), settling]
     if settings.is_stiff:
         last = [phase._replace(spacing=FINE_SPACING) for phase in last]
     return early + [
@@ -92,18 +98,23 @@ def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     radius, rows = tuning.grown_radius
     radius *= effort**0.5 * (1 + len(initial) / rows) ** 0.25
     wanted = radius / max(radius_of(initial), 1)
-    growth = Growth(max(wanted, 2) ** (1 / (easing + growing)) - 1)
+    growth = Growth(max(wanted, 1) ** (1 / (easing + growing)) - 1)
     usual = _usual(settings)
     powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS
     early = usual._replace(growth=growth, spacing=tuning.spacing, reuse=usual.reuse + 1)
-    momentum, loosening = tuning.settling
     phases = [
         *_easing(settings, early, easing, powers),
-        usual._replace(iterations=growing, growth=growth, spacing=tuning.spacing),
+        usual._replace(
+            iterations=growing,
+            growth=growth,
+            spacing=tuning.spacing,
+            prepare=partial(reopen, initial, _LEAST_RADIUS),
+        ),
         usual._replace(
             iterations=settling,
-            momentum=momentum,
-            exaggeration=loosening * settings.exaggeration,
+            momentum=tuning.settling_momentum,
+            exaggeration=(1 - tuning.loosening[settings.is_stiff] / effort**2)
+            * settings.exaggeration,
         ),
     ]
     return _cooled(phases, settings) if settings.is_sampled else phases

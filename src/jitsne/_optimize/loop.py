@@ -106,9 +106,9 @@ def optimize(
         is_at_rest = (
             reason == "gradient" and not phase.prepare and float(np.ptp(points)) > 1
         )
+        backlog.flush()
         if phase.restart:
             gains[:], velocity[:] = 1, 0
-        backlog.flush()
         if phase.prepare:
             phase.prepare(points)
         followed, earlier_checks = None, len(curve)

@@ -42,6 +42,9 @@ class Phase(NamedTuple):
     lookahead: float = 0.0
     # This over n is added to each stiffness, for a point that is near no other.
     least_stiffness: float = 0.01
+    # This share of a point's potential stands for the sum of its pushes in its
+    # stiffness. Without it, a reused repulsion makes crowded points oscillate.
+    crowding: float = 0.15
     restart: bool = True  # True forgets the velocity and gains of the phase before.
     prepare: Callable[[Floats], None] | None = None  # It changes the map at the start.
     # The map is at this share of its full size, and so are the targets of springs.

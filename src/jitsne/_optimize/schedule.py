@@ -8,6 +8,9 @@ from .phase import Thrift
 LARGEST_EXAGGERATION = 1e6
 # SNE's forces grow with distance and don't shrink with n, so its rate is fixed.
 _SNE_LEARNING_RATE = 0.1
+# Below either of these a map is stiff. At a perplexity of 8, reusing the repulsion
+# triples the loss of 120 rows.
+_SOFT_PERPLEXITY, _SOFT_ROWS = 20, 500
 
 
 class Tuning(NamedTuple):
@@ -35,19 +38,24 @@ class Tuning(NamedTuple):
     # The second is for a sampled repulsion, whose noise a higher one would pile up.
     momentum: tuple[float, float] = (0.92, 0.8)
     lookahead: float = 0.3
-    # The momentum of the settling, and its factor on the attraction. At 1, thin
-    # manifolds lose 0.004 of their recall.
-    settling: tuple[float, float] = (0.5, 0.95)
+    # The `Phase.crowding`, and that of a stiff map.
+    crowding: tuple[float, float] = (0.15, 0.5)
+    settling_momentum: float = 0.5
+    # The settling weakens the attraction by this share over the squared effort. The
+    # second is for a stiff map. At 0, a thin manifold loses 0.004 of its recall, and a
+    # map of low perplexity 0.01.
+    loosening: tuple[float, float] = (0.06, 0.2)
     # For (r, m), scaling alone would take n rows to the radius r (1 + n / m) ** 0.25.
     # With more, the KL divergence still falls, but the mesh takes longer.
     grown_radius: tuple[float, int] = (103.0, 80_000)
-    # Half of the edges are light. Weakening them adds 0.003 to the recall.
+    # Half of the edges are light. Weakening them adds 0.003 to the recall, except in a
+    # stiff map, which does without.
     thrift: Thrift = Thrift(light=0.25, lightening=0.6, period=2)
     # The `Phase.spacing` before the settling, which undoes its error.
     spacing: float = 0.65
-    # The `Phase.reuse`. It is one more in the easing, and one less for a stiff kernel.
+    # The `Phase.reuse`. It is one more in the easing, and one less for a stiff map.
     reuse: int = 2
-    # The factor on the iterations for a stiff kernel.
+    # The factor on the iterations for a stiff map.
     stiff_effort: float = 1.4
     # Under a sampled repulsion, the factors on the rate in each half of the growth, and
     # in the settling.
@@ -67,7 +75,8 @@ class Schedule(NamedTuple):
     # The share of its full step that the fast schedule takes at this learning rate.
     pace: float = 1.0
     is_sampled: bool = False  # Whether the repulsion has a sample's noise.
-    # Whether the kernel has light tails, under which the repulsion changes quickly.
+    # Whether a few near points make up most of each one's repulsion, which then changes
+    # too quickly to be reused.
     is_stiff: bool = False
     tuning: Tuning = Tuning()
 
@@ -85,7 +94,8 @@ class Schedule(NamedTuple):
         min_gradient_norm: float,
         is_summed: bool,
         is_sampled: bool,
-        is_stiff: bool,
+        dof: float,
+        perplexity: float,
     ) -> "Schedule":
         """`kind` is "fast", "classic" or "auto". A rate of None is chosen here.
 
@@ -102,4 +112,9 @@ class Schedule(NamedTuple):
         rate = stable if learning_rate is None else learning_rate
         limits = max_iter, patience, min_gradient_norm
         pace = min(rate / stable, 1.0)
-        return cls(fast, rate, early, exaggeration, *limits, pace, is_sampled, is_stiff)
+        is_stiff = dof > 1 or perplexity < _SOFT_PERPLEXITY or n < _SOFT_ROWS
+        # The Gaussian kernel makes maps that are no larger than the coarse one.
+        tuning = Tuning(grown_radius=(0.0, 1)) if is_summed else Tuning()
+        return cls(
+            fast, rate, early, exaggeration, *limits, pace, is_sampled, is_stiff, tuning
+        )

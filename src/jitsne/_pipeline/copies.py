@@ -18,6 +18,8 @@ from .stages import SHORT_LIST
 _DISC = 0.15
 # The disc of fewer copies than this is narrower than the usual gap between two dots.
 _MANY = 8
+# The share of the way to the nearest other row that a disc may fill.
+_FILLED = 0.8
 # So many copies would be each other's only neighbours at the default perplexity.
 _ISLAND = 30
 # A row is remote if its nearest neighbour is this many times as far from it as its
@@ -56,9 +58,12 @@ def _disc_radii(points: Floats, copies: Copies) -> Doubles:
 
 
 def _room(points: Floats, rows: Integers) -> Doubles:
-    """The distance from each of these rows to the nearest other."""
+    """The widest discs around these rows that cover no other row, nor each other."""
     tree = KDTree(points, 64, compact_nodes=False, balanced_tree=False)
-    return tree.query(points[rows], [2])[0][:, 0]
+    to_any, to_disc = (
+        t.query(points[rows], [2])[0] for t in (tree, KDTree(points[rows]))
+    )
+    return _FILLED * np.minimum(to_any, to_disc / 2)[:, 0]
 
 
 class Crowds(NamedTuple):
@@ -99,14 +104,14 @@ class Crowds(NamedTuple):
     def restore(self, points: Floats) -> Floats:
         """The map of all rows. Copies lie on a sunflower's spiral, so that they show.
 
-        A disc of many copies reaches at most halfway to the nearest other row.
+        A disc of many copies shrinks until it covers no other row.
         """
         if self.copies is None:
             return points
         groups, radii = self.copies.groups, _disc_radii(points, self.copies)
         sizes, order = np.bincount(groups), groups.argsort(kind="stable")
         if len(many := np.flatnonzero(sizes >= _MANY)):
-            radii[many] = np.minimum(radii[many], _room(points, many) / 2)
+            radii[many] = np.minimum(radii[many], _room(points, many))
         ranks = np.empty(len(groups))
         ranks[order] = ranks_in_runs(groups[order])
         radii = (radii / np.sqrt(np.maximum(sizes - 1, 1)))[groups] * np.sqrt(ranks)

@@ -56,6 +56,8 @@ def untangled(
     threads: Threads,
 ) -> Floats:
     """The map that grows from `points`, with its clusters formed and a radius of 5+."""
+    if not (points != points[0]).any():  # Equal rows were asked to start as one.
+        return points
     repulsion = objective.repulsion.on_coarse_graph(*points.shape)
     objective = objective._replace(name="kl", repulsion=repulsion)
 

@@ -35,8 +35,7 @@ class Goal(NamedTuple):
     weights: np.ndarray
     audited: int = _AUDITED_ROWS
     fewest_probes: int = 1
-    # Whether a query for more neighbours must meet the goal too, by more probes.
-    holds_beyond: bool = True
+    is_for_map: bool = False
     # This share of the queries, whose neighbours reach farthest beyond their cells, try
     # again. They miss the most, and would be lone dots in a map.
     retried: float = 0.0
@@ -52,7 +51,7 @@ class Goal(NamedTuple):
                 weights,
                 _AUDITED_FOR_MAP,
                 _FEWEST_FOR_MAP,
-                False,
+                True,
                 _RETRIED,
             )
         # These leave a margin for a recall of 0.95 on all rows, or 0.9 on large input.

@@ -40,6 +40,10 @@ _MOST_SYMMETRIC_CANDIDATES, _MOST_SYMMETRIC_NEIGHBORS = 2.5, 200
 # A stored row chooses its probes among the cells around its own: so many that they hold
 # this share of the nearer half of its probes, but no more than the second number.
 _REACHED_SHARE, _MOST_AROUND = 0.99, 1500
+# Only a search for a map does that among up to this many cells.
+_FEW_CELLS = 1024
+# The multiplications that a row may spend on its full list, in about 20 microseconds.
+_SAMPLED_WORK = 6e5
 # A query that tries again scans all centres, so fewer do among more than this many.
 _CHEAP_CENTRES = 4000
 
@@ -97,7 +101,9 @@ class InvertedFile:
                 self.symmetric_probes = needed
         self._around: Integers | None = None
         used = self.symmetric_probes or self.probes
-        if used and len(audited) and not self._has_hub_cell:
+        # A stored row may then find other neighbours than a new one that equals it.
+        may_differ = goal.is_for_map or count > _FEW_CELLS
+        if may_differ and used and len(audited) and not self._has_hub_cell:
             self._around = self._cells_around(audited, used, threads)
         self._usual_reach = np.inf
         if goal.retried and self.probes and len(audited):
@@ -130,6 +136,17 @@ class InvertedFile:
             lambda a, b: scan(self._centres[a:b], width)[0], self.count, 128
         )
         return np.concatenate(parts)
+
+    def probes_beyond(self, k: int) -> int:
+        """The probes for more neighbours than the audit has vouched for."""
+        assert self.probes
+        probes = self.probes * k // self.k
+        if self.goal.is_for_map:
+            # Only a few rows ask, for the loss. Those of tiny clusters have their far
+            # neighbours all over, and those of embeddings have many probes already.
+            affordable = int(self.count * _SAMPLED_WORK / self.store.work)
+            probes = max(affordable, self.probes if self.symmetric_probes else probes)
+        return min(probes, self.count)
 
     @staticmethod
     def _reaches(measured: Floats, centres: Floats) -> Doubles:
