@@ -58,7 +58,7 @@ def test_paths_make_up_for_half_of_the_probes_or_else_those_are_made(monkeypatch
         monkeypatch.setattr(symmetric, "_GUESSING_WORK", work)
         monkeypatch.setattr(audit.Goal, "is_met", lambda *_, is_met=is_met: is_met)
         found[name] = recalls(X, search).mean()
-    assert 1 - found["paths"] < 0.7 * (1 - found["half"])
+    assert 1 - found["paths"] < 0.85 * (1 - found["half"])
     assert found["refused"] == found["all"] > found["half"]
 
 

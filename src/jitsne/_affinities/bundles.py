@@ -86,7 +86,9 @@ def _sort_edges(
             light, heavy = light + LANES * (not is_heavy), heavy + LANES * is_heavy
 
 
-def _arranged(lengths: Integers, first: int, places: Integers) -> tuple[Integers, ...]:
+def _arranged(
+    lengths: Integers, first: int, places: Integers
+) -> tuple[Integers, Integers]:
     """The bundles' rows, and their offsets from `first` on. It fills `places`."""
     n = len(lengths)
     # A key holds the length above the row, so one sort gives the longest rows first.

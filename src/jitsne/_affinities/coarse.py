@@ -88,7 +88,7 @@ def _join(
     columns: Integers,
     weights: Floats,
     lengths: Integers,
-) -> int:
+) -> np.int64:
     """Sum the edges from some groups to each other group, and return their number.
 
     Group g has the rows `members[bounds[g] : bounds[g + 1]]`. Its edges are written to

@@ -27,7 +27,7 @@ _FULL_UP_TO, _SHORT_FROM = 5000, 20_000
 # graph fall apart.
 _USUAL, _FEWEST_KEPT = 91, 31
 # A longer list keeps this share of its further neighbours, for whose sake the
-# perplexity was raised. With a third, the map loses some of its global shape.
+# perplexity was raised. With a third, the map loses numbers of its global shape.
 _KEPT_BEYOND = 0.6
 # The distances' growth is measured between these shares of the list's length.
 _MARKS = (8 / 27, 4 / 9, 2 / 3, 1)
@@ -106,7 +106,7 @@ class Sample(NamedTuple):
 
         log 2n - sum_j p_j|i log p_j|i - sum_j p_j|i H(p_j|i / (p_j|i + p_i|j)),
 
-        where H is the binary entropy. For the last sum, every other row draws one
+        where H is the binary entropy. For the last sum, each row draws one
         neighbour j, which is searched too.
         """
 
@@ -117,12 +117,12 @@ class Sample(NamedTuple):
 
         n, rng = X.shape[0], np.random.default_rng(0)
         rows = np.sort(rng.choice(n, min(_SAMPLED_ROWS, n), replace=False))
-        (columns, weights), some = conditionals(rows), np.arange(0, len(rows), 2)
+        (columns, weights), numbers = conditionals(rows), np.arange(len(rows))
         # Evenly spaced draws give near and far neighbours their exact shares.
-        draws = (rng.permutation(len(some))[:, None] + 0.5) / len(some)
-        drawn = some, (weights[some].cumsum(axis=1) > draws).argmax(axis=1)
+        draws = (rng.permutation(len(numbers))[:, None] + 0.5) / len(numbers)
+        drawn = numbers, (weights.cumsum(axis=1) > draws).argmax(axis=1)
         theirs, chances = conditionals(columns[drawn])
-        back = (chances * (theirs == rows[some, None])).sum(axis=1, dtype=float)
+        back = (chances * (theirs == rows[:, None])).sum(axis=1, dtype=float)
         shares = back / (back + weights[drawn])
         own = entr(weights).sum(axis=1, dtype=float).mean()
         entropy = math.log(2 * n) + own - (entr(shares) + entr(1 - shares)).mean()

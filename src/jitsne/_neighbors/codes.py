@@ -29,7 +29,7 @@ MOST_BYTES = 1 << 15
 # on a distance holds despite float32's rounding. A guess.
 _ROUNDING = 1e-4
 # Of a word's four codes, the first two belong to one half of a dot product.
-_IN_FIRST_HALF = np.resize(np.float32([1, 1, 0, 0]), LANES)
+_IN_FIRST_HALF = np.resize(np.array([1, 1, 0, 0], np.float32), LANES)
 
 # The positions of the four words that follow a point's codes.
 STEP, NORM, CODE_SUMS, ERROR = range(4)

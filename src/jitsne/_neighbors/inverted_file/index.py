@@ -153,7 +153,7 @@ class InvertedFile:
         """Each query's distance to its tenth neighbour, over that to its last cell."""
         return measured[:, :11][:, -1] / (centres[:, -1].astype(float) + 1e-300)
 
-    def is_doubtful(self, measured: Floats, centres: Floats) -> Integers:
+    def is_doubtful(self, measured: Floats, centres: Floats) -> np.ndarray:
         """Which queries should try more cells, given the distances that they found."""
         is_far = self._reaches(measured, centres) > self._usual_reach
         return is_far | np.isinf(measured[:, -1])

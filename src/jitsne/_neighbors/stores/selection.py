@@ -6,7 +6,7 @@ heaps. The k-th smallest of the heaps' minima bounds the k-th distance, and only
 1.4 k rows lie within that bound.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Pending(NamedTuple):
 
 
 @inline
-def _bound(pending: Pending, start: int, stop: int, k: int, limit: np.float32) -> int:
+def _bound(pending: Pending, start: Any, stop: Any, k: int, limit: np.float32) -> int:
     """The bits of a limit, no higher than `limit`, below which k held distances lie."""
     minima = pending.minima
     for heap in range(0, len(minima), TILE_ROWS):
@@ -82,7 +82,7 @@ def _bound(pending: Pending, start: int, stop: int, k: int, limit: np.float32) -
 
 
 @inline
-def _sift(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
+def _sift(pending: Pending, lists: Shortlists, query: int) -> None:
     """Offer a query's held distances to its list."""
     slot = np.uint32(query % BATCH)
     start, count = slot * _HELD_ROWS, pending.counts[slot]
@@ -93,8 +93,8 @@ def _sift(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
     marks, words = pending.marks, np.uint64(0)
     for first in range(start, stop, 64):
         near = 0
-        for at in range(0, 64, TILE_ROWS):
-            near |= bits_below(load(distances, first + at, TILE), limit) << at
+        for bit in range(0, 64, TILE_ROWS):
+            near |= bits_below(load(distances, first + bit, TILE), limit) << bit
         near &= (1 << (stop - first)) - 1 if first + 64 > stop else -1
         marks[words, 0], marks[words, 1] = near, first - start
         words += np.uint64(near != 0)
@@ -110,7 +110,7 @@ def _sift(pending: Pending, lists: Shortlists, query: np.uint32) -> None:
 
 
 @inline
-def room_for(pending: Pending, query: np.uint32) -> int:
+def room_for(pending: Pending, query: int) -> int:
     """The flat place for a query's distances to its next run of tiles."""
     slot = query % np.uint32(BATCH)
     return slot * _HELD_ROWS + pending.counts[slot] * TILE_ROWS
@@ -118,7 +118,7 @@ def room_for(pending: Pending, query: np.uint32) -> int:
 
 @inline
 def hold(
-    pending: Pending, lists: Shortlists, query: np.uint32, start: int, stop: int
+    pending: Pending, lists: Shortlists, query: int, start: int, stop: int
 ) -> None:
     """Take note of those distances. They are sifted at the end, or for want of room."""
     slot = query % np.uint32(BATCH)

@@ -75,7 +75,7 @@ class Shortlists(NamedTuple):
         return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
 
 
-def offer(lists: Shortlists, query: int, distance: Any, number: int) -> None:
+def offer(lists: Shortlists, query: Any, distance: Any, number: Any) -> None:
     """Add a candidate to a query's list, if its float32 distance is small enough."""
     raise TypeError("offer can only be called from a kernel")
 
