@@ -16,7 +16,7 @@ from jitsne import metrics, plot
 
 from . import tools
 from .data import DATA_HELP, Mnist, load
-from .quality import Quality
+from .quality import Exceptions, Quality, true_neighbors
 from .report import command_line, print_header, print_row, save
 
 OUR_REPEATS = 5  # A run of seconds is noisier than one of minutes.
@@ -66,10 +66,16 @@ def compare(case: Case, mnist: Mnist, threads: int) -> dict:
     X, maps = getattr(mnist, case.form), {}
     options = {"threads": threads, "n_components": case.dimensions}
     ours = tools.run("jitsne", X, repeats=OUR_REPEATS, **options)
-    our_quality = Quality.of(X, ours.Y)
+    our_quality, judged = (
+        Quality.of(X, ours.Y),
+        (true_neighbors(X), mnist.labels[-len(X) :]),
+    )
 
     def report(name: str, run: tools.Run, quality: Quality, is_peer: bool) -> None:
         worse = our_quality.shortfalls(quality, case.dimensions)
+        worse += Exceptions.of(ours.Y, *judged).shortfalls(
+            Exceptions.of(run.Y, *judged)
+        )
         print_row(
             case.title,
             name,

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from sklearn.neighbors import KNeighborsClassifier
 
-from jitsne import metrics
+from jitsne import metrics, neighbor_graph
 
 
 class Quality(NamedTuple):
@@ -39,6 +39,33 @@ class Quality(NamedTuple):
 
     def cells(self) -> list[str]:
         return [f"{value:.3f}" for value in self]
+
+
+class Exceptions(NamedTuple):
+    """What a reader would take for a finding, and what no mean score shows."""
+
+    strays: int
+    farthest: float
+    is_torn: bool
+
+    @classmethod
+    def of(cls, Y, true, labels=None) -> "Exceptions":
+        """`true` is from `true_neighbors`. `labels` name clusters that are whole."""
+        return cls(
+            stray_count(Y, true), farthest(Y), labels is not None and is_torn(Y, labels)
+        )
+
+    def shortfalls(self, peer: "Exceptions") -> list[str]:
+        is_worse = {
+            "strays": self.strays > peer.strays,
+            "farthest": self.farthest > max(peer.farthest, 1.5),
+            "torn": self.is_torn > peer.is_torn,
+        }
+        return [name for name, worse in is_worse.items() if worse]
+
+
+def true_neighbors(X) -> np.ndarray:
+    return neighbor_graph(X, 10, neighbors="exact").indices.reshape(-1, 10)
 
 
 def moved(before, after) -> float:

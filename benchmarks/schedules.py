@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import pyplot
 
 from jitsne import TSNE, plot
+from jitsne._optimize.phase import Thrift
 from jitsne._optimize.schedule import Tuning
 from jitsne._pipeline import Run, fit_map
 from jitsne._runtime.threads import start_threads
@@ -83,7 +84,8 @@ def sweep(kinds: dict, n: int, name: str, values: list[str]) -> None:
     for (title, make), value in itertools.product(kinds.items(), values):
         X, _ = make(n, np.random.default_rng(0))
         rows, request, settings = prepared(X)
-        tuning = Tuning(**{name: ast.literal_eval(value)})
+        given = ast.literal_eval(value)
+        tuning = Tuning(**{name: Thrift(*given) if name == "thrift" else given})
         settings = settings._replace(schedule=settings.schedule._replace(tuning=tuning))
         with start_threads(None) as threads:
             result = fit_map(rows, request, settings, Run(threads)).embedding

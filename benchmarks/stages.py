@@ -7,6 +7,7 @@ from jitsne._estimator.parameters import Parameters
 from jitsne._input import checked_input
 from jitsne._neighbors import Distinct
 from jitsne._pipeline import (
+    Crowds,
     Reweighted,
     Run,
     draft_map,
@@ -39,16 +40,15 @@ def stages(X, threads: Threads, **parameters) -> dict[str, Callable[[], object]]
 
     def neighbors():
         made["neighbors"] = search(data, settings.affinities, 0, run)
-        return made["neighbors"]
+        return made["neighbors"].neighbors
 
     def affinities():
         weights = weigh(data, made["neighbors"], settings.affinities, run)
         made["P"] = drain_to_affinities(weights, settings.affinities, run)
 
     def optimiser():
-        first = start(data, request, made["draft"], made["P"], settings, run)
-        return optimise(
-            first, Reweighted(made["P"], made["P"], made["P"]), settings, run
-        )
+        P = Reweighted(made["P"], made["P"], made["P"])
+        first = start(data, request, made["draft"], P, settings, run)
+        return optimise(first, P, settings, run, Crowds())
 
     return dict(zip(STAGES, (draft, neighbors, affinities, optimiser), strict=True))

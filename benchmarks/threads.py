@@ -25,7 +25,7 @@ _SAMPLED_FITS = """
 import sys, time, numpy
 from benchmarks.replay import Alone
 X, alone = numpy.load(sys.argv[1]), Alone(int(sys.argv[2]))
-alone.fit(X)
+alone.fit(X[:100_000])
 def sampled(start):
     while time.perf_counter() < start + float(sys.argv[3]):
         alone.fit(X)
@@ -107,6 +107,7 @@ def main() -> None:
     print(", ".join(f"{key} {1e6 * cost:.2f}" for key, cost in costs._asdict().items()))
     for n in arguments.rows:
         X = mnist.components[np.random.default_rng(0).permutation(70_000)[:n]]
+        X = X if n <= len(X) else mnist.mixed(n)[0]
         real = [1, *(count for count in arguments.counts if count <= cores)]
         seconds(X, cores)
         times = [[seconds(X, count) for count in real] for _ in range(repeats)]

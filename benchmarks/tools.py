@@ -45,7 +45,7 @@ TOOLS = {
     "PaCMAP": Tool("pacmap", "PaCMAP", seed=None, threads=None, compiles=True),
 }
 WARM_UP_ROWS = 10_000  # From here tsne-h2pack uses pynndescent.
-OUR_WARM_UP_ROWS = 101_000  # From here a fit uses every kernel of large input.
+OUR_WARM_UP_ROWS = 50_000  # From here a fit uses every kernel of large input.
 _WARM: set[tuple] = set()  # The kinds of fit that this process has compiled.
 
 

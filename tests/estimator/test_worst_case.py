@@ -5,8 +5,14 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs
 
-from benchmarks.quality import farthest, is_torn, misplaced_count, stray_count
-from jitsne import TSNE, neighbor_graph
+from benchmarks.quality import (
+    farthest,
+    is_torn,
+    misplaced_count,
+    stray_count,
+    true_neighbors,
+)
+from jitsne import TSNE
 from jitsne._affinities import Edges
 from jitsne._pipeline.strays import gather_strays
 
@@ -49,13 +55,13 @@ def test_clusters_that_overlap_at_the_start_end_whole(global_structure):
 def test_the_digits_in_any_order_have_no_stray_and_no_far_row(seed):
     X = np.random.default_rng(seed).permutation(load_digits().data)
     Y = TSNE(random_state=seed).fit_transform(X)
-    assert stray_count(Y, neighbor_graph(X, 10).indices.reshape(-1, 10)) == 0
+    assert stray_count(Y, true_neighbors(X)) == 0
     assert farthest(Y) < 1.5
 
 
 def test_the_measures_see_a_stray_a_far_row_and_a_torn_cluster():
     Y, labels = make_blobs(600, centers=[[0, 0], [30, 0], [0, 30]], random_state=0)
-    true = neighbor_graph(Y, 10).indices.reshape(-1, 10)
+    true = true_neighbors(Y)
     thrown, torn = Y.copy(), Y + np.outer((Y[:, 0] < 0) & (labels == 0), [-20, 0])
     thrown[labels.argmin()] = 90, 0
     assert (stray_count(Y, true), stray_count(thrown, true)) == (0, 1)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from jitsne._optimize.growth import Growth
 from jitsne._optimize.loop import Evaluation, optimize
 from jitsne._optimize.phase import Phase, Thrift
 from jitsne._optimize.steps import MAX_STEP, Slope
@@ -52,13 +51,18 @@ def test_no_learning_rate_throws_a_point_beyond_the_longest_step():
 
 @pytest.mark.parametrize(
     ("start", "growth", "grows"),
-    [(0.1, Growth(0.01), True), (2.0, Growth(0.01), False), (0.1, None, False)],
+    [(0.1, 0.01, True), (2.0, 0.01, False), (0.1, 0.0, False)],
 )
 def test_the_map_grows_only_in_such_a_phase_and_while_the_loss_gains(
     start, growth, grows
 ):
     points = TARGET * np.float32(start)
-    optimize(bowl, points, [Phase(11, 0.0, 0.0, growth=growth)], SERIAL)
+    optimize(
+        bowl,
+        points,
+        [Phase(11, 0.0, 0.0, growth=growth, thrift=Thrift(0, 1, 1))],
+        SERIAL,
+    )
     np.testing.assert_allclose(points, TARGET * start * 1.01 ** (11 * grows), rtol=1e-5)
 
 

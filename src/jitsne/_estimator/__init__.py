@@ -58,11 +58,12 @@ class TSNE(
         rows. A list averages the affinities of several scales. "auto" is 30, or a
         third of the other rows where that is less.
     early_exaggeration : float, default=12.0
-        Factor on the attraction in the early phase, where clusters form.
+        Factor on the attraction in the early phase, where clusters form. The fast
+        schedule needs less, and takes a power of it: 3 for the default.
     learning_rate : float or "auto", default="auto"
         Step size. A number selects the classic schedule, unless `schedule` is given.
     max_iter : int, default=1000
-        At least 250. On large input the fast schedule runs about a third of it.
+        At least 250. On large input the fast schedule runs about a tenth of it.
     n_iter_without_progress : int, default=300
         A late phase ends after so many iterations without a lower loss.
     min_grad_norm : float, default=1e-7
@@ -91,11 +92,12 @@ class TSNE(
         Threads for the whole fit. None is every core that the process may use, up
         to ``OMP_NUM_THREADS``; -1 is every core, and -2 all but one.
     schedule : {"auto", "fast", "classic"}, default="auto"
-        "classic" is scikit-learn's. "fast" grows the map directly, and is what
+        "classic" is scikit-learn's. "fast" lays out groups of rows first, grows the map
+        directly, and shifts a little weight to the nearest neighbours. It is what
         "auto" means while ``learning_rate="auto"``.
     neighbors : {"auto", "exact", "pynndescent"}, default="auto"
         The neighbour search. On large input "auto" is approximate, and leaves out
-        the far neighbours, which have little weight.
+        the far neighbours, which have little weight: those of a given `graph` too.
     objective : {"kl", "bce", "sne"}, default="kl"
         t-SNE's KL divergence, the binary cross-entropy of neighbours against noise,
         or the original SNE, which needs ``method="exact"``.
@@ -148,7 +150,7 @@ class TSNE(
         They are searched at first use after a fit of over 500,000 rows, or one that
         was given a graph or affinities.
     loss_curve_ : ndarray of shape (n_checks, 2)
-        The iteration and the loss, at each check and at the end of each phase.
+        The iteration and the loss, at each check, after the early phase and at the end.
     n_iter_ : int
         The last iteration of this fit, counted from zero.
     learning_rate_ : float

@@ -41,7 +41,7 @@ def _keeping_size(late: list[Phase], initial: Floats) -> list[Phase]:
     shrink = partial(_shrink_to, radius_of(initial))
     count = late[0].iterations
     lengths = [count // _RETURNS + (i < count % _RETURNS) for i in range(_RETURNS)]
-    piece = late[0]._replace(growth=None, restart=False, prepare=shrink)
+    piece = late[0]._replace(growth=0.0, restart=False, prepare=shrink)
     pieces = [piece._replace(iterations=length) for length in lengths]
     *others, last = pieces + [phase._replace(prepare=shrink) for phase in late[1:]]
     # An iteration without a step only brings the map back to its size.
@@ -109,7 +109,7 @@ def phases_for(
     if start is StartKind.PINNED:
         return [phases[-1]._replace(iterations=1, learning_rate=0.0)]
     if start in (StartKind.ANCHORED, StartKind.ADDING):
-        phases = [phase._replace(growth=None, prepare=None) for phase in phases]
+        phases = [phase._replace(growth=0.0, prepare=None) for phase in phases]
         if start is StartKind.ADDING:
             return _adding(phases, settings)
         return _zoomed(phases, zoom) if zoom < 1 else phases

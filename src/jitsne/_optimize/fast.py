@@ -7,7 +7,6 @@ import numpy as np
 
 from .._runtime.types import Floats
 from .extent import radius_of, reopen
-from .growth import Growth
 from .phase import FINE_SPACING, Phase
 from .schedule import Schedule
 
@@ -31,15 +30,13 @@ def _effort(settings: Schedule, n: int) -> float:
 
 
 def _usual(settings: Schedule) -> Phase:
-    tuning = settings.tuning
+    tuning, thrift = settings.tuning, settings.tuning.thrift
     return Phase(
         0,
         settings.pace * tuning.rate,
         tuning.momentum[settings.is_sampled],
         settings.exaggeration,
-        thrift=tuning.thrift._replace(lightening=1.0)
-        if settings.is_stiff
-        else tuning.thrift,
+        thrift=thrift._replace(lightening=1.0) if settings.is_stiff else thrift,
         reuse=tuning.reuse - settings.is_stiff,
         crowding=tuning.crowding[settings.is_stiff],
         lookahead=tuning.lookahead,
@@ -64,7 +61,7 @@ def _easing(
 
 
 def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
-    """Those on a graph of groups. Half of the coarsest one's are at the first power."""
+    """Those on a graph of groups. The coarsest one stays longer at the first power."""
     tuning = settings.tuning
     first, last = tuning.coarse_powers
     powers = np.linspace(first, last, 3)
@@ -98,23 +95,15 @@ def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     radius, rows = tuning.grown_radius
     radius *= effort**0.5 * (1 + len(initial) / rows) ** 0.25
     wanted = radius / max(radius_of(initial), 1)
-    growth = Growth(max(wanted, 1) ** (1 / (easing + growing)) - 1)
-    usual = _usual(settings)
+    usual, rate = _usual(settings), max(wanted, 1) ** (1 / (easing + growing)) - 1
+    scaled = usual._replace(growth=rate, spacing=tuning.spacing)
     powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS
-    early = usual._replace(growth=growth, spacing=tuning.spacing, reuse=usual.reuse + 1)
+    opening = partial(reopen, initial, _LEAST_RADIUS)
+    last = settings.exaggeration * (1 - tuning.loosening[settings.is_stiff] / effort**2)
+    settled = usual._replace(momentum=tuning.settling_momentum, exaggeration=last)
     phases = [
-        *_easing(settings, early, easing, powers),
-        usual._replace(
-            iterations=growing,
-            growth=growth,
-            spacing=tuning.spacing,
-            prepare=partial(reopen, initial, _LEAST_RADIUS),
-        ),
-        usual._replace(
-            iterations=settling,
-            momentum=tuning.settling_momentum,
-            exaggeration=(1 - tuning.loosening[settings.is_stiff] / effort**2)
-            * settings.exaggeration,
-        ),
+        *_easing(settings, scaled._replace(reuse=usual.reuse + 1), easing, powers),
+        scaled._replace(iterations=growing, prepare=opening),
+        settled._replace(iterations=settling),
     ]
     return _cooled(phases, settings) if settings.is_sampled else phases

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.stages import Stage
 from .._runtime.threads import Backlog, Threads
 from .._runtime.types import Floats
 from .phase import Phase
-from .steps import Slope, step_stage
+from .steps import Slope, step_stages
 
 # The iterations between two checks of the loss and the gradient, as in scikit-learn. A
 # check costs about one iteration.
@@ -68,16 +67,6 @@ def _stop_reason(phase: Phase, checks: LossCurve, gradient_norm: float) -> str |
     return "progress" if is_stuck else None
 
 
-def _iteration(
-    phase: Phase, slope: Slope, gains: Floats, velocity: Floats, points: Floats
-) -> list[Stage]:
-    step = step_stage(phase, slope, gains, velocity, points)
-    if phase.growth is None:
-        return [step]
-    measure, scale = phase.growth.stages(slope.gradient, points)
-    return [measure, step, scale]
-
-
 def optimize(
     objective: Objective,
     points: Floats,
@@ -116,7 +105,7 @@ def optimize(
             slope, loss = objective(points, phase, backlog)
             if slope is not followed:
                 followed = slope
-                stages = _iteration(phase, slope, gains, velocity, points)
+                stages = step_stages(phase, slope, gains, velocity, points)
             backlog.add(*stages)
             done += 1
             is_due = done % CHECK_EVERY == 0 or (is_last and remaining == 0)

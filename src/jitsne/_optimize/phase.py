@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .._runtime.types import Floats
-from .growth import Growth
 
 # The distance between a mesh's nodes, in widths of the kernel's flat top. The force
 # errs by 2 to 3% at the first, and by 0.5% at the second.
@@ -31,8 +30,10 @@ class Phase(NamedTuple):
     momentum: float
     exaggeration: float = 1.0
     is_early: bool = False
-    is_forming: bool = False  # True in the first early phase, where clusters form.
-    growth: Growth | None = None
+    is_forming: bool = False  # True in the classic early phase, where clusters form.
+    # Under `thrift`, the map is scaled by 1 + growth in each iteration in which the loss
+    # gains from that. Plain descent takes hundreds of iterations to grow a map.
+    growth: float = 0.0
     # With it, each point's step is divided by its stiffness. Without, it has gains.
     thrift: Thrift | None = None
     reuse: int = 1  # For how many iterations one sum of the repulsion serves.

@@ -8,8 +8,8 @@ import numpy as np
 from .._runtime.jit import kernel
 from .._runtime.simd import Chunk, span_of
 from .._runtime.stages import Stage
-from .._runtime.sums import light_chunk, within
-from .._runtime.types import Axes, Floats, axes_of
+from .._runtime.sums import dot_stage, light_chunk, total_of, within
+from .._runtime.types import Axes, Doubles, Floats, axes_of
 from .phase import Phase
 
 # The farthest that a point moves in one step by gains, in the map's units. It keeps any
@@ -18,6 +18,9 @@ MAX_STEP = 5.0
 # The same along each axis, for a step by stiffness. At 2, a row that lies far from its
 # neighbours can't return as fast as the growth takes it away.
 _MAX_SPEED = 10.0
+# The map grows while d loss / d scale is below this. The margin from 0 keeps the jitter
+# of a finished map from growing it. From -0.04 to 0 the maps are alike.
+_WORTH_GROWING = -0.02
 
 
 class Slope(NamedTuple):
@@ -84,6 +87,8 @@ def _step_by_stiffness(
     momentum: np.float32,
     lookahead: np.float32,
     least: np.float32,
+    growth: np.float32,
+    scale_slope: Doubles,
     slope: Slope,
     gains: Floats,
     velocity: Floats,
@@ -93,10 +98,12 @@ def _step_by_stiffness(
     """Update a chunk's rows of the flat `velocity` and `points`.
 
     velocity = momentum velocity - rate gradient / (stiffness + least). The points move
-    by the velocity, and by `lookahead` times its change. `gains` is only scratch.
+    by the velocity, and by `lookahead` times its change. They are then scaled
+    by `growth`, if the sum of `scale_slope` says so. `gains` is only scratch.
     """
     start, stop = span_of(chunk)
     width = np.uint64(len(axes))
+    factor = growth if total_of(scale_slope) < _WORTH_GROWING else np.float32(1)
     for axis in range(width):
         for row in range(np.uint64(start), np.uint64(stop)):
             gains[row * width + axis] = slope.stiffness[row]
@@ -104,20 +111,24 @@ def _step_by_stiffness(
     for at in range(np.uint64(start) * width, np.uint64(stop) * width):
         step = rate * slope.gradient[at] / (gains[at] + least)
         speed = within(momentum * velocity[at] - step, np.float32(_MAX_SPEED))
-        points[at] += speed + lookahead * (speed - velocity[at])
+        points[at] = factor * (points[at] + speed + lookahead * (speed - velocity[at]))
         velocity[at] = speed
 
 
-def step_stage(
+def step_stages(
     phase: Phase, slope: Slope, gains: Floats, velocity: Floats, points: Floats
-) -> Stage:
-    """The stage that moves the points once. `gains` and `velocity` are flat."""
+) -> list[Stage]:
+    """The stages that move the points once. `gains` and `velocity` are flat."""
     (n, dimensions), flat = points.shape, slope.gradient.reshape(-1)
     span = n, light_chunk(points.size) // dimensions + 1
     rule = np.float32(min(phase.learning_rate, 1e30)), np.float32(phase.momentum)
     moved = gains, velocity, points.reshape(-1)
     if not phase.thrift:
-        return Stage(_step_by_gains, *span, dimensions, *rule, flat, *moved)
-    least = np.float32(phase.least_stiffness * phase.exaggeration / n)
-    others = np.float32(phase.lookahead), least, slope._replace(gradient=flat)
-    return Stage(_step_by_stiffness, *span, axes_of(points), *rule, *others, *moved)
+        return [Stage(_step_by_gains, *span, dimensions, *rule, flat, *moved)]
+    least = phase.least_stiffness * phase.exaggeration / n
+    numbers = map(np.float32, (phase.lookahead, least, 1 + phase.growth))
+    # At a scale of 1, d loss / d scale is the sum of gradient . point.
+    measure, parts = dot_stage(slope.gradient, points)
+    arrays = parts, slope._replace(gradient=flat), *moved
+    step = Stage(_step_by_stiffness, *span, axes_of(points), *rule, *numbers, *arrays)
+    return [measure, step] if phase.growth else [step]

@@ -32,10 +32,7 @@ _DRAWS, _PRECISE_DRAWS = 48, 256
 # guess.
 _CALLS_PER_ORDER = 25
 # With more grid nodes than this for each point, the tree is faster than the mesh.
-NODES_PER_POINT = 25
-# For up to so many iterations, a mesh of so many nodes for each point is used all the
-# same. That costs hundredths of a second, and spares a first fit compiling the tree.
-_BRIEF_ITERATIONS, _BRIEF_NODES_PER_POINT = 20, 60
+NODES_PER_POINT = 60
 # The most grid nodes for each point where the mesh is preferred: under method="fft",
 # and for a fitted map, whose grid is convolved only once. Without a limit, a few far
 # points could ask for gigabytes. method="fft" always accepts `_SMALL_GRID` nodes.
@@ -50,9 +47,8 @@ _LEAST_ON_MESH = 0.5
 # A new mesh has room for the map to grow by this factor. It is replaced when only that
 # factor to this power is left. Both are guesses.
 _ROOM, _LEAST_ROOM_POWER = 1.6, 0.3
-# A grid of so many nodes gets less room, since its memory counts, and still less in a
-# brief phase.
-_LARGE_GRID, _LARGE_ROOM, _BRIEF_ROOM = 500_000, 1.25, 1.1
+# A grid of so many nodes gets less room, since its memory counts.
+_LARGE_GRID, _LARGE_ROOM = 500_000, 1.25
 # A small mesh has room for this many nodes each way. It serves until they are used,
 # even where a coarser one would do, so that a map that grows from a dot needs few
 # meshes.
@@ -102,14 +98,14 @@ def _is_small(pair: PairKernel, points: Floats, settings: RepulsionSettings) -> 
     return isinstance(pair, Gaussian) or settings.sums_all_pairs(*points.shape)
 
 
-def _most_nodes(points: Floats, method: str, is_brief: bool = False) -> int:
+def _most_nodes(points: Floats, method: str) -> int:
     """The size of the largest grid that is used in place of the tree."""
     n, dimensions = points.shape
     if method == "barnes_hut" or n < _FEWEST_ON_MESH or dimensions > 2:
         return 0
     if method == "fft":
         return max(_OVERSIZED_NODES_PER_POINT * n, _SMALL_GRID)
-    return (_BRIEF_NODES_PER_POINT if is_brief else NODES_PER_POINT) * n
+    return NODES_PER_POINT * n
 
 
 class Repeller:
@@ -128,7 +124,6 @@ class Repeller:
     ):
         self._pair, self._points, self._angle = pair, points, settings.angle
         self._backlog, self._threads, self._spacing = backlog, backlog.threads, SPACING
-        self._method, self._is_brief = settings.method, False
         self._most_nodes = _most_nodes(points, settings.method)
         self.out = Repulsion.empty(points)
         ones = np.ones_like(self.out.potential)
@@ -155,8 +150,6 @@ class Repeller:
     def begin_phase(self, phase: Phase) -> None:
         """The map may have jumped, and may move at another pace from now on."""
         self._spacing, self._sides = phase.spacing, (0.0, 0.0)
-        self._is_brief = phase.iterations <= _BRIEF_ITERATIONS
-        self._most_nodes = _most_nodes(self._points, self._method, self._is_brief)
         if not isinstance(self.field, AllPairs):
             self._calls_until_check = 0
 
@@ -194,7 +187,7 @@ class Repeller:
         needed = grid_over(*self._sides, self._pair, self._spacing)
         if needed.nodes > self._most_nodes:
             return False
-        mesh, factor = self.field, _room_factor(needed, self._is_brief)
+        mesh, factor = self.field, _ROOM if needed.nodes <= _LARGE_GRID else _LARGE_ROOM
         if isinstance(mesh, Mesh) and _suits(mesh.room, needed, factor, self._sides):
             self._backlog.add(*mesh.refreshing)
         else:
@@ -225,12 +218,6 @@ class Repeller:
 def _change(old: float, new: float) -> float:
     """The size of the step between two lengths, on a logarithmic scale."""
     return abs(math.log((new + 1e-30) / (old + 1e-30)))
-
-
-def _room_factor(grid: Grid, is_brief: bool) -> float:
-    if grid.nodes <= _LARGE_GRID:
-        return _ROOM
-    return _BRIEF_ROOM if is_brief else _LARGE_ROOM
 
 
 def _roomy(grid: Grid, factor: float) -> Grid:
@@ -282,7 +269,7 @@ def precise_potential(
         return total_of(AllPairs(pair, points))
     if points.shape[1] > 3:
         return total_of(Sampled(pair, points, _PRECISE_DRAWS))
-    if most_nodes := _most_nodes(points, "auto", is_brief=True):
+    if most_nodes := _most_nodes(points, "auto"):
         # The finer mesh is needed only where the points are crowded.
         sides = Bounds(points).sides(threads)
         grid = grid_over(*sides, pair, FINE_SPACING)
