@@ -126,7 +126,9 @@ def test_a_sample_gives_the_entropy_of_the_full_affinities(count):
     assert found == pytest.approx(-(P[P > 0] * np.log(P[P > 0])).sum(), abs=0.02)
 
 
-@pytest.mark.parametrize(("rows", "count"), [(21_000, 600), (20_000, 1300)])
+@pytest.mark.parametrize(
+    ("rows", "count"), [(21_000, 600), (20_000, 1300), (22_400, 800)]
+)
 @pytest.mark.heavy
 def test_the_reported_divergence_holds_for_small_tight_clusters(rows, count):
     X = make_blobs(rows, 30, centers=count, random_state=0)[0]

@@ -183,3 +183,14 @@ def test_many_copies_of_a_usual_row_stay_among_its_kind_and_cover_no_other():
     distances = np.linalg.norm(Y[1 : len(DIGITS)] - Y[0], axis=1)
     assert 0 < reach < distances.min()
     assert (KINDS[1 + distances.argsort()[:20]] == KINDS[0]).all()
+
+
+def test_remote_copies_keep_their_anchor_and_their_place_in_a_refit():
+    rows = np.r_[DIGITS, np.zeros((600, 64))]
+    tsne = TSNE(random_state=0, warm_start=True).fit(rows)
+    first, blank = tsne.embedding_, len(DIGITS)
+    assert np.linalg.norm(tsne.fit_transform(rows)[blank] - first[blank]) < 2
+    anchors = first.copy()
+    anchors[blank:] = first[0]
+    Y = TSNE(anchoring=0.99, random_state=0).fit_transform(rows, anchors=anchors)
+    assert np.linalg.norm(Y[blank] - first[0]) < 2

@@ -100,3 +100,13 @@ def test_an_observer_that_need_not_see_all_sees_the_checks_and_the_ends():
 
     optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe, observes_all=False)
     assert seen == [49, 69, 99, 109]
+
+
+def test_watching_changes_no_stop_after_a_phase_without_a_check():
+    phases = [Phase(n, 0.3, 0.5, min_gradient_norm=1e-3) for n in (60, 10, 30)]
+    phases[1] = phases[1]._replace(prepare=lambda points: None)
+    unwatched, watched = (
+        optimize(bowl, np.zeros_like(TARGET), phases, SERIAL, observe)
+        for observe in (None, lambda state: False)
+    )
+    assert unwatched == watched

@@ -57,3 +57,11 @@ def test_a_map_is_untangled_before_its_first_iteration(monkeypatch):
     monkeypatch.setattr("jitsne._pipeline.optimise", keep)
     TSNE(init="random", random_state=0).fit(X)
     assert spearmanr(pdist(X[:500]), pdist(maps[0][:500])).statistic > 0.5
+
+
+def test_groups_with_only_a_faint_edge_between_them_get_a_map():
+    weights = sparse.lil_array(sparse.kron(sparse.eye(3000), [[0, 1.0], [1, 0]]))
+    weights[1, 2] = weights[2, 1] = 1e-37
+    X = np.random.default_rng(0).random((6000, 3))
+    Y = TSNE(random_state=0).fit_transform(X, affinities=weights.tocsr())
+    assert_separates(Y, np.arange(6000) // 2, whole=False)

@@ -56,7 +56,7 @@ def _follow(
             np.uint64(edges.offsets[row]), np.uint64(edges.offsets[row + 1])
         ):
             other, weight = edges.columns[edge], edges.weights[edge]
-            is_strong = weight >= strong[row]
+            is_strong = weight > strong[row]
             is_seed &= not (is_strong & (_lot(other) < lot))
             if is_strong & (weight > heaviest) & (groups[other] >= 0):
                 heaviest, group = weight, groups[other]
@@ -136,8 +136,8 @@ def coarsen(P: Affinities, threads: Threads) -> Coarse:
     between = _between(P.edges, groups, threads)
     # All nodes repel alike, so heavy groups are scaled down to the mean weight. Light
     # ones stay light, as they are clusters of their own.
-    sums = between.row_sums()
-    scales = 1 / np.maximum(sums, sums.mean() + 1e-30)
+    sums = between.row_sums().astype(np.float64)
+    scales = 1 / np.maximum(sums, sums.mean() + 1e-100)
     scales /= 2 * (sums * scales).sum() or 1
     between = between.times(lambda own, to: own(scales) + scales.take(to), threads)
     order = np.arange(len(sums), dtype=np.int32)

@@ -66,7 +66,7 @@ def coarse_phases(settings: Schedule, is_coarsest: bool) -> list[Phase]:
     first, last = tuning.coarse_powers
     powers = np.linspace(first, last, 3)
     powers = np.r_[first, first, powers] if is_coarsest else powers
-    like = _usual(settings)._replace(
+    like = _usual(settings._replace(pace=1.0))._replace(
         is_checked=False, least_stiffness=_COARSE_STIFFNESS
     )
     return _easing(settings, like, tuning.coarse_lengths[not is_coarsest], powers)

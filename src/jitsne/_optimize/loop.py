@@ -95,6 +95,7 @@ def optimize(
         is_at_rest = (
             reason == "gradient" and not phase.prepare and float(np.ptp(points)) > 1
         )
+        reason = None
         backlog.flush()
         if phase.restart:
             gains[:], velocity[:] = 1, 0

@@ -31,7 +31,7 @@ class Phase(NamedTuple):
     exaggeration: float = 1.0
     is_early: bool = False
     is_forming: bool = False  # True in the classic early phase, where clusters form.
-    # Under `thrift`, the map is scaled by 1 + growth in each iteration in which the loss
+    # Under `thrift`, the map is scaled by 1 + growth whenever the loss
     # gains from that. Plain descent takes hundreds of iterations to grow a map.
     growth: float = 0.0
     # With it, each point's step is divided by its stiffness. Without, it has gains.

@@ -111,7 +111,8 @@ class Schedule(NamedTuple):
             stable = n / exaggeration / 4 if fast else max(n / early / 4, 50.0)
         rate = stable if learning_rate is None else learning_rate
         limits = max_iter, patience, min_gradient_norm
-        pace = min(rate / stable, 1.0)
+        # The root stands in for the gains, by which classic steps outgrow a low rate.
+        pace = min(rate / stable, 1.0) ** 0.5
         is_stiff = dof > 1 or perplexity < _SOFT_PERPLEXITY or n < _SOFT_ROWS
         # The Gaussian kernel makes maps that are no larger than the coarse one.
         tuning = Tuning(grown_radius=(0.0, 1)) if is_summed else Tuning()

@@ -72,6 +72,8 @@ class Crowds(NamedTuple):
     copies: Copies | None = None
     # A place for each row that must keep it, and NaN for the others.
     pinned: Floats | None = None
+    # Whether each group has an anchor from the user, at which it stays.
+    is_anchored: Integers | None = None
     # The groups of many copies that are far from all other rows.
     remote: Integers = np.empty(0, np.int64)
 
@@ -80,15 +82,15 @@ class Crowds(NamedTuple):
         if self.copies is None or lists is None:
             return self
         groups = np.flatnonzero(np.bincount(self.copies.groups) >= _ISLAND)
-        if self.pinned is not None:
-            groups = groups[np.isnan(self.pinned[self.copies.first_rows[groups], 0])]
+        if self.is_anchored is not None:
+            groups = groups[~self.is_anchored[groups]]
         reaches = lists.distances[:, :SHORT_LIST][:, -1]
         theirs = np.median(reaches[lists.indices[groups, :SHORT_LIST]], axis=1)
         is_remote = lists.distances[groups, 0] > _REMOTE * theirs
         return self._replace(remote=groups[is_remote])
 
-    def set_apart(self, points: Floats) -> Floats:
-        """The map, in which each remote group has moved to the nearest free place.
+    def set_apart(self, points: Floats, wishes: Floats) -> Floats:
+        """The map, in which each remote group has the free place nearest its wish.
 
         Its one row was pulled in among its nearest, as t-SNE does with any outlier.
         That many rows would have made an island.
@@ -98,7 +100,7 @@ class Crowds(NamedTuple):
         points, radii = points.copy(), _disc_radii(points, self.copies)[self.remote]
         space = FreeSpace(np.delete(points, self.remote, axis=0), _SEEN_POINTS)
         for group, radius in zip(self.remote, radii, strict=True):
-            points[group] = space.take(_ISLAND, points[group], radius)
+            points[group] = space.take(_ISLAND, wishes[group], radius)
         return points
 
     def restore(self, points: Floats) -> Floats:
@@ -126,6 +128,8 @@ def without_copies(request: Request, copies: Copies | None) -> tuple[Request, Cr
     """The request for the distinct rows, and what restores the copies."""
     if copies is None:
         return request, Crowds()
-    anchors = request.anchors
+    anchors, request = request.anchors, _for_first_rows(request, copies)
     pinned = anchors.places if anchors and anchors.strength == 1 else None
-    return _for_first_rows(request, copies), Crowds(copies, pinned)
+    is_held = request.anchors and (pinned is not None or not request.is_addition)
+    is_anchored = request.anchors.is_anchored if request.anchors and is_held else None
+    return request, Crowds(copies, pinned, is_anchored)

@@ -67,7 +67,10 @@ def optimise(
         evaluate, points, phases, threads, observe, bool(watch)
     )
     if len(crowds.remote):
-        points[:] = crowds.set_apart(in_input_order(points, order))[order]
+        # A map that is continued has had them in a free place, to which they return.
+        is_continued = start.kind in (StartKind.FINISHED, StartKind.ADDING)
+        maps = points, start.points if is_continued else points
+        points[:] = crowds.set_apart(*(in_input_order(Y, order) for Y in maps))[order]
     # The curve ends at the final loss, which is more precise than that of a check.
     loss, last = objectives[-1].loss(points), iterations - 1
     objectives.clear()  # On the exact path they hold dense matrices, as `kl_of` will.

@@ -65,8 +65,6 @@ _CALLS_PER_SHAPE = 4
 _MOST_SLACK = 1.0
 # The tree's angle for a reported loss, where Z then errs by about 0.1%.
 _PRECISE_ANGLE = 0.2
-# With more fine nodes than this for each point, the usual mesh gives Z to 0.1% too.
-_CROWDED_NODES_PER_POINT = 4
 # The margin around a fitted map, in its units, that the mesh covers for new rows.
 _PLACING_MARGIN = 10.0
 # Replaces a sum of potentials that has underflowed to zero.
@@ -270,11 +268,7 @@ def precise_potential(
     if points.shape[1] > 3:
         return total_of(Sampled(pair, points, _PRECISE_DRAWS))
     if most_nodes := _most_nodes(points, "auto"):
-        # The finer mesh is needed only where the points are crowded.
-        sides = Bounds(points).sides(threads)
-        grid = grid_over(*sides, pair, FINE_SPACING)
-        if grid.nodes > _CROWDED_NODES_PER_POINT * len(points):
-            grid = grid_over(*sides, pair, SPACING)
+        grid = grid_over(*Bounds(points).sides(threads), pair, FINE_SPACING)
         total = grid.nodes <= most_nodes and total_of(Mesh(pair, points, grid, threads))
         if total >= _LEAST_ON_MESH * len(points):
             return total
