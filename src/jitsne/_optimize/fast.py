@@ -94,7 +94,7 @@ def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     easing, growing, settling = (int(effort * length) for length in tuning.lengths)
     radius, rows = tuning.grown_radius
     radius *= effort**0.5 * (1 + len(initial) / rows) ** 0.25
-    wanted = radius / max(radius_of(initial), 1)
+    wanted = radius / max(radius_of(initial), 1) ** 0.75
     usual, rate = _usual(settings), max(wanted, 1) ** (1 / (easing + growing)) - 1
     scaled = usual._replace(growth=rate, spacing=tuning.spacing)
     powers = tuning.easing_power * (np.arange(_STEPS, 0, -1) - 0.5) / _STEPS

@@ -44,10 +44,10 @@ class Tuning(NamedTuple):
     # The settling weakens the attraction by this share over the squared effort. The
     # second is for a stiff map. At 0, a thin manifold loses 0.004 of its recall, and a
     # map of low perplexity 0.01.
-    loosening: tuple[float, float] = (0.06, 0.2)
-    # For (r, m), scaling alone would take n rows to the radius r (1 + n / m) ** 0.25.
-    # With more, the KL divergence still falls, but the mesh takes longer.
-    grown_radius: tuple[float, int] = (103.0, 80_000)
+    loosening: tuple[float, float] = (0.09, 0.2)
+    # For (r, m), scaling alone would take n rows from the radius s to r (s (1 + n / m))
+    # ** 0.25. With more, the KL divergence still falls, but thin clusters crack.
+    grown_radius: tuple[float, int] = (50.0, 22_000)
     # Half of the edges are light. Weakening them adds 0.003 to the recall, except in a
     # stiff map, which does without.
     thrift: Thrift = Thrift(light=0.25, lightening=0.6, period=2)

@@ -14,8 +14,9 @@ from .._runtime.threads import Threads
 from .._runtime.types import Floats
 
 # A row is adrift if its nearest neighbour in the map is this many times as far as is
-# usual. On MNIST that is one row in a thousand.
-_ADRIFT = 12.0
+# usual, and beyond this distance, at which an edge has lost most of its pull. On MNIST
+# that is one row in a thousand.
+_ADRIFT, _LEAST_DISTANCE = 12.0, 4.0
 # The rows that tell what is usual.
 _SAMPLED_ROWS = 100
 # It lands this share of its way short of its neighbour.
@@ -55,8 +56,7 @@ def gather_strays(edges: Edges, threads: Threads, points: Floats) -> None:
         .min()
         for row in range(0, n, n // _SAMPLED_ROWS + 1)
     ]
-    # Within one unit the kernel is flat, so no row is lost there.
-    limit = max(_ADRIFT**2 * float(np.median(nearest)), 1.0)
+    limit = max(_ADRIFT**2 * float(np.median(nearest)), _LEAST_DISTANCE**2)
     threads.run(
         _gather, n, 4 * edges.rows_per_chunk, edges, points.copy(), limit, points
     )

@@ -40,6 +40,9 @@ _MOST_SYMMETRIC_CANDIDATES, _MOST_SYMMETRIC_NEIGHBORS = 2.5, 200
 # A stored row chooses its probes among the cells around its own: so many that they hold
 # this share of the nearer half of its probes, but no more than the second number.
 _REACHED_SHARE, _MOST_AROUND = 0.99, 1500
+# Where that takes over so many cells for each probe, as among unrelated small clusters,
+# the centres tell little about each other. Up to 8,000 are then all scanned.
+_TELLING, _AFFORDABLE_CELLS = 12, 8000
 # Only a search for a map does that among up to this many cells.
 _FEW_CELLS = 1024
 # The multiplications that a row may spend on its full list, in about 20 microseconds.
@@ -130,6 +133,8 @@ class InvertedFile:
             self._quantiser, centres, self.homes[rows], wanted, most, threads
         )
         width = min(max(int(np.quantile(ranks, _REACHED_SHARE)) + 1, 2 * used), most)
+        if width > _TELLING * used and self.count <= _AFFORDABLE_CELLS:
+            return None
         if width > self.count // 3 or width < 2 * used:
             return None
         parts = threads.map(
