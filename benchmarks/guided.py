@@ -9,7 +9,7 @@ from jitsne import metrics, plot
 
 from . import tools
 from .data import DATA_HELP, Mnist, load
-from .quality import label_accuracy
+from .quality import farthest, label_accuracy
 from .report import command_line, print_header, print_row, save
 
 FITTED_ROWS, HELD_OUT_ROWS = 20_000, 10_000
@@ -20,12 +20,6 @@ UMAP = "UMAP-fast"
 def shuffled(X, labels):
     order = np.random.default_rng(0).permutation(len(X))
     return X[order], np.unique(labels, return_inverse=True)[1][order]
-
-
-def farthest(Y) -> float:
-    """The farthest row's distance from the middle, over the 95th percentile's."""
-    radii = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
-    return float(radii.max() / np.quantile(radii, 0.95))
 
 
 def compare_labels(title: str, X, labels, threads: int, processes: dict) -> dict:
