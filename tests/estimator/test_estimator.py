@@ -59,13 +59,24 @@ def test_large_input_runs_a_tenth_of_max_iter_and_more_buys_a_better_map():
     assert longer.kl_divergence_ < usual.kl_divergence_
 
 
+def without_progress(schedule):
+    """For X[:30]. The classic fit jitters, and the fast one stays at rest."""
+    options = {"schedule": schedule, "perplexity": 5, "max_iter": 3000}
+    if schedule == "classic":
+        return options | {"learning_rate": 1e5}
+    return options | {"learning_rate": 1e-30, "init": fit(X[:30], **options).embedding_}
+
+
 @pytest.mark.parametrize("schedule", ["fast", "classic"])
 def test_the_stopping_parameters_end_a_fit(schedule):
     assert fit(schedule=schedule, max_iter=3000, min_grad_norm=10).n_iter_ < 400
     patient = fit(
-        X[:30], perplexity=5, schedule=schedule, max_iter=3000, min_grad_norm=0
+        X[:30],
+        min_grad_norm=0,
+        n_iter_without_progress=3000,
+        **without_progress(schedule),
     )
-    hasty = patient.get_params() | {"n_iter_without_progress": -1, "learning_rate": 1e5}
+    hasty = patient.get_params() | {"n_iter_without_progress": -1}
     assert fit(X[:30], **hasty).n_iter_ < patient.n_iter_
 
 
@@ -99,15 +110,12 @@ def test_a_wider_angle_strays_further_from_the_sum_over_all_pairs():
 
 @pytest.mark.parametrize("schedule", ["fast", "classic"])
 def test_patience_alone_decides_when_a_fit_without_progress_ends(schedule):
-    # The classic schedule jitters at such a rate, and the fast one stands still.
-    rate = 1e5 if schedule == "classic" else 1e-12
-    options = {"schedule": schedule, "learning_rate": rate, "max_iter": 3000}
-    never = {"n_iter_without_progress": 10**6, "min_grad_norm": 0}
-    hasty, patient = (
-        fit(X[:30], perplexity=5, n_iter_without_progress=count, **options).n_iter_
-        for count in (0, 3000)
+    options = without_progress(schedule) | {"min_grad_norm": 0}
+    hasty, patient, endless = (
+        fit(X[:30], n_iter_without_progress=count, **options).n_iter_
+        for count in (0, 3000, 10**6)
     )
-    assert hasty < patient == fit(X[:30], perplexity=5, **options | never).n_iter_
+    assert hasty < patient == endless
 
 
 def test_the_seed_decides_a_random_start():

@@ -45,7 +45,7 @@ _PERPLEXITY = 13.0
 # learns only of the new rows that have found it.
 _SEARCH_FACTOR = 4
 # The `anchoring` of the old rows.
-_OLD_ANCHORING = 0.43
+_OLD_ANCHORING = 0.47
 # Below the first share of new rows the old ones are held more firmly, and below the
 # second they are pinned. Otherwise a map that grows in small steps would drift.
 _USUAL_GROWTH, _LEAST_GROWTH = 0.05, 0.01

@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime.types import Floats
 from .extent import radius_of, reopen
 from .phase import FINE_SPACING, Phase
-from .schedule import Schedule
+from .schedule import Schedule, Tuning
 
 # The exaggeration eases in so many steps.
 _STEPS = 6
@@ -19,12 +19,15 @@ _LEAST_RADIUS = 0.01
 _COARSE_STIFFNESS = 0.4
 
 
+def _smallness(tuning: Tuning, n: int) -> float:
+    return 1 + tuning.small_effort / (1 + (n / tuning.small_rows) ** 2)
+
+
 def _effort(settings: Schedule, n: int) -> float:
     """This fit's iterations, over those of a large fit with the default `max_iter`."""
     tuning, asked = settings.tuning, settings.max_iter / 1000
-    by_size = 1 + tuning.small_effort / (1 + (n / tuning.small_rows) ** 2)
     # A low `max_iter` saves less than its share, since the map must still unfold.
-    effort = by_size * max(asked, 0.7 + 0.3 * asked)
+    effort = _smallness(tuning, n) * max(asked, 0.7 + 0.3 * asked)
     effort *= tuning.stiff_effort if settings.is_stiff else 1
     return min(effort, settings.max_iter / sum(tuning.lengths))
 
@@ -93,7 +96,9 @@ def fast_phases(settings: Schedule, initial: Floats) -> list[Phase]:
     tuning, effort = settings.tuning, _effort(settings, len(initial))
     easing, growing, settling = (int(effort * length) for length in tuning.lengths)
     radius, rows = tuning.grown_radius
-    radius *= effort**0.5 * (1 + len(initial) / rows) ** 0.25
+    radius *= (1 + len(initial) / rows) ** 0.25
+    # A longer fit may grow further, and a small map stops by itself in time.
+    radius *= (effort * _smallness(tuning, len(initial))) ** 0.5
     wanted = radius / max(radius_of(initial), 1) ** 0.75
     usual, rate = _usual(settings), max(wanted, 1) ** (1 / (easing + growing)) - 1
     scaled = usual._replace(growth=rate, spacing=tuning.spacing)
