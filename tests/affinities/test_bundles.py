@@ -49,7 +49,7 @@ def test_a_typical_weight_is_a_rows_sum_over_its_perplexity(seed, n):
 def test_an_edge_is_light_only_if_it_is_so_at_both_ends(threads):
     P = affinities_of(clusters(1000)[0], 30, 91)
     joint, least = P.edges.to_csr().toarray(), np.float32(0.25) * P.typical
-    light, heavy = map(as_matrix, bundled(P.edges, least, 0.5, threads))
+    light, heavy = map(as_matrix, bundled(P.edges, least, 0.5, 1000, threads))
     is_light = joint < np.minimum(least[:, None], least)
     total = 1 - 0.5 * joint[is_light].sum()
     assert 0.3 < (light > 0).sum() / (joint > 0).sum() < 0.9

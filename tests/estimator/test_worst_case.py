@@ -14,6 +14,8 @@ from benchmarks.quality import (
 )
 from jitsne import TSNE
 from jitsne._affinities import Edges
+from jitsne._optimize.continuing import phases_for
+from jitsne._pipeline import optimising
 from jitsne._pipeline.strays import gather_strays
 
 
@@ -71,11 +73,24 @@ def test_the_measures_see_a_stray_a_far_row_and_a_torn_cluster():
     assert farthest(Y) < 1.5 < farthest(thrown)
 
 
-def test_a_row_that_is_near_none_of_its_neighbours_goes_to_the_heaviest(threads):
+def test_a_row_that_is_near_none_of_its_neighbours_goes_to_the_heaviest():
     chain = sparse.diags_array([np.arange(1.0, 200)], offsets=[1], shape=(200, 200))
     Y = np.c_[np.arange(200), np.zeros(200)].astype(np.float32)
     Y[[50, 120], 1] = 100, 5
     wanted = Y.copy()
     wanted[50] = 50.99, 1
-    gather_strays(Edges.of(sparse.csr_array(chain + chain.T)), threads, Y)
+    gather_strays(Edges.of(sparse.csr_array(chain + chain.T)), Y)
     np.testing.assert_allclose(Y, wanted, rtol=1e-6)
+
+
+def test_a_fit_gathers_a_row_that_the_growth_has_left_in_a_gap(monkeypatch):
+    def phases_with_a_stray(*arguments):
+        *phases, settling = phases_for(*arguments)
+        throwing = settling._replace(iterations=1, prepare=throw)
+        return [*phases, throwing, settling._replace(iterations=1)]
+
+    def throw(points):
+        points[0] = 3 * abs(points).max()
+
+    monkeypatch.setattr(optimising, "phases_for", phases_with_a_stray)
+    assert farthest(TSNE(random_state=0).fit_transform(load_digits().data)) < 1.5

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from jitsne._input import checked_input
 from jitsne._neighbors import Purpose, build_search
 from jitsne._neighbors.distances import SQUARES
-from jitsne._neighbors.inverted_file import audit, symmetric
+from jitsne._neighbors.inverted_file import audit, index, symmetric
 from jitsne._neighbors.stores.tiles import pack_tiles
 from jitsne._runtime.threads import SERIAL
 
@@ -76,7 +76,7 @@ def test_rows_far_from_every_cell_try_more_of_them(monkeypatch):
     X[::150] = 0.5 * rng.normal(size=(80, 20))
     found = []
     for share in 0.0, 0.03:
-        monkeypatch.setattr(audit, "_RETRIED", share)
+        monkeypatch.setattr(index, "_RETRIED", share)
         search = build_search(checked_input(X), 31, "auto", SERIAL, Purpose.MAP)
         found.append(recalls(X, search)[::5].mean())
     assert 1 - found[1] < 0.5 * (1 - found[0])

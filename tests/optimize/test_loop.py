@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jitsne._optimize.loop import Evaluation, optimize
-from jitsne._optimize.phase import Phase, Thrift
+from jitsne._optimize.phase import Phase
 from jitsne._optimize.steps import MAX_STEP, Slope
 from jitsne._runtime.threads import SERIAL
 
@@ -33,7 +33,7 @@ def test_steps_follow_the_rule_of_momentum_and_gains():
 @pytest.mark.parametrize("lookahead", [0, 0.5])
 def test_the_fast_schedules_steps_are_divided_by_each_points_stiffness(lookahead):
     points = np.zeros_like(TARGET)
-    rule = {"thrift": Thrift(0, 1, 1), "lookahead": lookahead, "least_stiffness": 15}
+    rule = {"by_stiffness": True, "lookahead": lookahead, "least_stiffness": 15}
     optimize(bowl, points, [Phase(12, 0.3, 0.5, **rule)], SERIAL)
     wanted, velocity = np.zeros((2, 30, 2))
     for _ in range(12):
@@ -60,7 +60,7 @@ def test_the_map_grows_only_in_such_a_phase_and_while_the_loss_gains(
     optimize(
         bowl,
         points,
-        [Phase(11, 0.0, 0.0, growth=growth, thrift=Thrift(0, 1, 1))],
+        [Phase(11, 0.0, 0.0, growth=growth, by_stiffness=True)],
         SERIAL,
     )
     np.testing.assert_allclose(points, TARGET * start * 1.01 ** (11 * grows), rtol=1e-5)

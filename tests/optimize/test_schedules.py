@@ -24,7 +24,7 @@ def test_the_classic_schedule_is_scikit_learns():
     early, late = planned(300, fast=False)
     assert early[:5] == (250, 600, 0.5, 12, True)
     assert late[:5] == (750, 600, 0.8, 1, False)
-    assert {(p.growth, p.thrift, p.reuse) for p in (early, late)} == {(0, None, 1)}
+    assert {(p.growth, p.thrift.light, p.reuse) for p in (early, late)} == {(0, 0, 1)}
 
 
 @pytest.mark.parametrize("n", [256, 20_000, 10**6])

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from .bundles import Bundles, bundled
+from .bundles import BothBundles, Bundles, bundled
 from .conditional import Conditionals, drain_to_conditionals, gaussian_weights
 from .edges import Edges
 from .joint import Affinities
@@ -15,6 +15,7 @@ __all__ = [
     "Affinities",
     "AffinitySettings",
     "AnyAffinities",
+    "BothBundles",
     "Bundles",
     "Conditionals",
     "Edges",

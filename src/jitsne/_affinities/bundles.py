@@ -17,8 +17,8 @@ from .edges import Edges, edges_per_chunk, row_offsets
 # Rows are sorted by their length within windows of this many (SELL-C-sigma's sigma), so
 # that a bundle needs little padding.
 _WINDOW = 256
-# The most bits of a word that hold the square root of its weight.
-_MOST_WEIGHT_BITS = 16
+# The most bits of a word that hold the square root of its weight. float32 has no more.
+_MOST_WEIGHT_BITS = 22
 
 
 class Bundles(NamedTuple):
@@ -44,6 +44,11 @@ class Bundles(NamedTuple):
         return max(windows, 1) * _WINDOW // LANES
 
 
+class BothBundles(NamedTuple):
+    light: Bundles
+    heavy: Bundles
+
+
 @kernel
 def _sort_edges(
     edges: Edges,
@@ -67,7 +72,7 @@ def _sort_edges(
         own = least[row]
         span = range(np.uint64(edges.offsets[row]), np.uint64(edges.offsets[row + 1]))
         if places.size == 0:
-            count, mass, heaviest = 0, np.float32(0), np.float32(1e-25)
+            count, mass, heaviest = 0, np.float32(0), np.float32(1e-22)
             for edge in span:
                 weight = edges.weights[edge]
                 is_heavy = (weight >= own) | (weight >= least[edges.columns[edge]])
@@ -103,13 +108,13 @@ def _arranged(
 
 
 def bundled(
-    edges: Edges, least: Floats, lightening: float, threads: Threads
-) -> tuple[Bundles, Bundles]:
+    edges: Edges, least: Floats, lightening: float, n_columns: int, threads: Threads
+) -> BothBundles:
     """The light edges and the heavy ones, which weigh at least `least` of one end.
 
     The light ones are multiplied by `lightening`, and all are scaled to sum to 1.
     """
-    n, shift = len(least), len(least).bit_length()
+    n, shift = len(edges.offsets) - 1, n_columns.bit_length()
     counts, places = np.empty(n, np.int64), np.empty((2, n), np.int64)
     masses, units = np.empty(n, np.float32), np.empty(n, np.float32)
 
@@ -122,7 +127,7 @@ def bundled(
     heavy = _arranged(counts, light[1][-1], places[1])
     sort_edges(places, words := np.zeros(heavy[1][-1] + LANES, np.uint32))
     units /= lightening + (1 - lightening) * masses.sum()
-    return (
+    return BothBundles(
         Bundles(*light, words, shift, units * np.float32(lightening)),
         Bundles(*heavy, words, shift, units),
     )

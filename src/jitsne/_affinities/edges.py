@@ -76,12 +76,8 @@ class Edges(NamedTuple):
     @property
     def rows_per_chunk(self) -> int:
         n_edges = int(self.offsets[-1])
-        return (
-            edges_per_chunk(n_edges)
-            * len(self.offsets)
-            // (n_edges + len(self.offsets))
-            + 1
-        )
+        size = len(self.offsets)
+        return edges_per_chunk(n_edges) * size // (n_edges + size) + 1
 
 
 def edges_per_chunk(n_edges: int) -> int:

@@ -53,11 +53,8 @@ class AffinitySettings(NamedTuple):
         # Merging a graph's copies shortens its lists, which is no fault of the user's.
         data.check_search(0 if rows.copies else k, dense)
         search, kept = "exact" if dense else search, k
-        if (
-            is_for_map
-            and search == "auto"
-            and (data.graph or data.features is not None)
-        ):
+        may_be_cut = data.graph or data.features is not None
+        if is_for_map and search == "auto" and may_be_cut:
             kept = kept_neighbors(data.n_rows, k)
         X = data.values
         held = X.nbytes if isinstance(X, np.ndarray) and not is_mapped(X) else 0

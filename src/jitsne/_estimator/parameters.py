@@ -225,19 +225,22 @@ class Parameters:
                 rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
             )
         objective = self.objective_for(n)
-        schedule = Schedule.of(
-            n,
-            kind=self.schedule,
-            learning_rate=None if isinstance(rate, str) else float(rate),
+        # A script that sets the rate has tuned it for scikit-learn's schedule.
+        is_fast = self.schedule == "fast" or self.schedule == rate == "auto"
+        schedule = Schedule(
+            is_fast,
+            learning_rate=0.0 if isinstance(rate, str) else float(rate),
             early_exaggeration=float(self.early_exaggeration),
             exaggeration=float(self.exaggeration),
             max_iter=int(self.max_iter or _DEFAULT_ITERATIONS),
             patience=int(self.n_iter_without_progress),
             min_gradient_norm=float(self.min_grad_norm),
-            is_summed=self.objective == "sne",
-            dof=objective.dof,
-            perplexity=max(affinities.perplexities),
             is_sampled=self._repulsion.samples(n, self.n_components) and not is_exact,
+        ).suited_to(
+            n,
+            perplexity=max(affinities.perplexities),
+            dof=objective.dof,
+            is_summed=objective.name == "sne",
         )
         reweighting = Reweighting(float(self.supervision), float(self.density), labels)
         return Settings(affinities, objective, schedule, reweighting)

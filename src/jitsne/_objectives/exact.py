@@ -62,10 +62,8 @@ class _ExactObjective(Term):
         raise NotImplementedError
 
     def _over_blocks(self, task: Callable[[slice], Any]) -> list[Any]:
-        n = len(self._P)
-        return self._threads.map(
-            lambda *ends: task(slice(*ends)), n, _PAIRS_PER_BLOCK // n
-        )
+        n, rows = len(self._P), _PAIRS_PER_BLOCK // len(self._P)
+        return self._threads.map(lambda *ends: task(slice(*ends)), n, rows)
 
     def slope(self, points: Floats, phase: Phase) -> Slope:
         forces = self.forces(points.astype(np.float64), phase.exaggeration)
@@ -84,9 +82,8 @@ class _PairObjective(_ExactObjective):
         pulls, pushes = np.empty((2, len(Y)))
 
         def sum_forces(rows: slice) -> float:
-            pull, potential, push = self._formula.pair.terms(
-                _squared_distances(Y, rows)
-            )
+            d2 = _squared_distances(Y, rows)
+            pull, potential, push = self._formula.pair.terms(d2)
             pull = self._P[rows] * pull
             attraction[rows], pulls[rows] = _springs(pull, Y, rows), pull.sum(axis=1)
             repulsion[rows], pushes[rows] = _springs(push, Y, rows), push.sum(axis=1)

@@ -8,6 +8,7 @@ They differ in the pair kernel, and in the normaliser Z.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -73,22 +74,17 @@ def _over_own_potential(repulsion: Repulsion) -> Floats:
     return np.divide(repulsion.force, potential[:, None])
 
 
-class KLDivergence(NamedTuple):
+@dataclass(frozen=True)
+class KLDivergence:
     """t-SNE: sum p log(p / q), with q = w / Z and Z the sum of w over all pairs."""
 
     pair: Student
-
-    @property
-    def normalizer(self) -> Normalizer:
-        return Normalizer(1.0, 0.0)
+    normalizer = Normalizer(1.0, 0.0)
+    # An edge costs -log w, and this share of the pair's potential.
+    potential_on_edges = 0.0
 
     def repulsive_loss(self, potential: float) -> float:
         return math.log(potential)
-
-    @property
-    def potential_on_edges(self) -> float:
-        """An edge costs -log w, and this share of the pair's potential."""
-        return 0.0
 
     def constant(self, entropy: float) -> float:
         """The part of the loss that depends on the affinities alone."""
@@ -99,7 +95,8 @@ class KLDivergence(NamedTuple):
         return _over_own_potential(repulsion)
 
 
-class CrossEntropy(NamedTuple):
+@dataclass(frozen=True)
+class CrossEntropy:
     """Neighbours against noise: sum p softplus(-s) + softplus(s) / Zbar, s = log w.
 
     After Damrich, Böhm, Hamprecht and Kobak (2023). Zbar is fixed, where t-SNE's Z
@@ -108,6 +105,7 @@ class CrossEntropy(NamedTuple):
 
     pair: Logistic
     z_bar: float
+    potential_on_edges = 1.0  # softplus(-log w) = softplus(log w) - log w
 
     @property
     def normalizer(self) -> Normalizer:
@@ -116,11 +114,6 @@ class CrossEntropy(NamedTuple):
 
     def repulsive_loss(self, potential: float) -> float:
         return potential / self.z_bar
-
-    @property
-    def potential_on_edges(self) -> float:
-        """All of it, since softplus(-log w) = softplus(log w) - log w."""
-        return 1.0
 
     def constant(self, entropy: float) -> float:
         return 0.0

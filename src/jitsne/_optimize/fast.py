@@ -39,6 +39,7 @@ def _usual(settings: Schedule) -> Phase:
         settings.pace * tuning.rate,
         tuning.momentum[settings.is_sampled],
         settings.exaggeration,
+        by_stiffness=True,
         thrift=thrift._replace(lightening=1.0) if settings.is_stiff else thrift,
         reuse=tuning.reuse - settings.is_stiff,
         crowding=tuning.crowding[settings.is_stiff],

@@ -15,11 +15,11 @@ class Thrift(NamedTuple):
     """How the fast schedule saves on the light edges."""
 
     # An edge is light below this share of the typical weight at both its ends.
-    light: float
+    light: float = 0.0
     # Light edges are weakened by this factor, in favour of the nearest neighbours.
-    lightening: float
+    lightening: float = 1.0
     # They are summed once for so many sums of the repulsion.
-    period: int
+    period: int = 1
 
 
 class Phase(NamedTuple):
@@ -31,16 +31,16 @@ class Phase(NamedTuple):
     exaggeration: float = 1.0
     is_early: bool = False
     is_forming: bool = False  # True in the classic early phase, where clusters form.
-    # Under `thrift`, the map is scaled by 1 + growth whenever the loss
-    # gains from that. Plain descent takes hundreds of iterations to grow a map.
+    # Each point's step is divided by its stiffness, or else multiplied by its gains.
+    by_stiffness: bool = False
+    # Such steps scale the map by 1 + growth whenever the loss gains from that. Plain
+    # descent takes hundreds of iterations to grow a map.
     growth: float = 0.0
-    # With it, each point's step is divided by its stiffness. Without, it has gains.
-    thrift: Thrift | None = None
+    # They also run ahead by this share of their velocity (after Nesterov, 1983).
+    lookahead: float = 0.0
+    thrift: Thrift = Thrift()
     reuse: int = 1  # For how many iterations one sum of the repulsion serves.
     spacing: float = SPACING
-    # Under `thrift`, the points run ahead by this share of their velocity, so
-    # that the gradient is taken nearer to where they will be (after Nesterov, 1983).
-    lookahead: float = 0.0
     # This over n is added to each stiffness, for a point that is near no other.
     least_stiffness: float = 0.01
     # This share of a point's potential stands for the sum of its pushes in its
@@ -60,4 +60,4 @@ class Phase(NamedTuple):
     @property
     def slow_period(self) -> int:
         """For how many iterations one sum of the slowest forces serves."""
-        return self.reuse * (self.thrift.period if self.thrift else 1)
+        return self.reuse * self.thrift.period

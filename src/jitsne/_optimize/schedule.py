@@ -66,7 +66,7 @@ class Schedule(NamedTuple):
     """A fit's schedule. Learning rates assume a gradient that includes its factor 4."""
 
     fast: bool
-    learning_rate: float
+    learning_rate: float  # 0 until `suited_to` has chosen it, if the user hasn't.
     early_exaggeration: float
     exaggeration: float
     max_iter: int
@@ -80,42 +80,22 @@ class Schedule(NamedTuple):
     is_stiff: bool = False
     tuning: Tuning = Tuning()
 
-    @classmethod
-    def of(
-        cls,
-        n: int,
-        *,
-        kind: str,
-        learning_rate: float | None,
-        early_exaggeration: float,
-        exaggeration: float,
-        max_iter: int,
-        patience: int,
-        min_gradient_norm: float,
-        is_summed: bool,
-        is_sampled: bool,
-        dof: float,
-        perplexity: float,
+    def suited_to(
+        self, n: int, *, perplexity: float, dof: float, is_summed: bool
     ) -> "Schedule":
-        """`kind` is "fast", "classic" or "auto". A rate of None is chosen here.
-
-        `is_summed` if the loss is a sum over the rows, as SNE's is, and not a mean.
-        """
-        # A script that sets the rate has tuned it for scikit-learn's schedule.
-        fast = kind == "fast" or (kind == "auto" and learning_rate is None)
-        early = min(early_exaggeration, LARGEST_EXAGGERATION)
+        """`is_summed` if the loss is a sum over n rows, as SNE's is, and not a mean."""
+        early = min(self.early_exaggeration, LARGEST_EXAGGERATION)
         # The largest stable step is n / exaggeration (Belkina and others, 2019).
-        if is_summed:
-            stable = _SNE_LEARNING_RATE / (exaggeration if fast else early)
-        else:
-            stable = n / exaggeration / 4 if fast else max(n / early / 4, 50.0)
-        rate = stable if learning_rate is None else learning_rate
-        limits = max_iter, patience, min_gradient_norm
-        # The root stands in for the gains, by which classic steps outgrow a low rate.
-        pace = min(rate / stable, 1.0) ** 0.5
-        is_stiff = dof > 1 or perplexity < _SOFT_PERPLEXITY or n < _SOFT_ROWS
-        # The Gaussian kernel makes maps that are no larger than the coarse one.
-        tuning = Tuning(grown_radius=(0.0, 1)) if is_summed else Tuning()
-        return cls(
-            fast, rate, early, exaggeration, *limits, pace, is_sampled, is_stiff, tuning
+        stable = _SNE_LEARNING_RATE if is_summed else n / 4
+        stable /= self.exaggeration if self.fast else early
+        stable = stable if self.fast or is_summed else max(stable, 50.0)
+        rate = self.learning_rate or stable
+        return self._replace(
+            learning_rate=rate,
+            early_exaggeration=early,
+            # The root stands in for the gains, by which classic steps outgrow it.
+            pace=min(rate / stable, 1.0) ** 0.5,
+            is_stiff=dof > 1 or perplexity < _SOFT_PERPLEXITY or n < _SOFT_ROWS,
+            # The Gaussian kernel makes maps that are no larger than the coarse one.
+            tuning=Tuning(grown_radius=(0.0, 1)) if is_summed else self.tuning,
         )

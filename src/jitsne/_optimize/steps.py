@@ -123,7 +123,7 @@ def step_stages(
     span = n, light_chunk(points.size) // dimensions + 1
     rule = np.float32(min(phase.learning_rate, 1e30)), np.float32(phase.momentum)
     moved = gains, velocity, points.reshape(-1)
-    if not phase.thrift:
+    if not phase.by_stiffness:
         return [Stage(_step_by_gains, *span, dimensions, *rule, flat, *moved)]
     least = phase.least_stiffness * phase.exaggeration / n
     numbers = map(np.float32, (phase.lookahead, least, 1 + phase.growth))

@@ -14,10 +14,10 @@ from .._affinities import (
     gaussian_weights,
 )
 from .._affinities.conditional import RowWeights
-from .._affinities.hubs import warn_of_hubs
 from .._input import Input
 from .._neighbors import Neighbors, Purpose, build_search
 from .._neighbors.external.descent import DescentSearch
+from .._neighbors.hubs import warn_of_hubs
 from .._optimize.continuing import StartKind
 from .._runtime.types import Floats
 from .._start import Judge, Request, Start, choose_start, untangled

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._affinities import Affinities, AnyAffinities, Edges
-from .._objectives import ObjectiveSettings, Term, fitting_objective
+from .._objectives import Objective, ObjectiveSettings, Term, fitting_objective
 from .._optimize.extent import centre_and_radius
 from .._optimize.phase import FINE_SPACING, Phase
 from .._runtime.threads import Threads
@@ -47,11 +47,14 @@ class Judge:
     def edges(self) -> Edges:
         return self.affinities.edges
 
+    @cached_property
+    def _divergence(self) -> Objective:
+        settings = self.objective._replace(name="kl")
+        return fitting_objective(self.affinities, settings, self.threads)
+
     def loss(self, points: Floats) -> float:
         """The KL divergence to about two digits, for the cost of one iteration."""
-        settings = self.objective._replace(name="kl")
-        divergence = fitting_objective(self.affinities, settings, self.threads)
-        return divergence.evaluate(points, Phase(1, 0.0, 0.0)).loss()
+        return self._divergence.evaluate(points, Phase(1, 0.0, 0.0)).loss()
 
     def is_of_other_rows(self, points: Floats) -> bool:
         return self.loss(points) > self.loss(np.zeros_like(points)) + _UNRELATED_MARGIN
@@ -98,12 +101,9 @@ class Judge:
         (n, dimensions), radius = given.shape, centre_and_radius(given)[1]
         if radius < 1e-30:
             return 1.0
-        free = min(
-            _FREE_RADIUS * (n / self.perplexity) ** _FREE_POWER, _LARGEST_FREE_RADIUS
-        )
-        scale = 2.0 ** math.floor(
-            math.log2(1.2 * free / max(dimensions - 1, 1) / radius)
-        )
+        free = _FREE_RADIUS * (n / self.perplexity) ** _FREE_POWER
+        free = min(free, _LARGEST_FREE_RADIUS) / max(dimensions - 1, 1)
+        scale = 2.0 ** math.floor(math.log2(1.2 * free / radius))
         # Other objectives make smaller maps, so their anchors are never enlarged.
         is_usual = self.objective.name == "kl" and self.exaggeration == 1
         return scale if is_usual else min(scale, 1.0)

@@ -21,9 +21,6 @@ AFFINITY_GOAL = 0.95
 # With fewer probes, a small cluster that a cell's wall divides would be torn in the
 # map, however well all other rows were served.
 _FEWEST_FOR_MAP = 6
-# With the misses that lengthen their distances, about 3% of the rows then try again. On
-# MNIST they include most of those that found under 4 of their 10 nearest.
-_RETRIED = 0.01
 # The pairs of cells that one chunk compares, which bounds its memory.
 _COMPARED = 1 << 20
 
@@ -36,9 +33,6 @@ class Goal(NamedTuple):
     audited: int = _AUDITED_ROWS
     fewest_probes: int = 1
     is_for_map: bool = False
-    # This share of the queries, whose neighbours reach farthest beyond their cells, try
-    # again. They miss the most, and would be lone dots in a map.
-    retried: float = 0.0
 
     @classmethod
     def of(cls, n: int, k: int, by_affinity: bool) -> "Goal":
@@ -46,14 +40,7 @@ class Goal(NamedTuple):
         if by_affinity:
             # Whatever the data, a Gaussian's weights fall about as one over the rank.
             weights = 1 / (ranks[None] + 2)
-            return cls(
-                AFFINITY_GOAL,
-                weights,
-                _AUDITED_FOR_MAP,
-                _FEWEST_FOR_MAP,
-                True,
-                _RETRIED,
-            )
+            return cls(AFFINITY_GOAL, weights, _AUDITED_FOR_MAP, _FEWEST_FOR_MAP, True)
         # These leave a margin for a recall of 0.95 on all rows, or 0.9 on large input.
         share = 0.975 if n <= 100_000 else 0.94
         return cls(share, np.array([ranks >= 0, ranks < _NEAREST], float))

@@ -47,6 +47,10 @@ _TELLING, _AFFORDABLE_CELLS = 12, 8000
 _FEW_CELLS = 1024
 # The multiplications that a row may spend on its full list, in about 20 microseconds.
 _SAMPLED_WORK = 6e5
+# In a search for a map, this share of the queries, whose neighbours reach farthest
+# beyond their cells, try again. They miss the most, and would be lone dots. With the
+# misses that lengthen their distances, it comes to about 3% of the rows.
+_RETRIED = 0.01
 # A query that tries again scans all centres, so fewer do among more than this many.
 _CHEAP_CENTRES = 4000
 
@@ -91,17 +95,7 @@ class InvertedFile:
         ranks = self._with_hub_cell(ranks, neighbors, goal, threads)
         probes = goal.probes(ranks)
         self.probes = probes if probes < most else None
-        self.symmetric_probes: int | None = None
-        work = self.store.work * probes / count
-        if _may_be_symmetric(self.store, k) and work > _SYMMETRIC_WORK:
-            # A neighbour in a far cell is also found when it probes the row's own cell.
-            fewest, depth = probes // 8, int(_MOST_SYMMETRIC_SHARE * probes) + 1
-            rows, far = np.nonzero(ranks >= fewest)
-            own = self.homes[audited[rows], None]
-            back = ranks_of(self.read, neighbors[rows, far], own, depth)[:, 0]
-            ranks[rows, far] = np.minimum(ranks[rows, far], back)
-            if (needed := max(goal.probes(ranks), fewest)) < depth:
-                self.symmetric_probes = needed
+        self.symmetric_probes = self._symmetric_probes(ranks, probes, threads)
         self._around: Integers | None = None
         used = self.symmetric_probes or self.probes
         # A stored row may then find other neighbours than a new one that equals it.
@@ -109,11 +103,27 @@ class InvertedFile:
         if may_differ and used and len(audited) and not self._has_hub_cell:
             self._around = self._cells_around(audited, used, threads)
         self._usual_reach = np.inf
-        if goal.retried and self.probes and len(audited):
+        if goal.is_for_map and self.probes and len(audited):
             centres = self.nearest(self.read(audited), self.probes)[1]
+            retried = _RETRIED * min(_CHEAP_CENTRES / count, 1)
             reaches = self._reaches(measured, centres)
-            retried = goal.retried * min(_CHEAP_CENTRES / count, 1)
             self._usual_reach = np.quantile(reaches, 1 - retried)
+
+    def _symmetric_probes(
+        self, ranks: Integers, probes: int, threads: Threads
+    ) -> int | None:
+        """A neighbour in a far cell is also found when it probes the row's own cell."""
+        work = self.store.work * probes / self.count
+        if not _may_be_symmetric(self.store, self.k) or work <= _SYMMETRIC_WORK:
+            return None
+        fewest, depth = probes // 8, int(_MOST_SYMMETRIC_SHARE * probes) + 1
+        rows, far = np.nonzero(ranks >= fewest)
+        own = self.homes[self.audited.rows[rows], None]
+        neighbors = self.audited.neighbors[rows, far]
+        back = cell_ranks(self._quantiser, self.read, neighbors, own, depth, threads)
+        ranks[rows, far] = np.minimum(ranks[rows, far], back[:, 0])
+        needed = max(self.goal.probes(ranks), fewest)
+        return needed if needed < depth else None
 
     def _cells_around(
         self, rows: Integers, used: int, threads: Threads

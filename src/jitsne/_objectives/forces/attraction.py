@@ -4,11 +4,10 @@ import numpy as np
 
 from ..._affinities import Bundles, Edges
 from ..._optimize.steps import Slope
-from ..._runtime.jit import inline, kernel
+from ..._runtime.jit import kernel
 from ..._runtime.simd import (
     LANES,
     Chunk,
-    Vector,
     broadcast_point,
     gather_points,
     item,
@@ -28,78 +27,39 @@ _ONE_ROW = (0,)
 _ALL_BITS = -1
 
 
-@inline
-def _pull(pair: PairKernel, weight: Vector, delta: Vector) -> Vector:
-    return weight * vector_terms(pair, sum_rows(delta * delta))[0]
-
-
 @kernel
 def add_attraction(
     pair: PairKernel,
     axes: Axes,
-    edges: Edges,
+    bundles: Bundles,
     targets: Floats,
     sources: Floats,
-    factor: float,
-    base: Floats,
-    out: Floats,
-    chunk: Chunk,
-) -> None:
-    """Write to a chunk's rows of `out` (n, dimensions):
-
-    factor * sum_j p_ij pull_ij (targets[i] - sources[j]) + base[i]
-    """
-    start, stop = span_of(chunk)
-    for row in range(start, stop):
-        target = broadcast_point(targets, row, axes)
-        force = zeros(axes)
-        edge, end = edges.offsets[row], edges.offsets[row + 1]
-        # The next sources are fetched while the forces of these are still being summed.
-        ahead = gather_points(sources, edges.columns, edge, axes, _ALL_BITS)
-        while edge + LANES < end:
-            delta = target - ahead
-            ahead = gather_points(sources, edges.columns, edge + LANES, axes, _ALL_BITS)
-            force += _pull(pair, load(edges.weights, edge, _ONE_ROW), delta) * delta
-            edge += LANES
-        weight = lanes_before(load(edges.weights, edge, _ONE_ROW), end - edge)
-        delta = target - ahead
-        force += _pull(pair, weight, delta) * delta
-        total = sum_lanes(force)
-        for axis in range(len(axes)):
-            out[row, axis] = factor * total[axis] + base[row, axis]
-
-
-@kernel
-def add_bundled_attraction(
-    pair: PairKernel,
-    axes: Axes,
-    bundles: Bundles,
-    points: Floats,
     factor: np.float32,
     base: Slope,
     out: Slope,
     chunk: Chunk,
 ) -> None:
-    """`add_attraction` for a chunk of the bundles, and in the same pass its stiffness:
+    """Write to `out`, for the rows in a chunk of the bundles, `base` plus:
 
-    out.stiffness[i] = factor * sum_j p_ij pull_ij + base.stiffness[i]
+    gradient[i] = factor * sum_j p_ij pull_ij (targets[i] - sources[j])
+    stiffness[i] = factor * sum_j p_ij pull_ij
     """
     start, stop = span_of(chunk)
     words, shift = bundles.words, bundles.column_bits
     mask = (1 << shift) - 1
     for bundle in range(start, stop):
         first, force, pulls = bundle * LANES, zeros(axes), zeros(_ONE_ROW)
-        target = gather_points(points, bundles.rows, first, axes, _ALL_BITS)
+        target = gather_points(targets, bundles.rows, first, axes, _ALL_BITS)
         # Each term is begun one turn ahead, which hides the wait for its division.
         pull, delta = zeros(_ONE_ROW), zeros(axes)
-        ahead = gather_points(points, words, bundles.offsets[bundle], axes, mask)
+        ahead = gather_points(sources, words, bundles.offsets[bundle], axes, mask)
         for edge in range(bundles.offsets[bundle], bundles.offsets[bundle + 1], LANES):
             force, pulls = force + pull * delta, pulls + pull
             delta, root = target - ahead, load_shifted(words, edge, shift)
-            pull = _pull(pair, root * root, delta)
-            ahead = gather_points(points, words, edge + LANES, axes, mask)
+            pull = root * root * vector_terms(pair, sum_rows(delta * delta))[0]
+            ahead = gather_points(sources, words, edge + LANES, axes, mask)
         force, pulls = force + pull * delta, pulls + pull
-        for lane in range(min(LANES, len(points) - first)):
+        for lane in range(min(LANES, len(targets) - first)):
             row = bundles.rows[np.uint64(first + lane)]
             unit = factor * bundles.units[row]
             out.stiffness[row] = unit * item(pulls, lane) + base.stiffness[row]

@@ -131,9 +131,8 @@ def _interpolate(
             row = np.uint64(first + lane)
             out.potential[row] = item(value, lane)
             for axis in range(len(axes)):
-                out.force[row, axis] = item(
-                    force, (2 - len(axes) + axis) * LANES + lane
-                )
+                at = (2 - len(axes) + axis) * LANES + lane
+                out.force[row, axis] = item(force, at)
 
 
 def _layer_count(n: int, grid: Grid) -> int:

@@ -29,25 +29,23 @@ FROZEN_POINTS = 4096
 _MOST_GROUPS = 10
 
 
-@kernel
-def _gather(points: Floats, order: Integers, out: Floats, chunk: Chunk) -> None:
-    start, stop = span_of(chunk)
-    for row in range(start, stop):
-        for axis in range(points.shape[1]):
-            out[row, axis] = points[order[row], axis]
-
-
 @inline
 def _list_bodies(
-    points: Floats, first: int, last: int, draws: int, bodies: Floats, masses: Floats
+    points: Floats,
+    order: Integers,
+    first: int,
+    draws: int,
+    bodies: Floats,
+    masses: Floats,
 ) -> int:
     """Write the block's points, then a sample from each group around it. Count them."""
     n, dimensions = points.shape
+    last = min(first + _BLOCK, n)
     count, seed = last - first, np.uint64(first)
     for body in range(count):
         masses[body] = 1
         for axis in range(dimensions):
-            bodies[body, axis] = points[first + body, axis]
+            bodies[body, axis] = points[order[first + body], axis]
         # The points' own digits are the seed, so a map decides its sample.
         seed += np.uint64(np.float32(bodies[body, 0]).view(np.uint32))
     size = _BLOCK
@@ -67,7 +65,7 @@ def _list_bodies(
             row += last - first if row >= first else 0
             masses[count] = others / taken
             for axis in range(dimensions):
-                bodies[count, axis] = points[row, axis]
+                bodies[count, axis] = points[order[row], axis]
             count += 1
         first, last = low, high
     return count
@@ -86,12 +84,12 @@ def _sum_samples(
     out: Repulsion,
     chunk: Chunk,
 ) -> None:
-    """Estimate the repulsion on a chunk of the ordered `points`, without bias."""
+    """Estimate the repulsion on a chunk of `points[order]`, without bias."""
     start, stop = span_of(chunk)
     bodies, masses = all_bodies[chunk[3]], all_masses[chunk[3]]
     for first in range(start, stop, _BLOCK):
         last = min(first + _BLOCK, stop)
-        count = _list_bodies(points, first, last, draws, bodies, masses)
+        count = _list_bodies(points, order, first, draws, bodies, masses)
         listed, rows, span = numbers[:count], order[first:], (0, last - first, 0, 0, 0)
         sum_repulsion(pair, axes, bodies, masses, listed, bodies, True, rows, out, span)
 
@@ -103,9 +101,6 @@ class Sampled(Field):
         self._pair, self.sources, self._draws = pair, sources, draws
         tree = KDTree(sources, _BLOCK, compact_nodes=False, balanced_tree=False)
         self._order = tree.indices.astype(np.uint32)
-        self._ordered = sources[self._order]
-        arguments = sources, self._order, self._ordered
-        self.refreshing = [Stage(_gather, len(sources), 2048, *arguments)]
 
     def reading(self, targets: Floats | None, out: Repulsion, workers: int) -> Stage:
         assert targets is None
@@ -116,7 +111,7 @@ class Sampled(Field):
             _BLOCK * _BLOCKS_PER_CHUNK,
             self._pair,
             axes_of(self.sources),
-            self._ordered,
+            self.sources,
             self._order,
             self._draws,
             np.empty((workers, most, dimensions), np.float32),
