@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from jitsne import metrics
 from jitsne._input import Metric, Rows
 from jitsne._neighbors.geometry import Geometry
 from jitsne._neighbors.inverted_file.audit import Goal
@@ -67,28 +68,51 @@ def sampled_recall(X, Y, k=10):
     return (true[:, :, None] == mapped[:, None]).sum() / true.size
 
 
-def assert_beats_pca(Y, X):
-    """The map keeps far more of the neighbours in X than the PCA start, at any size."""
+def principal_components(X, count):
     centred = X - X.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, -Y.shape[1] :]
-    k = min(10, len(X) // 25)  # Any map keeps most of a tiny cluster's ten nearest.
-    assert sampled_recall(X, Y, k) > 1.3 * sampled_recall(X, centred @ axes, k)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -count:]
+    return np.pad(centred @ axes, [(0, 0), (0, count - axes.shape[1])])
 
 
-def assert_separates(Y, labels, whole=True, k=5, rows=None):
-    """Points lie among their own kind, and if `whole` each kind is one piece.
+def assert_beats_pca(Y, X, k=10):
+    """The map keeps far more of the neighbours in X than the PCA start, at any size."""
+    k, start = min(k, len(X) // 25), principal_components(X, Y.shape[1])
+    # Any map keeps most of a tiny cluster's ten nearest, hence the lower k.
+    assert sampled_recall(X, Y, k) > 1.3 * sampled_recall(X, start, k)
 
-    The PCA start separates `clusters` too. So the map must also have unfolded, and if
-    the `rows` are given, it must show their neighbours within each cluster.
-    """
-    assert_unfolded(Y)
-    if rows is not None:
-        assert_beats_pca(Y, rows)
+
+def assert_loses_less_than_pca(Y, X, perplexity=10):
+    """For rows so few or so flat that PCA keeps their neighbours too."""
+    start = principal_components(X, Y.shape[1])
+    perplexity = min(perplexity, len(X) / 3.5)
+
+    def least_loss(points):
+        unit = points / radius(points)
+        scaled = (unit * 2.0**power for power in range(0, 9, 1 + len(X) // 5000))
+        return min(metrics.kl_divergence(X, Z, perplexity=perplexity) for Z in scaled)
+
+    assert least_loss(Y) < 0.95 * least_loss(start)
+
+
+def _separates(Y, labels, whole, k):
     k = min(k, np.bincount(labels).min() - 1)
     near = KDTree(Y).query(Y, k + 1)[1]
-    assert (labels[near] == labels[:, None]).mean() > 0.99
+    if (labels[near] == labels[:, None]).mean() <= 0.99:
+        return False
     centres = [np.median(Y[labels == label], axis=0) for label in np.unique(labels)]
-    assert not whole or (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
+    return not whole or (cdist(Y, centres).argmin(axis=1) == labels).mean() > 0.9
+
+
+def assert_separates(Y, labels, rows, whole=True, k=5, beats=assert_beats_pca):
+    """Points lie among their own kind, and if `whole` each kind is one piece.
+
+    The PCA of the `rows` never passes: where it does that too, the map must beat it.
+    """
+    assert_unfolded(Y)
+    assert _separates(Y, labels, whole, k)
+    rows = np.asarray(rows.toarray() if sparse.issparse(rows) else rows, float)
+    if _separates(principal_components(rows, Y.shape[1]), labels, whole, k):
+        beats(Y, rows)
 
 
 def radius(Y):

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import jitsne
 from jitsne import TSNE
 from jitsne.anndata._matching import matched
+from jitsne.anndata._records import Choice
 
 from .support import assert_separates, run_python
 
@@ -68,7 +69,11 @@ def test_the_default_representation_is_scanpys():
     with pytest.warns(UserWarning, match="no X_pca"):
         jitsne.anndata.tsne(adata)
     assert adata.obsm["X_pca"].shape == (150, 50)
-    assert_separates(adata.obsm["X_tsne"], adata.obs["type"].cat.codes.to_numpy())
+    assert_separates(
+        adata.obsm["X_tsne"],
+        adata.obs["type"].cat.codes.to_numpy(),
+        adata.obsm["X_pca"],
+    )
     for data, options in (adata[:, :50], {}), (adata, {"n_pcs": 0}):
         mapped = jitsne.anndata.tsne(data, copy=True, **options)
         assert mapped.uns["tsne"]["params"]["use_rep"] == "X"
@@ -133,7 +138,7 @@ def test_what_does_not_match_is_refused(reference):
             jitsne.anndata.place(query, reference, **options)
 
     query = cells(60, seed=2)
-    assert_refused(query[:, 2:], r"lacks 2 of the 80 genes.*'gene0'")
+    assert_refused(query[:, 40:], r"lacks 40 of the 80 genes.*'gene0'")
     assert_refused(query, "no 'kind'", labels="kind")
     assert_refused(query, "no map", key="other")
     assert_refused(sc.pp.pca(query, n_comps=12, copy=True), "a PCA of its own")
@@ -235,7 +240,7 @@ def test_sparse_dask_blocks_are_mapped_while_scikit_learn_returns_frames():
     adata.X = dask.array.from_array(adata.X, (30, -1)).map_blocks(sparse.csr_matrix)
     with sklearn.config_context(transform_output="pandas"):
         jitsne.anndata.tsne(adata, 5)
-    assert_separates(adata.obsm["X_tsne"], np.arange(90) % 3)
+    assert_separates(adata.obsm["X_tsne"], np.arange(90) % 3, adata.obsm["X_pca"])
     wanted = {"zero_center": True, "use_highly_variable": False}
     assert adata.uns["pca"]["params"] == wanted
 
@@ -262,7 +267,7 @@ def test_any_part_of_a_scaled_query_gets_the_references_scale(make, zero_center,
     for adata in reference, query:
         sc.pp.scale(adata, zero_center=zero_center)
     mean, std = (reference.var[name].to_numpy() for name in ("mean", "std"))
-    new = matched(query[:kept], reference, "X", None).new
+    new = matched(query[:kept], reference, Choice("X")).new
     np.testing.assert_allclose(new, (plain - zero_center * mean) / std, atol=1e-3)
 
 
@@ -271,7 +276,7 @@ def test_any_part_of_a_scaled_query_gets_the_references_scale(make, zero_center,
 def test_cells_that_were_scaled_together_stay_as_they_are(make, rows):
     both = make(300, 1)
     sc.pp.scale(both)
-    new = matched(both[rows], both[:200], "X", None).new
+    new = matched(both[rows], both[:200], Choice("X")).new
     np.testing.assert_array_equal(new, both.X[rows])
 
 
@@ -281,10 +286,10 @@ def test_an_unscaled_query_is_refused_by_a_scaled_reference(make, zero_center):
     reference, query = make(300, 1), make(90, 2)[1::3].copy()
     sc.pp.scale(reference, zero_center=zero_center)
     with pytest.raises(ValueError, match="on another scale"):
-        matched(query, reference, "X", None)
+        matched(query, reference, Choice("X"))
     mean, std = (reference.var[name].to_numpy() for name in ("mean", "std"))
     query.X = (query.X - zero_center * mean) / std
-    np.testing.assert_array_equal(matched(query, reference, "X", None).new, query.X)
+    np.testing.assert_array_equal(matched(query, reference, Choice("X")).new, query.X)
 
 
 @pytest.mark.parametrize("make", [sparsely_counted, measured])
@@ -294,7 +299,7 @@ def test_a_record_of_scaling_is_ignored_once_the_values_are_restored(make, kept)
     plain = query.X.copy()
     sc.pp.scale(query)
     query.X = plain
-    new = matched(query[:kept], make(300, 1), "X", None).new
+    new = matched(query[:kept], make(300, 1), Choice("X")).new
     np.testing.assert_array_equal(new, plain[:kept])
 
 
@@ -336,7 +341,11 @@ def test_a_layer_and_a_mask_are_mapped_and_then_serve_place(genes, tmp_path):
     sc.pp.pca(reference, n_comps=5)
     before = reference.obsm["X_pca"].copy()
     jitsne.anndata.tsne(reference, layer="clean", mask_var="chosen")
-    assert_separates(reference.obsm["X_tsne"], np.arange(300) % 3)
+    assert_separates(
+        reference.obsm["X_tsne"],
+        np.arange(300) % 3,
+        reference.layers["clean"][:, :genes],
+    )
     np.testing.assert_array_equal(reference.obsm["X_pca"], before)
     jitsne.anndata.place(query, reference, "type")
     assert (query.obs["type_predicted"] == query.obs["type"]).all()

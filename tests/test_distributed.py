@@ -44,7 +44,7 @@ def client(cluster):
 
 def test_the_local_scheduler_places_every_row_in_order(wanted):
     assert (wanted.shape, wanted.dtype) == ((3000, 2), np.float32)
-    assert_separates(wanted, LABELS)
+    assert_separates(wanted, LABELS, X)
 
 
 def test_a_sample_of_all_rows_is_the_plain_fit():
@@ -58,7 +58,7 @@ def test_unknown_chunk_sizes_and_sparse_blocks_serve(wanted):
     filtered = blocks()[blocks()[:, 0] < np.inf]
     np.testing.assert_array_equal(embed(filtered, **OPTIONS).compute(), wanted)
     in_sparse_blocks = blocks().map_blocks(sparse.csr_matrix)
-    assert_separates(embed(in_sparse_blocks, **OPTIONS).compute(), LABELS)
+    assert_separates(embed(in_sparse_blocks, **OPTIONS).compute(), LABELS, X)
 
 
 def test_workers_give_the_same_map_from_uneven_and_empty_chunks(client, wanted):

@@ -35,8 +35,9 @@ def code_of(page):
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     if "set_callbacks" in code_of(page):
         pytest.importorskip("sklearn.callback")
-    if "harmonypy" in code_of(page):
-        pytest.importorskip("harmonypy")
+    for module in "bertopic", "harmonypy":
+        if module in code_of(page):
+            pytest.importorskip(module)
     monkeypatch.chdir(tmp_path)
     exec(compile(code_of(page), page.name, "exec"), {})
     pyplot.close("all")
@@ -70,7 +71,7 @@ def test_the_cluster_page_maps_one_store_to_another(tmp_path):
     with LocalCluster(n_workers=1, **LOOPBACK) as cluster:
         address = cluster.scheduler_address
         run_script(code_of(CLUSTER_PAGE), cwd=tmp_path, DASK_SCHEDULER_ADDRESS=address)
-    assert_separates(dask.array.from_zarr(tmp_path / "map.zarr").compute(), labels)
+    assert_separates(dask.array.from_zarr(tmp_path / "map.zarr").compute(), labels, X)
 
 
 def test_the_tour_ranks_the_methods_as_its_page_says(tmp_path):

@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from jitsne import TSNE, neighbor_graph
+from jitsne import TSNE, affinity_matrix, neighbor_graph
+from jitsne._input import checked_input
 
 from . import naive
 from .support import assert_separates, clusters
@@ -34,13 +35,13 @@ def test_a_short_graph_caps_the_perplexity():
     uniform = (graph.toarray() > 0) / 14
     P = (uniform + uniform.T) / (2 * len(X))
     assert tsne.kl_divergence_ == pytest.approx(naive.kl(P, tsne.embedding_), rel=1e-4)
-    assert_separates(tsne.embedding_, LABELS)
+    assert_separates(tsne.embedding_, LABELS, X)
 
 
 def test_the_graph_and_not_x_gives_the_neighbours():
     noise = np.random.default_rng(1).normal(size=X.shape)
     Y = TSNE(random_state=0).fit_transform(noise, graph=neighbor_graph(X))
-    assert_separates(Y, LABELS)
+    assert_separates(Y, LABELS, X)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,40 @@ def test_the_graph_and_not_x_gives_the_neighbours():
 def test_a_bad_graph_is_refused(graph, error, message):
     with pytest.raises(error, match=message):
         TSNE().fit(X, graph=graph)
+
+
+def weights_of(graph):
+    return sparse.csr_array((1 / (1 + graph.data), graph.indices, graph.indptr))
+
+
+SIMILARITIES = {
+    "affinities": lambda: affinity_matrix(X, 33),
+    "ten nearest": lambda: weights_of(neighbor_graph(X, 10)),
+    "with a diagonal": lambda: weights_of(neighbor_graph(X)) + sparse.eye_array(400),
+    "all pairs": lambda: weights_of(neighbor_graph(X, 399)),
+}
+
+
+@pytest.mark.parametrize("kind", SIMILARITIES)
+def test_sparse_similarities_are_sent_to_affinities(kind):
+    W = SIMILARITIES[kind]()
+    with pytest.raises(ValueError, match=r"graph holds similarities.*affinities="):
+        TSNE().fit(X, graph=W)
+    with pytest.raises(ValueError, match=r"X holds similarities.*affinities="):
+        TSNE(metric="precomputed", init="random").fit(W)
+
+
+@pytest.mark.parametrize("k", [3, 15, 91, 299])
+@pytest.mark.parametrize("width", [1, 12, 500])
+def test_no_graph_of_distances_is_taken_for_similarities(k, width):
+    rng = np.random.default_rng(0)
+    for rows in rng.standard_cauchy((300, width)), rng.integers(9, size=(300, width)):
+        graph = neighbor_graph(rows + rng.random(rows.shape) / 9, k)
+        for form in graph, graph.maximum(graph.T):
+            assert checked_input(form, "precomputed").n_rows == 300
+
+
+def test_a_perplexity_that_the_graph_cannot_serve_is_refused():
+    for k, perplexity in (91, 92), (14, 31), (40, [5, 50]):
+        with pytest.raises(ValueError, match=f"perplexity=.* than the {k} of"):
+            TSNE(perplexity=perplexity).fit(X, graph=neighbor_graph(X, k))

@@ -98,7 +98,7 @@ def affinity_matrix(
         It is symmetric, and sums to 1.
     """
     data = checked_input(X, metric, metric_params)
-    settings = AffinitySettings.of(Distinct(data), perplexity, neighbors)
+    settings = AffinitySettings.of(Distinct.whole(data), perplexity, neighbors)
     seed, remedy = search_seed(check_random_state(random_state)), remedy_for_fit(False)
     with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
         found = find_affinities(data, settings, seed, Run(threads))

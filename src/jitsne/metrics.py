@@ -259,7 +259,7 @@ def kl_divergence(
     """
     data, Y = _checked(X, Y, metric, metric_params)
     dimensions = Y.shape[1]
-    settings = AffinitySettings.of(Distinct(data), perplexity, _search_for(data))
+    settings = AffinitySettings.of(Distinct.whole(data), perplexity, _search_for(data))
     dof = default_dof(dimensions) if dof is None else dof
     dof = float(check_scalar(dof, "dof", Real, min_val=0.01, max_val=1e6))
     repulsion = RepulsionSettings(exact_loss_up_to=_EXACT_NORMALIZER_ROWS)

@@ -41,7 +41,7 @@ def test_maps_a_file_with_its_flags(run):
 def test_maps_condensed_distances_with_their_labels(run):
     np.save("pairs.npy", pdist(X))
     run("pairs.npy --labels labels.npy --metric precomputed --init random")
-    assert_separates(np.load("pairs_map.npy"), LABELS)
+    assert_separates(np.load("pairs_map.npy"), LABELS, X)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_labels_may_be_a_table_beside_the_array(run, content, line):
     Path("about.txt").write_text(content.format("\n".join(kinds)))
     run(line)
     assert list(pd.read_csv("rows_map.csv").iloc[:, 0]) == kinds
-    assert_separates(np.load("rows_map.npy"), LABELS)
+    assert_separates(np.load("rows_map.npy"), LABELS, X)
     assert '"color":0' in Path("rows_map.html").read_text("utf-8")
 
 

@@ -105,7 +105,9 @@ def test_text_is_mapped_by_its_words(read, run):
         read(text_of(note=notes), "--columns note")
     Path("notes.csv").write_text(text_of(note=["", *notes[1:]]))
     assert "1 rows share no word" in run("notes.csv --text note --perplexity 10")
-    assert_separates(pd.read_csv("notes_map.csv").iloc[1:, -2:].to_numpy(), LABELS[1:])
+    assert_separates(
+        pd.read_csv("notes_map.csv").iloc[1:, -2:].to_numpy(), LABELS[1:], wanted[1:]
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,13 @@ from sklearn.preprocessing import StandardScaler
 from jitsne import TSNE, _pipeline, metrics
 
 from .. import naive
-from ..support import assert_separates, clusters, moved, seeds
+from ..support import (
+    assert_loses_less_than_pca,
+    assert_separates,
+    clusters,
+    moved,
+    seeds,
+)
 
 X, LABELS = clusters(300)
 
@@ -140,7 +146,10 @@ def test_the_affinities_are_those_of_the_metric(metric, arguments):
 
 def test_the_exact_path_maps_to_many_dimensions():
     assert_separates(
-        fit(X[:120], n_components=5, method="exact").embedding_, LABELS[:120]
+        fit(X[:120], n_components=5, method="exact").embedding_,
+        LABELS[:120],
+        X[:120],
+        beats=assert_loses_less_than_pca,
     )
 
 

@@ -37,13 +37,14 @@ def test_any_form_of_the_same_weights_gives_the_same_map(weights):
     tsne = TSNE(perplexity=500, max_iter=400, random_state=0)
     Y = tsne.fit_transform(X, affinities=weights)
     np.testing.assert_array_equal(Y, tsne.fit_transform(X, affinities=W))
-    assert_separates(np.r_[Y, tsne.transform(X + 0.1)], np.r_[LABELS, LABELS])
+    for points in Y, tsne.transform(X + 0.1):
+        assert_separates(points, LABELS, X)
 
 
 def test_the_weights_decide_and_not_the_rows():
     kinds = np.arange(90) // 30
     Y = TSNE(random_state=0).fit_transform(X, affinities=kinds[:, None] == kinds)
-    assert_separates(Y, kinds)
+    assert_separates(Y, kinds, X)
 
 
 @pytest.mark.parametrize(

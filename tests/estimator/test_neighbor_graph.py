@@ -28,7 +28,7 @@ def test_it_is_the_fits_own_search_and_serves_another_fit(metric, monkeypatch):
     graph.data[:], graph.indices[:] = 0, 0
     graph = pickle.loads(pickle.dumps(tsne)).neighbor_graph_
     assert (graph != tsne.neighbor_graph_).nnz == 0
-    assert_separates(TSNE(perplexity=8).fit_transform(X, graph=graph), LABELS)
+    assert_separates(TSNE(perplexity=8).fit_transform(X, graph=graph), LABELS, X)
 
 
 def test_distances_are_exact_where_the_fit_searched_in_bytes(monkeypatch):

@@ -58,7 +58,7 @@ def test_scanpy_gets_our_map():
     cells = scanpy.AnnData(X.astype(np.float32))
     with patch_sklearn(learning_rate="auto", n_jobs=-1):
         scanpy.tl.tsne(cells, random_state=0)
-    assert_separates(cells.obsm["X_tsne"], labels)
+    assert_separates(cells.obsm["X_tsne"], labels, X)
     wanted = TSNE(random_state=0).fit_transform(cells.X)
     np.testing.assert_array_equal(cells.obsm["X_tsne"], wanted)
 

@@ -9,14 +9,32 @@ from sklearn.base import clone
 from jitsne import TSNE
 
 from .. import naive
-from ..support import ROOT, assert_separates, clusters, run_script
+from ..support import (
+    ROOT,
+    assert_loses_less_than_pca,
+    assert_separates,
+    clusters,
+    run_script,
+)
 
 X, NEW = clusters(90)[0], clusters(12, seed=1)[0]
+# The rows behind every stored example, with the new ones.
+TABLE = (
+    np.random.default_rng(0).normal(size=(70, 6)) + 15 * np.eye(6)[np.arange(70) % 3]
+)
 DATA = ROOT / "tests" / "data"
 STORED = sorted(DATA.glob("format-*/*.pickle"))
 needs_numpy_2_pickles = pytest.mark.skipif(
     np.__version__ == "1.26.0", reason="It can't read the arrays that NumPy 2 stores."
 )
+
+
+def beats_for(stored):
+    def keeps_anchors(Y, _):
+        np.testing.assert_allclose(Y[:60], stored["arguments"]["anchors"], 1e-6)
+
+    is_pinned = "anchors" in stored["arguments"]
+    return keeps_anchors if is_pinned else assert_loses_less_than_pca
 
 
 def fitted(**options):
@@ -83,11 +101,16 @@ class TestWhatAReleaseStored:
             pytest.skip("It has no rows.")
         assert tsne.score_samples(new).mean() > 0.2
         y = [None] * len(new) if tsne.supervision else None
-        assert_separates(tsne.partial_fit(new, y).embedding_, np.arange(70) % 3)
+        assert_separates(
+            tsne.partial_fit(new, y).embedding_,
+            np.arange(70) % 3,
+            TABLE,
+            beats=beats_for(stored),
+        )
 
     def test_clones(self, stored):
         Y = clone(stored["tsne"]).fit_transform(**stored["arguments"])
-        assert_separates(Y, np.arange(len(Y)) % 3)
+        assert_separates(Y, np.arange(len(Y)) % 3, TABLE[:60], beats=beats_for(stored))
 
     def test_refits(self, stored):
         tsne = stored["tsne"]
@@ -135,3 +158,11 @@ def test_a_parameter_that_is_newer_than_the_pickle_gets_its_default():
     tsne = TSNE.__new__(TSNE)
     tsne.__setstate__(state)
     assert tsne.get_params() == fitted(exaggeration=2).get_params()
+
+
+@needs_numpy_2_pickles
+@pytest.mark.parametrize("folder", ["format-2", "format-3"])
+def test_a_stored_map_of_five_dimensions_keeps_its_objective(folder):
+    stored = pickle.loads((DATA / folder / "5-d.pickle").read_bytes())
+    tsne = stored["tsne"].partial_fit(stored["new"])
+    assert tsne.loss_ == tsne.kl_divergence_

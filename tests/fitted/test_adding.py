@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
+from sklearn.preprocessing import normalize
 
 from jitsne import TSNE, metrics, neighbor_graph
 from jitsne._fitted.placing import relocated
@@ -78,7 +79,7 @@ def test_new_kinds_form_clusters_of_their_own(kinds):
         {"metric": "cosine"},
         {"metric": "mahalanobis", "metric_params": {"VI": np.diag(STRETCH**-2.0)}},
         {"n_components": 1},
-        {"n_components": 4},
+        {"objective": "kl", "n_components": 4},
         {"perplexity": 4},
         {"dof": 0.5},
         {"exaggeration": 2},
@@ -97,7 +98,9 @@ def test_rows_are_added_under_any_option(options):
     tsne = grown(first)
     Y = tsne.embedding_
     assert Y.shape == (240, tsne.n_components)
-    assert_separates(Y, LABELS, whole=False)
+    assert_separates(
+        Y, LABELS, normalize(rows) if tsne.metric == "cosine" else rows, whole=False
+    )
     assert np.isfinite([tsne.loss_, tsne.kl_divergence_]).all()
     names = options.keys() & {"perplexity", "metric", "metric_params", "dof"}
     wanted = metrics.kl_divergence(rows, Y, **{name: options[name] for name in names})
@@ -115,12 +118,14 @@ def test_rows_are_added_under_any_option(options):
 @pytest.mark.parametrize("old", [np.float32, sparse.csr_array])
 @pytest.mark.parametrize("new", [np.int64, sparse.coo_matrix])
 def test_old_and_new_rows_may_come_in_other_containers(old, new):
-    assert_separates(started(old(X[:150])).partial_fit(new(X[150:])).embedding_, LABELS)
+    assert_separates(
+        started(old(X[:150])).partial_fit(new(X[150:])).embedding_, LABELS, X
+    )
 
 
 def test_a_fit_that_kept_no_neighbours_grows_too():
     tsne = TSNE(random_state=0).fit(X[:150], graph=1e6 * neighbor_graph(X[:150]))
-    assert_separates(tsne.partial_fit(X[150:]).embedding_, LABELS)
+    assert_separates(tsne.partial_fit(X[150:]).embedding_, LABELS, X)
 
 
 def test_copies_and_tiny_maps_stay_finite():
@@ -192,7 +197,7 @@ def test_old_rows_stay_in_ten_dimensions():
 
 def test_a_schedule_with_no_late_phase_still_adds_rows():
     tsne = started(max_iter=250, schedule="classic").partial_fit(X[150:])
-    assert_separates(tsne.embedding_, LABELS)
+    assert_separates(tsne.embedding_, LABELS, X)
 
 
 def test_a_map_that_grows_in_25_batches_is_nearly_as_good_as_one_fit():

@@ -107,3 +107,27 @@ def test_it_needs_a_fit_and_the_same_columns():
 def test_copies_of_training_rows_do_not_make_new_rows_odd(copies):
     scores = fitted(np.repeat(OLD[:300], copies, axis=0)).score_samples(NEW)
     np.testing.assert_allclose(scores, fitted(OLD[:300]).score_samples(NEW), atol=0.01)
+
+
+@pytest.mark.parametrize("width", [10, 100])
+@pytest.mark.parametrize("form", ["dense", "sparse", "cosine", "distances", "added"])
+def test_a_row_that_the_fit_often_saw_is_familiar_however_far_it_lies(form, width):
+    rng = np.random.default_rng(0)
+    X = rng.normal(5, 1, (2500, width)) * (rng.random((2500, 1)) > 0.3)
+    old, new, is_blank = X[:1500], X[1500:], ~X[1500:].any(axis=1)
+    if form == "distances":
+        tsne = fitted(cdist(old, old), metric="precomputed", init="random")
+        new = cdist(new, old)
+    elif form == "added":
+        tsne = fitted(old[old.any(axis=1)]).partial_fit(old[~old.any(axis=1)])
+    else:
+        wrap = sparse.csr_array if form == "sparse" else np.asarray
+        tsne = fitted(wrap(old), metric="cosine" if form == "cosine" else "euclidean")
+    scores = pickle.loads(pickle.dumps(tsne)).score_samples(new)
+    assert scores[is_blank].min() > 0.5
+    assert (scores[~is_blank] < 0.05).mean() == pytest.approx(0.05, abs=0.03)
+
+
+def test_an_outlier_that_the_fit_saw_once_is_still_odd():
+    far = np.full((1, 8), 100)
+    assert fitted(np.r_[OLD, OLD, far]).score_samples(far) < 0.01

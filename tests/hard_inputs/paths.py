@@ -30,7 +30,7 @@ class Path(NamedTuple):
         return self.fit(X, **options).embedding_
 
     def assert_separates(self, X, labels, rows=None, **options):
-        assert_separates(self.map(X, **options), labels, rows=rows)
+        assert_separates(self.map(X, **options), labels, X if rows is None else rows)
 
 
 PATHS = {

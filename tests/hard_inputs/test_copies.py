@@ -13,7 +13,7 @@ from sklearn.datasets import load_digits
 
 from jitsne import TSNE, neighbor_graph
 from jitsne._input import checked_input
-from jitsne._neighbors.copies import first_copies
+from jitsne._neighbors.sameness import first_copies
 from jitsne._runtime.threads import SERIAL
 
 from ..support import radius, sampled_recall, seeds

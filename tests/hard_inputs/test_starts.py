@@ -1,12 +1,14 @@
 """Initial maps in any units or without spread, and warm starts on other rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
 from jitsne import TSNE
 
-from ..support import assert_beats_pca, assert_separates, clusters
+from ..support import assert_loses_less_than_pca, assert_separates, clusters
 from .paths import PATHS
 
 STARTS = {
@@ -64,7 +66,13 @@ def test_a_warm_start_on_other_rows_warns_and_starts_afresh(path):
 def test_a_warm_start_on_related_rows_continues(change):
     X, labels = clusters(300)
     tsne = PATHS["pairs"].fit(X, warm_start=True).set_params(**change)
-    assert_separates(tsne.fit_transform(X + clusters(300, seed=1)[0] / 9), labels)
+    related = X + clusters(300, seed=1)[0] / 9
+    assert_separates(
+        tsne.fit_transform(related),
+        labels,
+        related,
+        beats=partial(assert_loses_less_than_pca, perplexity=tsne.perplexity),
+    )
 
 
 @pytest.mark.filterwarnings("error")

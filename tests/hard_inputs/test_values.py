@@ -1,5 +1,7 @@
 """Ties, no variance, scale, outliers, empty rows, tiny input and divergence."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -7,7 +9,13 @@ from scipy.spatial.distance import pdist
 
 from jitsne import TSNE, metrics
 
-from ..support import assert_beats_pca, assert_separates, assert_unfolded, clusters
+from ..support import (
+    assert_beats_pca,
+    assert_loses_less_than_pca,
+    assert_separates,
+    assert_unfolded,
+    clusters,
+)
 from .paths import PATHS
 
 TIES = {
@@ -42,11 +50,16 @@ def directions(X, metric):
 def test_ties_and_duplicates_separate(path, kind):
     X, labels = path.clusters()
     Y = path.map(TIES[kind](X))
+
+    def beats(Y, rows):
+        distinct, firsts = np.unique(rows, axis=0, return_index=True)
+        if kind in ("every row twice", "one row very often"):
+            assert_beats_pca(Y[firsts], distinct)
+        else:
+            assert_loses_less_than_pca(Y[firsts], distinct)
+
     # Tied rows have no neighbours but each other, so a cluster may lie in islands.
-    assert_separates(Y, labels, whole=kind != "binary")
-    if kind in ("every row twice", "one row very often"):
-        distinct, firsts = np.unique(TIES[kind](X), axis=0, return_index=True)
-        assert_beats_pca(Y[firsts], distinct)
+    assert_separates(Y, labels, TIES[kind](X), whole=kind != "binary", beats=beats)
 
 
 def test_many_copies_of_a_row_leave_the_others_their_neighbours(path):
@@ -65,7 +78,8 @@ def test_input_of_low_rank_separates(path, kind):
     X, labels = path.clusters()
     Y = path.map(LITTLE_VARIANCE[kind](X))
     is_wide = kind == "a constant column"  # Of the others, PCA keeps every neighbour.
-    assert_separates(Y, labels, whole=is_wide, rows=X if is_wide else None)
+    beats = assert_beats_pca if is_wide else assert_loses_less_than_pca
+    assert_separates(Y, labels, LITTLE_VARIANCE[kind](X), whole=is_wide, beats=beats)
     assert Y.std(axis=0).min() > 0.01 * Y.std(axis=0).max()
 
 
@@ -142,7 +156,10 @@ def test_tiny_input_neither_collapses_nor_blows_up(n, perplexity, schedule, meth
 def test_tiny_input_separates(n, perplexity, method):
     X, labels = clusters(n)
     Y = TSNE(perplexity=perplexity, method=method, random_state=0).fit_transform(X)
-    assert_separates(Y, labels, whole=perplexity > 1, k=1)
+    beats = (
+        assert_loses_less_than_pca if perplexity > 1 else partial(assert_beats_pca, k=1)
+    )
+    assert_separates(Y, labels, X, whole=perplexity > 1, k=1, beats=beats)
 
 
 @pytest.mark.parametrize(

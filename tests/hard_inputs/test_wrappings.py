@@ -18,7 +18,7 @@ from sklearn.neighbors import kneighbors_graph
 from jitsne import TSNE, metrics, neighbor_graph
 from jitsne._input import checked_input
 
-from ..support import assert_separates, clusters
+from ..support import assert_loses_less_than_pca, assert_separates, clusters
 
 X, LABELS = clusters(60)
 DISTANCES = squareform(pdist(X))
@@ -266,19 +266,24 @@ def test_similarities_get_the_line_that_converts_them(kind):
     with pytest.raises(ValueError, match="holds similarities, not") as refusal:
         tsne.fit(held)
     line = re.search(r"Pass (.*? - X)", str(refusal.value))[1]
-    assert_separates(tsne.fit_transform(eval(line, {"X": held})), LABELS, whole=False)
+    assert_separates(
+        tsne.fit_transform(eval(line, {"X": held})),
+        LABELS,
+        TWINS if "copies" in kind else X,
+        whole=False,
+        beats=assert_loses_less_than_pca,
+    )
 
 
 @pytest.mark.parametrize(
     ("held", "metric"),
     [
-        (sparse.csr_array(cosine_similarity(abs(X))), "precomputed"),
         (cosine_similarity(abs(X)) * (1 - np.eye(60)), "precomputed"),
         (abs(X) @ abs(X).T, "precomputed"),
         (1 - pdist(abs(X), "cosine"), "precomputed"),
         (abs(X), np.dot),
     ],
-    ids=["sparse", "no diagonal", "dot products", "condensed", "callable"],
+    ids=["no diagonal", "dot products", "condensed", "callable"],
 )
 def test_likely_similarities_get_a_warning(held, metric):
     with pytest.warns(UserWarning, match="seems to .* similarities"):

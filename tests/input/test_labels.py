@@ -71,10 +71,33 @@ def test_mistakes_are_named(y, target_type, message):
 
 
 def test_later_rows_keep_the_numbering_and_may_bring_classes():
-    labels = checked_labels(["a", "b"], 2, "auto").followed_by(["c", None, "a"], 3)
+    labels = checked_labels(["a", "b"], 2, "auto").followed_by(
+        ["c", None, "a"], 3, "auto"
+    )
     np.testing.assert_array_equal(labels.values, [0, 1, 2, NAN, 0])
 
 
 def test_classes_of_minus_one_and_one_get_a_warning():
     with pytest.warns(UserWarning, match="-1 means unknown"):
         checked_labels([-1, 1, -1, 1], 4, "auto")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([1, 2], ["1"]),
+        (["1", "2"], [1]),
+        (["a", "b"], [b"a"]),
+        ([1, 2], [1.5]),
+        ([True, False], ["True"]),
+    ],
+)
+def test_later_labels_of_another_type_are_refused(old, new):
+    with pytest.raises(ValueError, match="of another type"):
+        checked_labels(old, 2, "auto").followed_by(new, 1, "auto")
+
+
+def test_later_numbers_of_another_dtype_are_the_same_classes():
+    labels = checked_labels([1, 2], 2, "auto")
+    later = labels.followed_by(np.array([2, 3, NAN], np.float32), 3, "auto")
+    np.testing.assert_array_equal(later.values, [0, 1, 1, 2, NAN])

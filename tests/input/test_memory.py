@@ -165,7 +165,7 @@ def test_the_input_counts_unless_it_is_in_a_file(system, tmp_path):
     def settings(mode):
         X = np.load(tmp_path / "X.npy", mmap_mode=mode)
         return AffinitySettings.of(
-            Distinct(checked_input(X)), 30, "auto", is_for_map=True
+            Distinct.whole(checked_input(X)), 30, "auto", is_for_map=True
         )
 
     assert settings("r").kept == 31

@@ -89,5 +89,5 @@ def test_maps_duplicates_and_leaves_numba_as_it_was(n_jobs):
     rows = np.r_[np.arange(1000).repeat(2), [0] * 200]
     before = numba.get_num_threads(), numba.config.THREADING_LAYER
     tsne = TSNE(neighbors="pynndescent", n_jobs=n_jobs, random_state=0)
-    assert_separates(tsne.fit_transform(X[rows]), labels[rows])
+    assert_separates(tsne.fit_transform(X[rows]), labels[rows], X[rows])
     assert (numba.get_num_threads(), numba.config.THREADING_LAYER) == before

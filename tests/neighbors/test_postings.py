@@ -73,7 +73,7 @@ def test_unused_columns_cost_a_fit_no_memory(metric):
         assert tracemalloc.get_traced_memory()[1] < 50e6
     finally:
         tracemalloc.stop()
-    assert_separates(tsne.embedding_, labels)
+    assert_separates(tsne.embedding_, labels, X)
 
 
 @pytest.mark.parametrize("metric", ["jaccard", "hamming"])

@@ -102,7 +102,7 @@ def test_loss_is_the_objective_and_kl_divergence_stays_a_kl(objective):
     }[objective]()
     assert tsne.loss_ == pytest.approx(wanted, rel=1e-3)
     assert tsne.kl_divergence_ == pytest.approx(naive.kl(P, Y), rel=1e-3)
-    assert_separates(Y, labels)
+    assert_separates(Y, labels, X)
 
 
 def test_sne_crowds_what_the_t_distribution_keeps_apart(digits):

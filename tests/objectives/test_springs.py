@@ -68,7 +68,7 @@ def test_an_layout_ignores_the_place_size_and_turn_of_a_large_map(seed):
 )
 def test_both_kinds_join_every_objective_and_repulsion(name, method):
     data, rng = checked_input(clusters(30)[0]), np.random.default_rng(0)
-    settings = AffinitySettings.of(Distinct(data), 5, "exact", method == "exact")
+    settings = AffinitySettings.of(Distinct.whole(data), 5, "exact", method == "exact")
     P = find_affinities(data, settings, 0, Run(SERIAL))
     Y, targets = rng.standard_normal((2, 30, 2), np.float32)
     terms = [ProcrustesSprings(targets, 5)], [Springs(targets, np.full(30, 0.02, "f"))]

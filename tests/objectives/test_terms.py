@@ -45,7 +45,7 @@ def test_each_term_is_refreshed_at_its_period_and_at_a_new_phase():
 @pytest.mark.parametrize("is_exact", [False, True])
 def test_an_added_term_joins_the_gradient_and_the_loss_on_every_path(is_exact):
     data = checked_input(clusters(60)[0])
-    settings = AffinitySettings.of(Distinct(data), 5, "exact", is_exact)
+    settings = AffinitySettings.of(Distinct.whole(data), 5, "exact", is_exact)
     P = find_affinities(data, settings, 0, Run(SERIAL))
     Y = np.float32(data.values[:, :2])
     plain, summed = (

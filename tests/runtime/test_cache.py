@@ -14,8 +14,9 @@ from jitsne._runtime.jit import kernel
 from ..support import run_script
 
 
-def test_an_upgrade_of_a_step_in_another_file_is_noticed(tmp_path):
-    package = tmp_path / "jitsne"
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_an_upgrade_of_a_step_in_another_file_is_noticed(is_zipped, tmp_path):
+    package = tmp_path / "source" / "jitsne"
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(jit.__file__).parent, package / "_runtime", ignore=ignore)
     (package / "__init__.py").write_text(
@@ -27,9 +28,19 @@ def test_an_upgrade_of_a_step_in_another_file_is_noticed(tmp_path):
     def output_with(value):
         source = "from ._runtime.jit import inline\n@inline\ndef step(): return "
         (package / "steps.py").write_text(f"{source}{value}")
-        return run_script(script, cwd=tmp_path, NUMBA_CACHE_DIR="cache").strip()
+        path = str(package.parent)
+        if is_zipped:
+            path = shutil.make_archive(str(tmp_path / "app"), "zip", path)
+        places = dict.fromkeys(
+            ["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], str(tmp_path / "c")
+        )
+        return run_script(script, cwd=tmp_path, PYTHONPATH=path, **places).strip()
 
-    assert [output_with(value) for value in (1, 1, 22)] == ["1 0", "1 1", "22 0"]
+    outputs = [output_with(value) for value in (1, 1, 22)]
+    if is_zipped:  # An older numba caches nothing from a zip file.
+        assert [output.split()[0] for output in outputs] == ["1", "1", "22"]
+        return
+    assert outputs == ["1 0", "1 1", "22 0"]
     assert sorted(path.suffix for path in tmp_path.rglob("*.nb?")) == [".nbc", ".nbi"]
 
 

@@ -66,7 +66,7 @@ def test_kinds_without_an_anchor_get_room_of_their_own(count):
     anchors = np.full((150, 2), np.nan)
     anchors[: 3 * count : 3] = PLACES[: 3 * count : 3]
     Y = TSNE(perplexity=10, random_state=0).fit_transform(X, anchors=anchors)
-    assert_separates(Y, LABELS)
+    assert_separates(Y, LABELS, X)
     assert np.linalg.norm(Y[0] - PLACES[0]) < 5
 
 

@@ -8,7 +8,8 @@ from jitsne._affinities import Edges
 from jitsne._runtime.threads import SERIAL
 from jitsne._start.averaging import smoothed
 
-from ..support import assert_separates, clusters
+from .. import naive
+from ..support import assert_beats_pca, assert_separates, clusters, principal_components
 
 rng = np.random.default_rng(0)
 # Clusters in a plane, at distances that t-SNE alone evens out.
@@ -58,7 +59,16 @@ def test_serves_a_graph_of_distances():
 def test_serves_the_exact_path(objective):
     rows, labels = clusters(90)
     tsne = fit(rows, method="exact", objective=objective, global_structure=1)
-    assert_separates(tsne.embedding_, labels)
+
+    def loses_less(Y, rows):
+        P, start = (
+            naive.conditional(rows, tsne.perplexity),
+            principal_components(rows, 2),
+        )
+        assert naive.sne(P, Y) < min(naive.sne(P, start * 2.0**i) for i in range(-4, 2))
+
+    beats = loses_less if objective == "sne" else assert_beats_pca
+    assert_separates(tsne.embedding_, labels, rows, beats=beats)
     options = {"method": "exact", "objective": objective, "init": "random"}
     plain, pulled = (
         fit(X[:160], perplexity=5, global_structure=share, **options).embedding_

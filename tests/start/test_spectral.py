@@ -33,7 +33,7 @@ def test_each_part_of_a_graph_gets_a_place_of_its_own(count, dimensions):
     X, labels = clusters(700, n_features=50, count=count)
     X[np.arange(700), labels] += 100
     tsne = TSNE(dimensions, perplexity=4, **PRECOMPUTED)
-    assert_separates(tsne.fit_transform(neighbor_graph(X, 13)), labels, whole=False)
+    assert_separates(tsne.fit_transform(neighbor_graph(X, 13)), labels, X, whole=False)
 
 
 @pytest.mark.parametrize("n", [2, 3, 30])

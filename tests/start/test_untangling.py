@@ -44,7 +44,7 @@ def test_groups_without_edges_between_them_have_no_affinities_and_still_get_a_ma
     assert coarse.edges.offsets[-1] == 0
     X = np.random.default_rng(0).random((2200, 3))
     Y = TSNE(random_state=0).fit_transform(X, affinities=pairs)
-    assert_separates(Y, groups, whole=False)
+    assert_separates(Y, groups, X, whole=False)
 
 
 def test_a_map_is_untangled_before_its_first_iteration(monkeypatch):
@@ -64,4 +64,4 @@ def test_groups_with_only_a_faint_edge_between_them_get_a_map():
     weights[1, 2] = weights[2, 1] = 1e-37
     X = np.random.default_rng(0).random((6000, 3))
     Y = TSNE(random_state=0).fit_transform(X, affinities=weights.tocsr())
-    assert_separates(Y, np.arange(6000) // 2, whole=False)
+    assert_separates(Y, np.arange(6000) // 2, X, whole=False)

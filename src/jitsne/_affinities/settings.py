@@ -37,21 +37,24 @@ class AffinitySettings(NamedTuple):
         is_for_map: bool = False,
     ) -> "AffinitySettings":
         """The settings for this input, or an error if it can't serve them."""
-        data, perplexities = rows.data, _perplexities(perplexity, rows.n_rows)
-        if rows.copies:
+        (data, copies), n = rows, rows.copies.n_rows
+        perplexities = _perplexities(perplexity, n)
+        if copies:
             # The user chose it for all rows. Among few distinct ones it would weigh
             # every neighbour alike.
-            usual, limit = _third_of(rows.n_rows), _third_of(data.n_rows)
+            usual, limit = _third_of(n), _third_of(data.n_rows)
             perplexities = tuple(
                 min(p, max(limit, p * limit / usual)) for p in perplexities
             )
         refuse_idle_search(data, search)
         most = data.most_neighbors
         k = most if dense else neighbors_for(max(perplexities), most)
+        # Merging a graph's copies shortens its lists, which is no fault of the user's.
+        if not copies:
+            data.check_perplexity(max(perplexities))
+            data.check_search(k, dense)
         if data.graph:
             perplexities = tuple(float(min(value, most)) for value in perplexities)
-        # Merging a graph's copies shortens its lists, which is no fault of the user's.
-        data.check_search(0 if rows.copies else k, dense)
         search, kept = "exact" if dense else search, k
         may_be_cut = data.graph or data.features is not None
         if is_for_map and search == "auto" and may_be_cut:

@@ -1,7 +1,6 @@
 """Labels as vectors, whose squared distance, up to 1, says how unlike two rows are."""
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import rankdata
 
 from .._input.labels import Labels
@@ -55,19 +54,14 @@ def _spread(sums: Floats, P: Matrix, threads: Threads) -> Floats:
 
 def target_vectors(
     labels: Labels,
-    copies: Copies | None,
+    copies: Copies,
     edges: Edges,
     order: Integers,
     threads: Threads,
 ) -> Floats:
     """For each row of P. It is NaN where no label is known in or around the row."""
-    sums = _vectors(labels)
-    if copies:
-        n = len(sums)
-        members = np.ones(n, np.float32), (copies.groups, np.arange(n))
-        sums = sparse.csr_array(members) @ sums
-        sums /= np.maximum(sums[:, -1:], 1)
-    sums = sums[order]
+    sums = copies.sums(_vectors(labels))[order]
+    sums /= np.maximum(sums[:, -1:], 1)
     if not sums[:, -1].all():
         sums = _spread(sums, edges.to_csr(), threads)
     with np.errstate(invalid="ignore"):

@@ -38,7 +38,7 @@ PARAMETERS: dict[str, tuple[Any, str]] = {
     "metric": (str, "distance between rows, such as cosine"),
     "init": (str, "pca, spectral or random"),
     "method": (str, "auto, barnes_hut, fft or exact"),
-    "objective": (str, "kl, bce or sne"),
+    "objective": (str, "auto, kl, bce or sne"),
     "exaggeration": (float, "more gives tighter clusters"),
     "global_structure": (float, "from 0 to 1; more keeps the data's overall shape"),
     "supervision": (float, "from 0 to 1; more parts the rows by their --labels"),

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .table import Origin
+
 # The most names that a message lists.
 _MOST_NAMED = 12
 
@@ -41,7 +43,7 @@ class Source(NamedTuple):
     report: list[str]
     # What a copy in the same format keeps: Parquet's metadata, or the .h5ad file.
     metadata: dict[bytes, bytes] | None = None
-    anndata: Path | None = None
+    anndata: Origin | None = None
     earlier: Earlier | None = None
     images: Any = None  # An image or a path for each row.
 

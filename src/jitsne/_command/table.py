@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class Column:
         return self.values[~np.isnan(self.values)]
 
 
+class Origin(NamedTuple):
+    """An .h5ad file, and scanpy's record of which of its matrices is mapped."""
+
+    path: Path
+    params: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Table:
     columns: list[Column]
@@ -55,7 +62,7 @@ class Table:
     genes: tuple[str, ...] = ()
     # What a copy in the same format keeps: Parquet's metadata, or the .h5ad file.
     metadata: dict[bytes, bytes] | None = None
-    anndata: Path | None = None
+    anndata: Origin | None = None
 
     def __len__(self) -> int:
         return next((len(c.cells) for c in self.columns if c.cells is not None), 0)

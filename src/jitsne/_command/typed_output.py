@@ -13,7 +13,7 @@ from pyarrow import parquet
 from .cells import is_list_of_numbers, texts_of
 from .formats.h5ad import object_strings, opened
 from .source import Field, Source, unused_name
-from .table import Column
+from .table import Column, Origin
 from .vectors import from_lists
 
 
@@ -85,19 +85,24 @@ def _annotation(cells: Any) -> Any:
     return pd.Series(texts_of(cells), dtype=object).to_numpy()
 
 
-def _copy_with_map(path: Path, original_path: Path, Y: Any, added: list[Field]) -> None:
+def _copy_with_map(path: Path, origin: Origin, Y: Any, added: list[Field]) -> None:
     import anndata
     import h5py
 
-    with opened(original_path) as original, h5py.File(path, "w") as file:
+    with opened(origin.path) as original, h5py.File(path, "w") as file:
         file.attrs.update(original.attrs)
         for name in original:
             original.copy(name, file)
-        if "obsm" not in file:
-            anndata.io.write_elem(file, "obsm", {})
-        if "X_tsne" in file["obsm"]:
-            file["obsm"].move("X_tsne", unused_name("X_tsne", file["obsm"]))
-        anndata.io.write_elem(file["obsm"], "X_tsne", Y)
+        results = ("obsm", "X_tsne", Y), ("uns", "tsne", {"params": origin.params})
+        for group, *_ in results:
+            if group not in file:
+                anndata.io.write_elem(file, group, {})
+        # An earlier map moves to another key, and its record with it.
+        earlier = unused_name("X_tsne_", {*file["obsm"], *file["uns"]})
+        for group, key, result in results:
+            if key in file[group]:
+                file[group].move(key, earlier)
+            anndata.io.write_elem(file[group], key, result)
         if added:
             obs: Any = anndata.io.read_elem(file["obs"])
             for field in added:

@@ -6,7 +6,6 @@ Stored estimators name `jitsne._estimator.TSNE`, so the class is defined here.
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -21,22 +20,33 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._affinities import AnyAffinities
-from .._fitted import FittedMap
-from .._fitted.index import short_lists_of_distances
+from .._fitted import Earlier, FittedMap, KeptAffinities, MapWatcher, fit
 from .._input import Input, checked_input, checked_queries, holds_distances
-from .._input.mapped import Seal
 from .._input.memory import explaining_memory_errors, remedy_for_fit
-from .._neighbors import Distinct
-from .._pipeline import Run, fit_map
+from .._pipeline import Run
 from .._reporting import Reporter
 from .._runtime.threads import Threads, start_threads
 from .._runtime.types import Matrix
-from .affinities import KeptAffinities, given_affinities
-from .attributes import Attributes
 from .callbacks import CallbackSupport
 from .parameters import CONSTRAINTS, Parameters
 from .storage import from_state, to_state
+
+
+def _attributes_of(fitted: FittedMap) -> dict[str, Any]:
+    """Those of an estimator that has just made this map."""
+    assert fitted.origin
+    embedding, settings = fitted.origin
+    labels = settings.reweighting.labels
+    return {
+        "embedding_": fitted.points.copy(),
+        "n_iter_": embedding.iterations - 1,
+        "kl_divergence_": embedding.kl_divergence,
+        "loss_": embedding.loss,
+        "loss_curve_": np.reshape(embedding.loss_curve, (-1, 2)),
+        "learning_rate_": settings.schedule.learning_rate,
+        "_labels": labels and tuple(labels),
+        "_map": fitted,
+    }
 
 
 class TSNE(
@@ -98,11 +108,14 @@ class TSNE(
     neighbors : {"auto", "exact", "pynndescent"}, default="auto"
         The neighbour search. On large input "auto" is approximate, and leaves out
         the far neighbours, which have little weight: those of a given `graph` too.
-    objective : {"kl", "bce", "sne"}, default="kl"
+    objective : {"auto", "kl", "bce", "sne"}, default="auto"
         t-SNE's KL divergence, the binary cross-entropy of neighbours against noise,
-        or the original SNE, which needs ``method="exact"``.
-    compactness : float, default=0.0
-        For "bce": from t-SNE-like maps at 0 to compact, UMAP-like ones at 1.
+        or the original SNE, which needs ``method="exact"``. "auto" is "kl", except in
+        more than 3 dimensions without ``method="exact"``. Such a map is for
+        clustering, and gets "bce".
+    compactness : float or "auto", default="auto"
+        For "bce": from t-SNE-like maps at 0 to compact, UMAP-like ones at 1. "auto" is
+        1 where ``objective="auto"`` means "bce", and otherwise 0.
     exaggeration : float, default=1.0
         Factor on the attraction after the early phase. More gives tighter clusters.
     dof : float, optional
@@ -170,6 +183,7 @@ class TSNE(
     _parameter_constraints = CONSTRAINTS
     embedding_: NDArray[np.float32]
     _map: FittedMap
+    _keeps_rows = True
     _kept: KeptAffinities | None = None
     _labels: tuple[Any, ...] | None = None  # The fields of `Labels`.
 
@@ -193,8 +207,8 @@ class TSNE(
         n_jobs: int | None = None,
         schedule: str = "auto",
         neighbors: str = "auto",
-        objective: str = "kl",
-        compactness: float = 0.0,
+        objective: str = "auto",
+        compactness: float | str = "auto",
         exaggeration: float = 1.0,
         dof: float | None = None,
         global_structure: float = 0.0,
@@ -254,7 +268,8 @@ class TSNE(
             It is ignored without `supervision`, and needed with it.
         graph : sparse matrix of shape (n_samples, n_samples), optional
             Distances to each row's neighbours, in place of the search. A row's
-            perplexity is capped at its number of neighbours. See `neighbor_graph`.
+            perplexity is capped at its number of neighbours, and one above both 30 and
+            the longest list is refused. See `neighbor_graph`.
         affinities : array or sparse matrix of shape (n_samples, n_samples), optional
             Similarities between the rows, in place of the search and the perplexity.
             They are made symmetric and scaled to sum to 1. See `affinity_matrix`.
@@ -340,6 +355,7 @@ class TSNE(
 
         The score is the share of training rows that lie as far from their neighbours.
         So one familiar row in twenty scores below 0.05, which is a good threshold.
+        Fewer do where rows repeat, since a row that the fit saw often is familiar.
 
         Parameters
         ----------
@@ -378,24 +394,15 @@ class TSNE(
             raise
 
     @contextmanager
-    def _running(
-        self, X: Matrix, attributes: Attributes, threads: Threads
-    ) -> Iterator[Run]:
+    def _running(self, X: Matrix) -> Iterator[tuple[Run, MapWatcher | None]]:
         rng = check_random_state(self.random_state)
-        with closing(Reporter(self.verbose, self.progress)) as reporter:
+        with (
+            start_threads(self.n_jobs) as threads,
+            closing(Reporter(self.verbose, self.progress)) as reporter,
+        ):
             task = self._begin_task(X)
-            yield Run(threads, rng, reporter, task.watcher(attributes.of))
+            yield Run(threads, rng, reporter), task.watcher(_attributes_of)
         task.end()
-
-    def _reusable(self, key: str, data: Input) -> AnyAffinities | None:
-        """The last fit's affinities, if this fit would compute the same."""
-        if self._kept is None or self._kept.key != key:
-            return None
-        metric = data.searched.metric.name
-        is_other_callable = (
-            callable(metric) and metric is not self._map.index.metric.name
-        )
-        return None if is_other_callable else self._kept.affinities
 
     @_fit_context(prefer_skip_nested_validation=False)
     def _fit(self, X: Any, y: Any, graph: Any, affinities: Any, anchors: Any) -> None:
@@ -408,58 +415,26 @@ class TSNE(
             may_estimate=self.method == "exact",
             check=partial(validate_data, self),
         )
-        given = given_affinities(data, affinities, self.method)
-        has_given_edges = bool(data.graph or given)
-        parameters.settings(Distinct(data), given)  # Refuse at once what can't work.
-        labels = parameters.labels(y, data.n_rows)
-        request = parameters.request(data, has_given_edges, anchors)
-        with start_threads(self.n_jobs) as threads:
-            rows = indexed = Distinct(data) if given else Distinct.of(data, threads)
-            if has_given_edges:  # Those needn't follow the metric, as the index does.
-                indexed = Distinct.of(replace(data, graph=None), threads)
-            settings = parameters.settings(rows, given, labels)
-            if self.warm_start and hasattr(self, "embedding_"):
-                previous = parameters.previous(
-                    self.embedding_, self._map, indexed, threads
-                )
-                request = request._replace(previous=previous)
-            key = reused = None
-            if self.warm_start and not given:
-                key = settings.affinities.key(rows.data, threads)
-                reused = self._reusable(key, data)
-            seal = Seal.of(indexed.data.features, threads)
-            kept = self._to_keep(Attributes(indexed, settings, has_given_edges, seal))
-            with self._running(data.values, kept, threads) as run:
-                embedding, P, lists = fit_map(
-                    rows, request, settings, run, given or reused
-                )
-                if has_given_edges:
-                    lists = short_lists_of_distances(indexed.data, threads)
-                elif reused:
-                    lists = self._map.index.kept_lists
-                self._kept = KeptAffinities(key, P) if key else None
-                del P, given  # This makes room for the copy of X.
-                lists = lists if kept.rows is indexed else None
-                self.__dict__.update(kept.with_own_rows(threads).of(embedding, lists))
+        task = parameters.task(data, y, affinities, anchors)
+        task = task._replace(keeps_rows=self._keeps_rows)
+        if self.warm_start and hasattr(self, "embedding_"):
+            task = task._replace(
+                earlier=Earlier(self.embedding_, self._map, self._kept)
+            )
+        with self._running(data.values) as running:
+            fitted, self._kept = fit(task, *running)
+            self.__dict__.update(_attributes_of(fitted))
 
     @_fit_context(prefer_skip_nested_validation=False)
     def _add(self, X: Any, y: Any) -> None:
-        parameters, fitted = Parameters.checked(vars(self)), self._map
-        parameters.check_adding(fitted)
-        with start_threads(self.n_jobs) as threads:
-            fitted.index.check_rows(threads)
-            new, n_old = self._checked_queries(X), len(fitted.points)
-            labels = parameters.more_labels(self._labels, n_old, y, new.n_rows)
-            rows = fitted.joined_with(new, threads)
-            settings = parameters.settings(rows, labels=labels)
-            kept = Attributes(rows, settings, fitted.has_given_edges, fitted.index.seal)
-            with self._running(rows.data.values, kept, threads) as run:
-                grown = fitted.add(rows, settings, self.anchoring == 1, run)
-                self.__dict__.update(kept.of(*grown), _kept=None)
-
-    def _to_keep(self, attributes: Attributes) -> Attributes:
-        """A subclass may keep less."""
-        return attributes
+        parameters, old = Parameters.checked(vars(self)), self._map
+        parameters.check_adding(old)
+        new = self._checked_queries(X)
+        labels = parameters.more_labels(self._labels, len(old.points), y, new.n_rows)
+        settings_for = partial(parameters.settings, labels=labels)
+        with self._running(new.values) as running:
+            grown = old.add(new, settings_for, self.anchoring == 1, *running)
+            self.__dict__.update(_attributes_of(grown), _kept=None)
 
     @property
     def neighbor_graph_(self) -> Any:

@@ -1,21 +1,14 @@
-"""Affinities that a fit needn't compute: the caller's, or those of the last fit."""
+"""The affinities that a caller passes in place of the search."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._affinities import Affinities, AnyAffinities
+from .._affinities import Affinities
 from .._input import Input, checked_affinities
 from .._runtime.threads import SERIAL
 from .._runtime.warn import warn
 
 # Among this few rows, a usual perplexity rightly ties each row to most others.
 _FEW_ROWS = 64
-
-
-class KeptAffinities(NamedTuple):
-    """Those of the last fit, for a warm start, and a digest of what they came from."""
-
-    key: str
-    affinities: AnyAffinities
 
 
 def given_affinities(data: Input, weights: Any, method: str) -> Affinities | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import sklearn
 
-from .._pipeline import Embedding, Watcher
+from .._fitted import FittedMap, MapWatcher
 from .._runtime.types import Matrix
 
 _HOOKS = ("setup", "teardown", "on_fit_task_begin", "on_fit_task_end")
@@ -92,14 +92,14 @@ class FitTask(NamedTuple):
     has_callbacks: bool
 
     def watcher(
-        self, attributes_of: Callable[[Embedding], dict[str, Any]]
-    ) -> Watcher | None:
+        self, attributes_of: Callable[[FittedMap], dict[str, Any]]
+    ) -> MapWatcher | None:
         """The function that reports each iteration, or None without callbacks.
 
         The map and its loss are made only for a callback that asks for them.
         """
 
-        def watch(so_far: Callable[[], Embedding]) -> bool:
+        def watch(so_far: Callable[[], FittedMap]) -> bool:
             step = self.context.subcontext(task_name="iteration")
             step.call_on_fit_task_begin(**self.arguments)
             return step.call_on_fit_task_end(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,10 +17,9 @@ from sklearn.utils._param_validation import (
 from .._affinities import Affinities, AffinitySettings
 from .._affinities.reweighting import Reweighting
 from .._affinities.settings import POSITIVE
-from .._fitted import FittedMap
+from .._fitted import FittedMap, Task
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
-from .._input.fingerprints import seem_equal
 from .._input.labels import Labels, checked_labels
 from .._neighbors import Distinct
 from .._objectives import (
@@ -31,10 +31,9 @@ from .._objectives import (
 )
 from .._optimize.schedule import LARGEST_EXAGGERATION, Schedule
 from .._pipeline import Request, Settings
-from .._runtime.threads import Threads
-from .._runtime.types import Floats
-from .._start import Anchors, Previous
+from .._start import Anchors
 from .._start.given import with_spread
+from .affinities import given_affinities
 
 _ITERATIONS = Interval(Integral, 250, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="both")
@@ -61,8 +60,8 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "n_jobs": [None, Integral],
     "schedule": [StrOptions({"auto", "fast", "classic"})],
     "neighbors": [StrOptions({"auto", "exact", "pynndescent"})],
-    "objective": [StrOptions({"kl", "bce", "sne"})],
-    "compactness": [_SHARE],
+    "objective": [StrOptions({"auto", "kl", "bce", "sne"})],
+    "compactness": [_AUTO, _SHARE],
     "exaggeration": [Interval(Real, 0.1, LARGEST_EXAGGERATION, closed="both")],
     "dof": [None, Interval(Real, 0.01, 1e6, closed="both")],
     "global_structure": [_SHARE],
@@ -77,7 +76,10 @@ CONSTRAINTS: dict[str, list[Any]] = {
 
 @dataclass(frozen=True)
 class Parameters:
-    """Those of `TSNE` that shape the map, checked. Its docstring explains them."""
+    """Those of `TSNE` that shape the map, checked. Its docstring explains them.
+
+    `objective` and `compactness` are what "auto" means for the others.
+    """
 
     n_components: int
     perplexity: Any
@@ -102,12 +104,23 @@ class Parameters:
     target_type: str
     density: float
     anchoring: float
+    warm_start: bool
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> "Parameters":
         """From an estimator's attributes, or from its `get_params()`."""
         validate_parameter_constraints(CONSTRAINTS, values, "TSNE")
-        parameters = cls(*(values[field.name] for field in fields(cls)))
+        given = {field.name: values[field.name] for field in fields(cls)}
+        is_for_clustering = (
+            given["objective"] == "auto"
+            and given["n_components"] > 3
+            and given["method"] != "exact"
+        )
+        if given["objective"] == "auto":
+            given["objective"] = "bce" if is_for_clustering else "kl"
+        if given["compactness"] == "auto":
+            given["compactness"] = float(is_for_clustering)
+        parameters = cls(**given)
         parameters._check_combinations()
         parameters._refuse_without_effect()
         return parameters
@@ -206,9 +219,27 @@ class Parameters:
     def more_labels(self, old: Any, n_old: int, y: Any, n: int) -> Labels | None:
         """Those of a map's rows, which are `old` if it had any, and then of n more."""
         if old:
-            return Labels(*old).followed_by(y if self.supervision else [None] * n, n)
+            y = y if self.supervision else [None] * n
+            return Labels(*old).followed_by(y, n, self.target_type)
         new = self.labels(y, n)
         return new and new._replace(values=np.r_[np.full(n_old, np.nan), new.values])
+
+    def task(self, data: Input, y: Any, affinities: Any, anchors: Any) -> Task:
+        """For the arguments of a fit. What can't work is refused at once."""
+        given = given_affinities(data, affinities, self.method)
+        self._affinities(Distinct.whole(data), given)
+        labels = self.labels(y, data.n_rows)
+        request = self.request(data, bool(data.graph or given), anchors)
+        settings_for = partial(self.settings, given=given, labels=labels)
+        return Task(data, request, settings_for, given, None, bool(self.warm_start))
+
+    def _affinities(self, rows: Distinct, given: Affinities | None) -> AffinitySettings:
+        if given:
+            return AffinitySettings((given.perplexity,), 0, self.neighbors, False)
+        is_exact = self.method == "exact"
+        return AffinitySettings.of(
+            rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
+        )
 
     def settings(
         self,
@@ -218,12 +249,7 @@ class Parameters:
     ) -> Settings:
         """For these rows, or an error. `given` affinities replace the search."""
         n, is_exact, rate = rows.data.n_rows, self.method == "exact", self.learning_rate
-        if given:
-            affinities = AffinitySettings((given.perplexity,), 0, self.neighbors, False)
-        else:
-            affinities = AffinitySettings.of(
-                rows, self.perplexity, self.neighbors, is_exact, is_for_map=True
-            )
+        affinities = self._affinities(rows, given)
         objective = self.objective_for(n)
         # A script that sets the rate has tuned it for scikit-learn's schedule.
         is_fast = self.schedule == "fast" or self.schedule == rate == "auto"
@@ -261,20 +287,6 @@ class Parameters:
         places = None if anchors is None else checked_anchors(anchors, shape)
         anchors = None if places is None else Anchors(places, float(self.anchoring))
         return Request(shape[1], init, None, anchors, float(self.global_structure))
-
-    def previous(
-        self, points: Floats, fitted: FittedMap, rows: Distinct, threads: Threads
-    ) -> Previous:
-        """For a warm start from `points`, which the user may have changed since."""
-        shape = rows.n_rows, int(self.n_components)
-        if points.shape != shape:
-            raise ValueError(
-                f"warm_start can't continue a map of shape {points.shape} as one of "
-                f"{shape}. Set warm_start=False, or add rows with partial_fit."
-            )
-        old = fitted.index.rows if fitted.index.is_intact(threads) else None
-        has_same_rows = seem_equal(old, rows.data.features)
-        return Previous(checked_init(points, shape), fitted.scale, has_same_rows)
 
     def check_adding(self, fitted: FittedMap) -> None:
         """Refuse to add rows to a map that these parameters can't continue."""

@@ -6,13 +6,10 @@ import functools
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-import numpy as np
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .._input import Input
-from .._neighbors import Distinct
 from . import TSNE
-from .attributes import Attributes
 from .parameters import CONSTRAINTS
 
 _NO_ROWS = (
@@ -27,10 +24,7 @@ class PatchedTSNE(TSNE):
     Stored estimators name this class.
     """
 
-    def _to_keep(self, attributes: Attributes) -> Attributes:
-        rows = attributes.rows
-        nothing = Distinct(Input(np.empty((rows.n_rows, 0)), rows.data.metric))
-        return attributes._replace(rows=nothing, seal=None)
+    _keeps_rows = False
 
     @property
     def neighbor_graph_(self) -> Any:

@@ -5,11 +5,10 @@ from typing import Any
 from scipy import sparse
 
 from .._affinities import Affinities, Conditionals, Edges, Tails
-from .._fitted import FittedMap
+from .._fitted import FittedMap, KeptAffinities
 from .._input import Metric, Rows
 from .._neighbors import Distinct
 from .._runtime.threads import SERIAL
-from .affinities import KeptAffinities
 from .callbacks import as_given
 
 FORMAT_VERSION = 3
@@ -81,7 +80,7 @@ def _from_format_2(state: State) -> State:
             if copies:
                 fitted |= {
                     "rows": data.values,
-                    "copies": tuple(copies),
+                    "copies": copies.to_plain(),
                     "neighbors": None,
                 }
         state["_fitted_map"] = fitted

@@ -4,17 +4,14 @@ Only the new rows are searched, and the old rows' short lists are updated from t
 pipeline then runs on those lists, with the old rows as soft anchors.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
 from .._affinities import Affinities, AffinitySettings, Sample
 from .._input import Input, Rows
-from .._input.mapped import PickedRows, is_mapped, rows_of
+from .._input.mapped import PickedRows, is_mapped
 from .._input.rescaling import as_csr, dense
-from .._neighbors import Copies, Distinct, Neighbors, Search, build_search
-from .._neighbors.copies import first_copies
+from .._neighbors import Distinct, Neighbors, Search, build_search
 from .._neighbors.result import among_all
 from .._objectives import fitting_objective
 from .._pipeline import (
@@ -64,24 +61,10 @@ def _stacked(old: Matrix, new: Input) -> Rows:
     return Rows(np.concatenate([old, dense(rows)]), new.metric)
 
 
-def joined(
-    old: Matrix, copies: Copies | None, new: Input, threads: Threads
-) -> Distinct:
-    """The distinct `old` rows with their `copies`, and then the new rows."""
-    stacked, n_old = _stacked(old, new), old.shape[0]
-    first = first_copies(stacked, threads)
-    first[:n_old] = np.arange(n_old)
-    kept = np.flatnonzero(first == np.arange(len(first)))
-    data = stacked
-    if len(kept) < len(first):
-        data = Rows(rows_of(stacked.values, kept), new.metric)
-    groups = np.r_[
-        copies.groups if copies else first[:n_old], np.searchsorted(kept, first[n_old:])
-    ]
-    if len(groups) == len(kept):
-        return Distinct(data)
-    numbers = np.unique(groups, return_index=True)[1]
-    return Distinct(replace(data, numbers=numbers), Copies(groups, numbers))
+def joined(index: RowIndex, new: Input, threads: Threads) -> Distinct:
+    """All rows of the index, and then the new ones."""
+    old = Distinct(Rows(index.rows, index.metric), index.copies)
+    return old.followed_by(_stacked(index.rows, new), threads)
 
 
 def _old_anchoring(growth: float, dof: float) -> float:
@@ -109,11 +92,10 @@ def _request(
 ) -> Request:
     """`places` are those of the first rows, of which `n_old` are distinct."""
     X, n, dimensions = rows.data.values, rows.data.n_rows, places.shape[1]
-    free = np.full((rows.n_rows - len(places), dimensions), np.nan, np.float32)
+    free = np.full((rows.copies.n_rows - len(places), dimensions), np.nan, np.float32)
     # Only the new rows need an order, but a few of them alone have no principal axes.
     last = pca_map(X[min(n_old, max(n - 100, 0)) :], dimensions, run.rng, run.threads)
-    init = np.resize(last[::-1], (n, dimensions))[::-1]
-    init = init[rows.copies.groups] if rows.copies else init
+    init = rows.copies.to_all(np.resize(last[::-1], (n, dimensions))[::-1])
     anchors = Anchors(np.r_[places, free], anchoring, scale)
     return Request(dimensions, init, anchors=anchors, is_addition=True)
 
@@ -138,13 +120,8 @@ def add_rows(
     run: Run,
 ) -> tuple[Embedding, Neighbors | None]:
     """The map of `rows`, of which the first lie at `old`, and their short lists."""
-    assert index.rows is not None
-    data, n_old, threads, wanted = (
-        rows.data,
-        index.rows.shape[0],
-        run.threads,
-        settings.affinities,
-    )
+    data, threads, wanted = rows.data, run.threads, settings.affinities
+    n_old, factor = index.copies.n_distinct, np.float32(scale)
     X, n, short_lists = data.values, data.n_rows, None
     if wanted.dense:
         lists = search(data, wanted, 0, run).neighbors
@@ -170,22 +147,20 @@ def add_rows(
         affinities = drain_to_affinities(
             weigh(data, Found(lists), narrow, run), narrow, run
         )
-    first = rows.copies.first_rows if rows.copies else np.arange(n)
     anchoring = _old_anchoring(n / n_old - 1, settings.objective.dof)
     if pins_old_rows or anchoring == 1:
         anchoring, places = 1.0, old
     else:
         # Labels part a row from its neighbours on purpose, so it must not jump back.
         near = None if settings.reweighting.supervision else short_lists
-        places = _loosened(old[first[:n_old]] * np.float32(scale), n, near, threads)
-        places /= np.float32(scale)
-        places = places[rows.copies.groups[: len(old)]] if rows.copies else places
+        places = _loosened(index.copies.to_distinct(old) * factor, n, near, threads)
+        places = index.copies.to_all(places / factor)
     request = _request(places, anchoring, scale, rows, n_old, run)
     result = fit_map(rows, request, settings, run, affinities, lists).embedding
 
     # The losses are those under the fit's own perplexity, with no springs or
     # reweighting.
-    points = result.points[first] * np.float32(scale)
+    points = rows.copies.to_distinct(result.points) * factor
     objective = fitting_objective(judged, settings.objective, threads)
     kl = loss = float(objective.loss(points[judged.order]))
     if settings.objective.name != "kl":

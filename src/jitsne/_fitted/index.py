@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from .._input import Distances, Input, Metric, Rows
 from .._input.fingerprints import row_fingerprints
 from .._input.mapped import Seal, is_mapped
 from .._input.rescaling import block_rows
-from .._neighbors import Neighbors, Search, build_search, find_neighbors
+from .._neighbors import Copies, Neighbors, Search, build_search, find_neighbors
 from .._neighbors.precision import remeasured
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import SERIAL, Threads
@@ -44,14 +43,6 @@ class Lazy(Generic[Value]):
             return self._value
 
 
-def batches_of(new: Input) -> Iterator[Input]:
-    step = _ROWS_PER_SEARCH
-    if is_mapped(new.features):
-        step = min(step, _MAPPED_BLOCKS * block_rows(new.values))
-    for start in range(0, new.n_rows, step):
-        yield replace(new, values=new.values[start : start + step])
-
-
 def short_lists_of_distances(data: Input, threads: Threads) -> Neighbors | None:
     """Those of precomputed distances, which an index doesn't keep to search later."""
     if data.features is not None:
@@ -74,11 +65,12 @@ def typical_of_distances(data: Input) -> Doubles | None:
 
 
 class RowIndex:
-    """Of distinct rows. What it derives from them is built at first use."""
+    """Of the distinct rows. What it derives from them is built at first use."""
 
     def __init__(
         self,
         rows: Matrix | None,
+        copies: Copies,
         metric: Metric,
         method: str,
         k: int,
@@ -87,7 +79,7 @@ class RowIndex:
         seal: Seal | None = None,
     ):
         """`rows` is None for precomputed distances. The search is tuned for `k`."""
-        self.rows, self.metric, self._k = rows, metric, k
+        self.rows, self.copies, self.metric, self._k = rows, copies, metric, k
         self.seal = seal  # For rows in a file, which may change after the fit.
         # pynndescent takes no new rows, and would compile for a minute.
         self.method = "exact" if method == "exact" else "auto"
@@ -113,6 +105,14 @@ class RowIndex:
                 "since the fit. Restore it, or fit again. To be free of the file, fit "
                 "np.array(X), or pickle the estimator before the file changes."
             )
+
+    def batches(self, new: Input) -> Iterator[Input]:
+        """The new rows, in the form that the other methods take."""
+        step = _ROWS_PER_SEARCH
+        if is_mapped(new.features):
+            step = min(step, _MAPPED_BLOCKS * block_rows(new.values))
+        for start in range(0, new.n_rows, step):
+            yield self.copies.queries(new.take(slice(start, start + step)))
 
     def nearest(self, new: Input, k: int, threads: Threads) -> Neighbors:
         """The k rows that are nearest to each new one."""

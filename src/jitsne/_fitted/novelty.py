@@ -4,11 +4,11 @@ A row's outlier factor is its distance to its nearest training rows, divided by 
 to their own (after Breunig, Kriegel, Ng and Sander, 2000). That finds new kinds, but
 not noise, whose nearest rows are outliers themselves. So a row also counts as odd if
 its nearest rows are hardly nearer than any others, or if it is far shorter than all.
-The score is the share of training rows that are as odd.
+The score is the share of distinct training rows that are as odd.
 """
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,6 +26,9 @@ _NEIGHBORS = 5
 _LOCAL_POWER = 0.75
 # The neighbours' own distance is at least this share of the median one. A guess.
 _LEAST_LOCAL = 0.1
+# A row that is nearer to a training row than this share of that one's own distance to
+# its neighbours is one more copy of it. A guess.
+_AS_A_COPY = 0.1
 # The training rows that calibrate the scores. A hundred of them score below 0.01.
 _CALIBRATING_ROWS = 10_000
 # The share of training rows whose low contrast makes them odd. It must leave room below
@@ -94,17 +97,27 @@ def _calibrated(
 
     def score(new: Input, threads: Threads) -> Doubles:
         typical = rows.typical_distances(new, known.unit, threads)
-        odd = oddness(statistics(rows.nearest(new, k, threads), typical))
-        scores = _share_as_high(odd, calibration)
+        near = rows.nearest(new, k, threads)
+        # Copies vouch for one more of their own, however far they are from all else.
+        # For any other row they count once, or a table that has each row twice would
+        # make all new rows odd.
+        gaps = near.distances[:, 0] * np.float64(near.unit / known.unit)
+        is_copy = gaps <= _AS_A_COPY * own[near.indices[:, 0]]
+        for listed, counted in zip(
+            near[:2], rows.copies.counted(near, k), strict=False
+        ):
+            listed[is_copy] = counted[is_copy]
+        scores = _share_as_high(oddness(statistics(near, typical)), calibration)
         if least_size:
             is_short = largest_per_row(new.values.astype(float)) < least_size
-            scores[is_short] *= 1 / _CALIBRATING_ROWS
+            is_common = is_copy & (near.indices[:, 0] == near.indices[:, -1])
+            scores[is_short & ~is_common] *= 1 / _CALIBRATING_ROWS
         return scores
 
     return score
 
 
-def familiarity(index: RowIndex, batches: Iterable[Input], threads: Threads) -> Doubles:
+def familiarity(index: RowIndex, new: Input, threads: Threads) -> Doubles:
     """The score of each new row, which doesn't depend on the other rows."""
     score = index.scorer.get(lambda: _calibrated(index, threads))
-    return np.concatenate([score(new, threads) for new in batches])
+    return np.concatenate([score(batch, threads) for batch in index.batches(new)])

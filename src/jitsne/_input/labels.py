@@ -21,11 +21,36 @@ class Labels(NamedTuple):
     values: Doubles
     classes: list[Any] | None = None
 
-    def followed_by(self, y: Any, n: int) -> "Labels":
+    def followed_by(self, y: Any, n: int, target_type: str) -> "Labels":
         """These labels, and then those of n new rows, which may bring new classes."""
         cells = _cells(y, n)
-        new = _numbers(cells) if self.classes is None else _classes(cells, self.classes)
+        if self.classes is None:
+            new = _numbers(cells)
+        else:
+            new = _classes(cells, self.classes)
+            added = (new.classes or [])[len(self.classes) :]
+            _refuse_other_types(self.classes, added, target_type)
         return new._replace(values=np.r_[self.values, new.values])
+
+
+def _type_of(label: Any, has_fractions: bool) -> type:
+    """Labels of two such types are never equal, though they may print alike."""
+    if isinstance(label, Real | Decimal):
+        return float if float(label) % 1 > 0 and not has_fractions else int
+    return next((t for t in (str, datetime) if isinstance(label, t)), type(label))
+
+
+def _refuse_other_types(old: list[Any], added: list[Any], target_type: str) -> None:
+    has_fractions = target_type == "classes" or any(
+        _type_of(label, False) is float for label in old
+    )
+    types = {_type_of(label, has_fractions) for label in old}
+    for label in added:
+        if _type_of(label, has_fractions) not in types:
+            raise ValueError(
+                f"y has the label {label!r}, which is of another type than the map's "
+                f"classes, such as {old[0]!r}. Convert y to their type."
+            )
 
 
 def _cells(y: Any, n: int) -> list[Any]:

@@ -21,6 +21,8 @@ from .tables import checked_rows
 from .wrappers import unwrapped
 
 _PRECOMPUTED = Metric("precomputed", {})
+# Up to the default, a perplexity is lowered to suit a given graph.
+_USUAL_PERPLEXITY = 30
 
 
 def holds_distances(metric: Any) -> bool:
@@ -63,7 +65,15 @@ class Input:
         if is_exact and self.graph:
             raise ValueError('method="exact" needs every distance. Drop it, or graph.')
 
-    def take(self, rows: Integers) -> "Input":
+    def check_perplexity(self, perplexity: float) -> None:
+        if self.graph and perplexity > max(self.graph.width, _USUAL_PERPLEXITY):
+            raise ValueError(
+                f"perplexity={perplexity:g} needs more neighbors than the "
+                f"{self.graph.width} of the graph's longest list. Lower it, or pass "
+                f"neighbor_graph(X, {int(3 * perplexity + 1)})."
+            )
+
+    def take(self, rows: Integers | slice) -> "Input":
         """Some of these new rows."""
         return replace(self, values=self.values[rows])
 
@@ -210,6 +220,7 @@ def _checked_graph(graph: Any, n: int) -> Graph:
             "graph of exactly these rows."
         )
     record = Graph(_distances(mirrored(checked_rows(graph, "graph")), "graph").values)
+    check_for_similarities(record.values, "graph")
     _require_a_neighbor(record.neighbor_counts, "graph")
     return record
 

@@ -6,6 +6,7 @@ from scipy.stats import rankdata
 
 from .._runtime.types import Integers, Matrix
 from .._runtime.warn import warn
+from .rounding import is_rounding
 
 # The rows that are sampled from the matrix.
 _SAMPLED_ROWS = 32
@@ -17,18 +18,28 @@ _TOLERANCE = 1e-3
 # A matrix of fewer rows is judged by its diagonal alone, since so few rows agree by
 # chance.
 _ROWS_TO_COMPARE = 10
+# The lists of a sparse matrix that are looked at: at first, and in doubt.
+_FIRST_LISTS, _LISTS = 16, 256
+# The fewest and the most pairs of one list that are compared.
+_FEWEST_PAIRS, _PAIRS_PER_LIST = 4, 48
+# A matrix holds similarities if its mean `_trend` is above this, and above so many of
+# its standard errors. Graphs of distances had -0.1 to -0.9, but +0.1 with many ties.
+_LEAST_TREND, _STANDARD_ERRORS = 0.15, 4
 _LIKELY = "so the map may show nothing. Turn them into distances, such as"
 
 
-def check_for_similarities(matrix: Matrix) -> None:
+def check_for_similarities(matrix: Matrix, name: str = "X") -> None:
     """Raise if this square matrix holds similarities, and warn if it seems to."""
     n = matrix.shape[0]
     rows = np.linspace(0, n - 1, min(n, _SAMPLED_ROWS)).astype(int)
     if sparse.issparse(matrix):
-        if _peaks_on_diagonal(matrix[rows].toarray(), rows) is not None:
-            warn(
-                "X seems to hold similarities, since the diagonal is the largest value "
-                f"of its row, {_LIKELY} X.data = X.data.max() - X.data."
+        # Negative values are refused for their sign.
+        is_signed = not is_rounding(matrix.data.min(initial=0), matrix.data)
+        if not is_signed and _holds_weights(matrix, rows):
+            raise ValueError(
+                f"{name} holds similarities, not distances: its larger values join "
+                "the rows that share more neighbors. Pass it as fit(X, affinities=...)"
+                ", where X has the features, or pass the distances in its place."
             )
         return
     if (peaks := _peaks_on_diagonal(matrix[rows], rows)) is not None:
@@ -39,6 +50,43 @@ def check_for_similarities(matrix: Matrix) -> None:
             "X seems to hold similarities, since its largest values join the rows "
             f"that are most alike, {_LIKELY} X.max() - X."
         )
+
+
+def _holds_weights(graph: Matrix, rows: Integers) -> bool:
+    """Whether the larger values of a sparse matrix join the rows that are nearer."""
+    n = graph.shape[0]
+    if n < _ROWS_TO_COMPARE:
+        return False
+    if graph.nnz - np.count_nonzero(graph.diagonal()) >= n * n - n:
+        # All rows share all neighbours, so the values themselves must tell.
+        return _share_of_similar(graph.toarray(), rows) >= _NEARLY_ALL
+    # Rows at even steps could all be of one kind in a sorted or periodic table.
+    rows = np.random.default_rng(0).choice(n, min(n, _LISTS), replace=False)
+    if sum(_trend(graph, row) for row in rows[:_FIRST_LISTS]) <= 0:
+        return False
+    trends = np.array([_trend(graph, row) for row in rows])
+    least = max(_LEAST_TREND, _STANDARD_ERRORS * trends.std() / len(rows) ** 0.5)
+    return bool(trends.mean() > least)
+
+
+def _trend(graph: Matrix, row: int) -> float:
+    """The rank correlation of a row's values with the neighbours that each end shares.
+
+    Near pairs share more, so it is negative for distances.
+    """
+    span = slice(*graph.indptr[row : row + 2])
+    others = graph.indices[span]
+    listed = np.flatnonzero(others != row)
+    listed = listed[:: len(listed) // _PAIRS_PER_LIST + 1]
+    if len(listed) < _FEWEST_PAIRS:
+        return 0.0
+    theirs = graph[others[listed]]
+    # Each end counts as its own neighbour, whether or not the diagonal is stored.
+    ends = others[listed].repeat(np.diff(theirs.indptr))
+    is_shared = np.isin(theirs.indices, np.r_[others, row]) & (theirs.indices != ends)
+    shared = np.diff(np.r_[0, is_shared.cumsum()][theirs.indptr])
+    a, b = rankdata([graph.data[span][listed], shared], axis=1) - (len(listed) + 1) / 2
+    return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) or 1))
 
 
 def warn_of_similar_callable(matrix: Matrix) -> None:

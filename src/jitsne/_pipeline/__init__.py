@@ -68,15 +68,15 @@ def fit_map(
     data = rows.data
     request, crowds = without_copies(request, rows.copies)
     draft = draft_map(data, request, run.rng, run.threads)
-    short_lists, density = None, settings.reweighting.density
-    found = None
+    found, density = None, settings.reweighting.density
     if affinities is None:
         found = search(data, settings.affinities, search_seed(run.rng), run)
-        lists, short_lists = found.neighbors, short_lists_of(found.neighbors, data)
+        lists = found.neighbors
     elif lists is None and (density or rows.copies):
         k = min(RADIUS_NEIGHBORS, data.most_neighbors)
         near = settings.affinities._replace(n_neighbors=k, kept=None)
         lists = search(data, near, 0, run).neighbors
+    short_lists = lists and short_lists_of(lists, data)
     radii = radii_of(lists) if lists and density else None
     crowds = crowds.with_remote(lists)
     if found:

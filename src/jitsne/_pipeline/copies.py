@@ -32,28 +32,24 @@ _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 
 def _for_first_rows(request: Request, copies: Copies) -> Request:
     """The request for each group's first row. It takes the group's first anchor."""
-    rows, init, previous, anchors = (
-        copies.first_rows,
-        request.init,
-        request.previous,
-        request.anchors,
-    )
+    init, previous, anchors = request.init, request.previous, request.anchors
+    first_of = copies.to_distinct
     if anchors:
         anchored = np.flatnonzero(anchors.is_anchored)
         groups, first = np.unique(copies.groups[anchored], return_index=True)
-        places = anchors.places[rows]
+        places = first_of(anchors.places)
         places[groups] = anchors.places[anchored[first]]
         anchors = anchors._replace(places=places)
     return request._replace(
-        init=init if isinstance(init, str) else init[rows],
-        previous=previous and previous._replace(points=previous.points[rows]),
+        init=init if isinstance(init, str) else first_of(init),
+        previous=previous and previous._replace(points=first_of(previous.points)),
         anchors=anchors,
     )
 
 
 def _disc_radii(points: Floats, copies: Copies) -> Doubles:
     """The radius that each group's copies would like to fill."""
-    shares = (np.bincount(copies.groups) - 1) / len(copies.groups)
+    shares = (copies.counts - 1) / copies.n_rows
     return _DISC * centre_and_radius(points)[1] * np.sqrt(shares)
 
 
@@ -69,7 +65,7 @@ def _room(points: Floats, rows: Integers) -> Doubles:
 class Crowds(NamedTuple):
     """Puts the copies back into a map of the distinct rows, in the input's order."""
 
-    copies: Copies | None = None
+    copies: Copies
     # A place for each row that must keep it, and NaN for the others.
     pinned: Floats | None = None
     # Whether each group has an anchor from the user, at which it stays.
@@ -79,9 +75,9 @@ class Crowds(NamedTuple):
 
     def with_remote(self, lists: Neighbors | None) -> "Crowds":
         """`lists` have each distinct row's nearest few."""
-        if self.copies is None or lists is None:
+        if not self.copies or lists is None:
             return self
-        groups = np.flatnonzero(np.bincount(self.copies.groups) >= _ISLAND)
+        groups = np.flatnonzero(self.copies.counts >= _ISLAND)
         if self.is_anchored is not None:
             groups = groups[~self.is_anchored[groups]]
         reaches = lists.distances[:, :SHORT_LIST][:, -1]
@@ -95,8 +91,6 @@ class Crowds(NamedTuple):
         Its one row was pulled in among its nearest, as t-SNE does with any outlier.
         That many rows would have made an island.
         """
-        if self.copies is None or not len(self.remote):
-            return points
         points, radii = points.copy(), _disc_radii(points, self.copies)[self.remote]
         space = FreeSpace(np.delete(points, self.remote, axis=0), _SEEN_POINTS)
         for group, radius in zip(self.remote, radii, strict=True):
@@ -108,10 +102,10 @@ class Crowds(NamedTuple):
 
         A disc of many copies shrinks until it covers no other row.
         """
-        if self.copies is None:
+        if not self.copies:
             return points
         groups, radii = self.copies.groups, _disc_radii(points, self.copies)
-        sizes, order = np.bincount(groups), groups.argsort(kind="stable")
+        sizes, order = self.copies.counts, groups.argsort(kind="stable")
         if len(many := np.flatnonzero(sizes >= _MANY)):
             radii[many] = np.minimum(radii[many], _room(points, many))
         ranks = np.empty(len(groups))
@@ -124,10 +118,10 @@ class Crowds(NamedTuple):
         return result if pinned is None else np.where(np.isnan(pinned), result, pinned)
 
 
-def without_copies(request: Request, copies: Copies | None) -> tuple[Request, Crowds]:
+def without_copies(request: Request, copies: Copies) -> tuple[Request, Crowds]:
     """The request for the distinct rows, and what restores the copies."""
-    if copies is None:
-        return request, Crowds()
+    if not copies:
+        return request, Crowds(copies)
     anchors, request = request.anchors, _for_first_rows(request, copies)
     pinned = anchors.places if anchors and anchors.strength == 1 else None
     is_held = request.anchors and (pinned is not None or not request.is_addition)

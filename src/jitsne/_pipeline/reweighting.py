@@ -22,7 +22,7 @@ class Reweighted(NamedTuple):
 def reweigh(
     plain: AnyAffinities,
     how: Reweighting,
-    copies: Copies | None,
+    copies: Copies,
     radii: Doubles | None,
     threads: Threads,
 ) -> Reweighted:

@@ -5,6 +5,8 @@ that looks like an outlier. Its loss is lower beside one of them, but descent ca
 take it there through the repulsion of that cluster's edge.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._affinities import Edges
@@ -30,7 +32,7 @@ def gather_strays(edges: Edges, points: Floats) -> None:
         gaps = points.take(columns[listed], axis=0) - own
         return np.einsum("ij,ij->i", gaps, gaps)
 
-    def nearest(row: int) -> float:
+    def nearest(row: Any) -> float:
         return squared_gaps(points[row], slice(*offsets[row : row + 2])).min()
 
     rows = np.flatnonzero(lengths)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from .numba_internals import compile_flags, enable_cache
+from .numba_internals import compile_flags, enable_cache, explaining_changes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,7 +50,7 @@ def kernel(function: Function) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
-    dispatcher.compile = _collector_paused()(dispatcher.compile)
+    dispatcher.compile = explaining_changes()(_collector_paused()(dispatcher.compile))
     enable_cache(dispatcher)
     return dispatcher
 

@@ -1,8 +1,8 @@
 """Every private name of numba that we use, and what happens if numba changes it.
 
-The shortcut in compiling and the cache on disk are optional: without them, the first
-fit of a process is slower. The rest is checked before any code relies on it, and gives
-an error that names the remedy.
+The lean compiler runs only on the versions that were tested, and the cache on disk only
+where its parts are found. Without them, a first fit is slower. The rest is checked
+before any code relies on it, and gives an error that names the remedy.
 """
 
 import hashlib
@@ -13,15 +13,38 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding, ir
 
-# A hash of all the sources. It keys the compile cache, so any edit recompiles.
-_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
-_EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+# The series of numba on which `.ci/platforms numba` has tested the lean compiler.
+TESTED_SERIES = ("0.60", "0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
+_RELEASE = re.fullmatch(r"(\d+\.\d+)\.\d+", numba.__version__)  # No preview is one.
+_IS_TESTED = bool(_RELEASE and _RELEASE[1] in TESTED_SERIES)
+
+
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    """Our modules, wherever Python finds them: in a zip file, or as bytecode alone."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".pyc")):
+            yield entry.read_bytes()
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources(entry)
+
+
+def _edition() -> str | None:
+    with suppress(OSError):
+        if sources := b"".join(_sources(files(__name__.partition(".")[0]))):
+            return hashlib.sha256(sources).hexdigest()[:12]
+    return None
+
+
+# It keys the compile cache, so any edit recompiles. Without it nothing is cached.
+_EDITION = _edition()
 _CACHE_FILE = re.compile(r".*\.py\d+t?\.([0-9a-f]{12})\.(nbi|[0-9a-f]{8}\.nbc)")
 # Kernels allocate nothing, so they do without numba's reference counts, whose atomic
 # updates of shared arrays would make the threads wait for each other.
@@ -49,11 +72,13 @@ try:
         pack_array,
         unpack_tuple,
     )
-    from numba.core.cpu import CPUTargetOptions
+    from numba.core.cpu import CPUContext, CPUTargetOptions
     from numba.core.errors import TypingError
 
     for _flag in _KERNEL_FLAGS | _STEP_FLAGS:
         getattr(CPUTargetOptions, _flag)
+    for _method in "cast", "get_abi_sizeof", "get_dummy_value", "make_array":
+        getattr(CPUContext, _method)
 except (ImportError, AttributeError) as error:
     raise ImportError(_unsupported(f"a part is gone ({error})")) from error
 
@@ -66,6 +91,7 @@ __all__ = [
     "cpu_features",
     "do_boundscheck",
     "enable_cache",
+    "explaining_changes",
     "get_or_insert_function",
     "make_anonymous_struct",
     "pack_array",
@@ -75,6 +101,20 @@ __all__ = [
 
 # The statuses with which a compiled function returns when it hasn't raised.
 SUCCESS_CODES = RETCODE_OK, RETCODE_NONE
+
+
+@contextmanager
+def explaining_changes() -> Iterator[None]:
+    """Around a compile, which can meet a change that no check foresaw."""
+    try:
+        yield
+    except (MemoryError, RuntimeError):  # Our own checks raise the second.
+        raise
+    except Exception as error:
+        if _IS_TESTED and not isinstance(error, AttributeError):
+            raise
+        cause = str(error).strip().partition("\n")[0]
+        raise RuntimeError(_unsupported(f"a kernel fails ({cause})")) from error
 
 
 def arguments_of(context: Any, function: Any) -> list[Any]:
@@ -139,7 +179,7 @@ def _remembering_signatures(functions: Any) -> Iterator[None]:
             function._impl_keys[signature.args] = code
             return signature
         signature = resolve(function, context, arguments, keywords)
-        with suppress(AttributeError, KeyError):
+        with suppress(KeyError):
             _signatures[key] = signature, function._impl_keys[signature.args]
         return signature
 
@@ -185,13 +225,10 @@ def _lean_compiler(is_step: bool) -> type:
             super().add_ir_module(module)
 
         def _optimize_functions(self, module: Any) -> None:
-            try:
-                module.data_layout = self._codegen._data_layout
-            except AttributeError:
-                super()._optimize_functions(module)
+            module.data_layout = self._codegen._data_layout
 
         def _optimize_final_module(self) -> None:
-            if is_step and hasattr(self, "_shared_module"):
+            if is_step:
                 # Kernels link to the copy. What is only "available" gets no code.
                 self._shared_module = self._final_module.clone()
                 _set_linkage(self._shared_module, "linkonce_odr")
@@ -206,20 +243,25 @@ def _lean_compiler(is_step: bool) -> type:
                 builder.getModulePassManager().run(self._final_module, builder)
 
     class LeanCompiler(Compiler):
+        def __init__(self, *arguments: Any):
+            super().__init__(*arguments)
+            self._arguments = arguments
+
         def define_pipelines(self) -> Any:
             pipelines = super().define_pipelines()
-            with suppress(AttributeError):
-                passes = pipelines[0].passes
-                passes[:] = [p for p in passes if p[0].__name__ not in _IDLE_PASSES]
+            passes = pipelines[0].passes
+            passes[:] = [p for p in passes if p[0].__name__ not in _IDLE_PASSES]
             return pipelines
 
         def compile_extra(self, function: Any) -> Any:
+            # A patch of a tested series may still rename a private part.
             with suppress(AttributeError, TypeError):
                 library = Library(self.state.targetctx.codegen(), function.__qualname__)
                 library.enable_object_caching()
                 self.state.library = library
-            with _remembering_signatures(BaseFunction):
-                return super().compile_extra(function)
+                with _remembering_signatures(BaseFunction):
+                    return super().compile_extra(function)
+            return Compiler(*self._arguments).compile_extra(function)
 
     return LeanCompiler
 
@@ -227,8 +269,9 @@ def _lean_compiler(is_step: bool) -> type:
 def compile_flags(is_step: bool) -> dict[str, Any]:
     """A step is a function that only kernels call."""
     flags = _KERNEL_FLAGS | (_STEP_FLAGS if is_step else {})
-    with suppress(ImportError):
-        return {**flags, "pipeline_class": _lean_compiler(is_step)}
+    if _IS_TESTED:
+        with suppress(ImportError):
+            return {**flags, "pipeline_class": _lean_compiler(is_step)}
     return flags
 
 
@@ -301,11 +344,14 @@ def _cache_class() -> type:
         """The cache of one kernel. What it can't load is compiled and saved again."""
 
         _impl_class = Impl
+        _cache_file: Any
 
         def __init__(self, function: Callable[..., Any]):
             super().__init__(function)
             # numba checks only the kernel's own file for changes, so it would run stale
             # code after a change to an inlined function from another file.
+            if not isinstance(self._cache_file, IndexDataCacheFile):
+                raise TypeError("Its own files would be used in place of ours.")
             name = f"{self._impl.filename_base}.{_EDITION}"
             self._cache_file = Files(self.cache_path, name, _EDITION)
             first = first_place(
@@ -330,4 +376,5 @@ def _cache_class() -> type:
 def enable_cache(dispatcher: Any) -> None:
     """Keep a kernel's machine code on disk, if a folder and numba allow."""
     with suppress(RuntimeError, ImportError, AttributeError, TypeError):
-        dispatcher._cache = _cache_class()(dispatcher.py_func)
+        if _EDITION:
+            dispatcher._cache = _cache_class()(dispatcher.py_func)

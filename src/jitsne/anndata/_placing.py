@@ -8,25 +8,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._affinities.perplexity import conditional_probabilities
 from .._estimator import TSNE
 from .._estimator.parameters import Parameters
-from .._fitted import FittedMap, RowIndex, batches_of, familiarity
-from .._input import Input, checked_init, checked_input, checked_queries
+from .._fitted import VOTERS, FittedMap, RowIndex, familiarity, votes
+from .._input import checked_init, checked_input, checked_queries
 from .._neighbors import Distinct
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import Threads, start_threads
 from ._matching import matched
-from ._representations import (
-    check_type,
-    keys_of,
-    missing_key,
-    refuse_components_of_genes,
-    with_genes,
-)
+from ._records import Choice, Keys, params_of, present_key
+from ._representations import check_type, missing_key, refuse_components_of_genes
 
-# The reference cells that vote on a label, and how many count in effect. Guesses.
-_VOTERS, _VOTING_PERPLEXITY = 30, 10.0
 # The parameters of a map that also decide where a new cell belongs in it.
 _PLACING = (
     "metric",
@@ -39,23 +31,19 @@ _PLACING = (
 )
 
 
-def _votes(
-    fitted: FittedMap, new: Input, labels: Any, threads: Threads
-) -> tuple[Any, Any]:
-    """The label with most weight among each cell's neighbours, and its share."""
-    known = pd.Categorical(labels)
-    winners, shares = [], []
-    for near in fitted.nearest(new, _VOTERS, threads):
-        weights, _ = conditional_probabilities(near.distances, (_VOTING_PERPLEXITY,))
-        codes = known.codes[near.indices]
-        support = np.column_stack(
-            [(weights * (codes == code[:, None])).sum(axis=1) for code in codes.T]
-        )
-        support[codes < 0] = 0  # A cell without a label has no vote.
-        winners.append(codes[np.arange(len(codes)), support.argmax(axis=1)])
-        shares.append(support.max(axis=1).clip(max=1))
-    predicted = pd.Categorical.from_codes(np.concatenate(winners), dtype=known.dtype)
-    return predicted, np.concatenate(shares)
+def _choice(
+    used: Mapping[str, Any], n_genes: int, use_rep: str | None, n_pcs: int | None
+) -> Choice:
+    """The matrix that the map's record names, unless the user has named another."""
+    refuse_components_of_genes(use_rep, n_pcs)
+    made_of = Choice.recorded(used, n_genes)
+    if use_rep is None and n_pcs == 0:
+        use_rep = "X"
+    if use_rep is None:
+        return made_of._replace(n_pcs=n_pcs or made_of.n_pcs)
+    return (made_of if use_rep == made_of.use_rep else Choice(use_rep))._replace(
+        n_pcs=n_pcs
+    )
 
 
 def _reference_map(
@@ -63,12 +51,10 @@ def _reference_map(
 ) -> FittedMap:
     """The map Y of the rows X. `used` has the parameters that made it."""
     is_exact = used.get("method") == "exact"
-    model = TSNE(
-        Y.shape[1],
-        init="random",
-        method="exact" if is_exact else "auto",
-        **{name: used[name] for name in _PLACING if name in used},
-    )
+    # A record that names no objective is scanpy's.
+    given = {name: used[name] for name in _PLACING if name in used}
+    given = {"objective": "kl", "method": "exact" if is_exact else "auto"} | given
+    model = TSNE(Y.shape[1], init="random", **given)
     if model.objective != "bce":  # Earlier versions took it, to no effect.
         model.compactness = 0.0
     if model.objective == "sne":
@@ -82,9 +68,10 @@ def _reference_map(
 
 
 def _familiarity_of_genes(known: Any, new: Any, threads: Threads) -> Any:
-    data = Distinct.of(checked_input(known), threads).data
-    index = RowIndex(data.values, data.metric, "auto", min(SHORT_LIST, data.n_rows))
-    return familiarity(index, batches_of(checked_queries(new, data.metric)), threads)
+    data, copies = Distinct.of(checked_input(known), threads)
+    k = min(SHORT_LIST, data.n_rows)
+    index = RowIndex(data.values, copies, data.metric, "auto", k)
+    return familiarity(index, checked_queries(new, data.metric), threads)
 
 
 def place(
@@ -107,10 +94,12 @@ def place(
     - ``LABELS_confidence``, that label's share of them, from 0 to 1;
     - ``novelty``, from 0 to 1. One familiar cell in twenty is above 0.95.
 
-    Genes are matched by name. A query without "X_pca" is projected on the reference's
-    components, so normalise its `X` as the reference's was. A scaling of its own by
-    scanpy is undone, and the reference's applied. Batches aren't corrected. If the map
-    is of a layer, the query needs that layer too.
+    Genes are matched by name. Those that the query lacks are left out of both, with a
+    warning, unless they have over a quarter of the variance. A query without the
+    reference's components is projected on them, so normalise its `X` as the reference's
+    was. A scaling of its own by scanpy is undone, and the reference's applied. Batches
+    aren't corrected. If the map or its components are of a layer, the query needs that
+    layer too.
 
     Parameters
     ----------
@@ -135,7 +124,10 @@ def place(
     """
     check_type(query, "query")
     check_type(reference, "reference")
-    map_key, record_key = keys_of(key)
+    keys = Keys.of(key or present_key(reference.obsm, "tsne") or "X_tsne")
+    map_key = keys.obsm
+    # `key_added="X_tsne"` is that key in `uns` too.
+    used = params_of(reference.uns, map_key if map_key in reference.uns else keys.uns)
     if map_key not in reference.obsm:
         raise ValueError(
             f"The reference has no map in obsm[{map_key!r}]. Run jitsne.anndata.tsne "
@@ -143,35 +135,29 @@ def place(
         )
     if labels is not None and labels not in reference.obs:
         raise missing_key(labels, "The reference's obs", reference.obs)
-    refuse_components_of_genes(use_rep, n_pcs)
-    used = reference.uns.get(record_key, {}).get("params", {})
-    if use_rep is None:
-        use_rep, n_pcs = (
-            used.get("use_rep"),
-            used.get("n_pcs") if n_pcs is None else n_pcs,
-        )
-    layer = used.get("layer") if use_rep == used.get("use_rep") else None
-    mask = used.get("mask_var") if use_rep == used.get("use_rep") == "X" else None
+    n_genes = 0 if reference.X is None else reference.n_vars
     known, new, genes = matched(
-        with_genes(query, layer, None, "The query"),
-        with_genes(reference, layer, mask, "The reference"),
-        use_rep,
-        n_pcs,
+        query, reference, _choice(used, n_genes, use_rep, n_pcs)
     )
     Y = np.asarray(reference.obsm[map_key])
-    columns = {}
+    columns: dict[str, Any] = {}
     with start_threads(n_jobs) as threads:
         fitted = _reference_map(known, Y, used, threads)
         cells = checked_queries(new, fitted.index.metric)
         places = fitted.place(cells, threads)
         if labels is not None:
-            votes = _votes(fitted, cells, reference.obs[labels], threads)
-            columns[f"{labels}_predicted"], columns[f"{labels}_confidence"] = votes
+            given = pd.Categorical(reference.obs[labels])
+            codes, shares = votes(fitted.index, cells, given.codes.astype(int), threads)
+            predicted = pd.Categorical.from_codes(codes, dtype=given.dtype)
+            columns |= {
+                f"{labels}_predicted": predicted,
+                f"{labels}_confidence": shares,
+            }
         if genes is None:
             columns["novelty"] = 1 - fitted.score(cells, threads)
         else:
             columns["novelty"] = 1 - _familiarity_of_genes(*genes, threads)
-    if len(places) >= _VOTERS and np.median(columns["novelty"]) > 0.99:
+    if len(places) >= VOTERS and np.median(columns["novelty"]) > 0.99:
         warnings.warn(
             "Most of the query's cells are unlike any in the reference. Check that "
             "both were normalised, scaled and corrected for batches alike.",

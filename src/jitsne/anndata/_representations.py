@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from anndata import AnnData
@@ -11,13 +11,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
-# As in scanpy, data with more genes than this is mapped by as many components.
-_COMPONENTS = 50
-
-
-def keys_of(key: str | None) -> tuple[str, str]:
-    """Where scanpy keeps a map in `obsm`, and its parameters in `uns`."""
-    return ("X_tsne", "tsne") if key is None else (key, key)
+from ._records import COMPONENTS, Choice, Keys, params_of, present_key
 
 
 def check_type(adata: Any, name: str) -> None:
@@ -43,47 +37,13 @@ def in_memory(matrix: Any) -> Any:
     return sparse.csr_matrix(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
 
 
-def _store_components(
-    adata: Any, key: str, X: Any, genes: Any, count: int
-) -> dict[str, Any]:
-    """Those of the columns `genes` of X. It returns their variances."""
-    X = in_memory(X)[:, genes]
-    pca = PCA(min(count, min(X.shape) - 1), svd_solver="arpack", random_state=0)
-    adata.obsm[key] = np.asarray(pca.fit_transform(X), np.float32)
-    loadings = np.zeros((adata.n_vars, pca.n_components_))
-    loadings[genes] = pca.components_.T
-    adata.varm[loadings_key(key)] = loadings
-    return {
-        "variance": pca.explained_variance_,
-        "variance_ratio": pca.explained_variance_ratio_,
-    }
-
-
-def _variable_genes(adata: Any) -> Any:
-    return np.asarray(adata.var.get("highly_variable", np.ones(adata.n_vars)), bool)
-
-
-def _store_default_components(adata: Any, count: int) -> None:
-    warnings.warn(
-        f"There is no X_pca, so it is computed from {adata.n_vars:,} genes. To map the "
-        "genes themselves, pass use_rep='X'.",
-        stacklevel=4,
-    )
-    found = _store_components(adata, "X_pca", adata.X, _variable_genes(adata), count)
-    has_mask = "highly_variable" in adata.var
-    adata.uns["pca"] = found | {
-        "params": {"zero_center": True, "use_highly_variable": has_mask}
-        | ({"mask_var": "highly_variable"} if has_mask else {})
-    }
-
-
-def _layer(adata: Any, layer: str | None, who: str = "The AnnData") -> Any:
+def layer_of(adata: Any, layer: str | None, who: str = "The AnnData") -> Any:
     if layer is not None and layer not in adata.layers:
         raise missing_key(layer, f"{who}'s layers", filter(None, adata.layers))
     return adata.X if layer is None else adata.layers[layer]
 
 
-def _mask(adata: Any, mask_var: Any) -> Any:
+def mask_of(adata: Any, mask_var: Any) -> Any:
     if isinstance(mask_var, str) and mask_var not in adata.var:
         raise missing_key(mask_var, "The AnnData's var", adata.var)
     mask = np.asarray(adata.var[mask_var] if isinstance(mask_var, str) else mask_var)
@@ -95,46 +55,45 @@ def _mask(adata: Any, mask_var: Any) -> Any:
     return mask
 
 
-def with_genes(adata: Any, layer: str | None, mask_var: Any, who: str) -> Any:
-    """The same cells, whose X is these genes of this layer. `adata` isn't changed."""
-    if layer is None and mask_var is None:
-        return adata
-    parts = {"var": adata.var, "obsm": dict(adata.obsm), "varm": dict(adata.varm)}
-    other = type(adata)(in_memory(_layer(adata, layer, who)), **parts)
-    return other if mask_var is None else other[:, _mask(adata, mask_var)]
+class Components(NamedTuple):
+    """A PCA that a map needed, and the keys under which it is to be stored."""
 
+    keys: Keys
+    scores: Any
+    loadings: Any
+    record: dict[str, Any]
 
-def chosen_genes(
-    adata: Any,
-    use_rep: str | None,
-    n_pcs: int | None,
-    layer: str | None,
-    mask_var: Any,
-    key: str,
-) -> tuple[str, Any]:
-    """The key and the matrix for a layer or a mask. Its components are stored at `key`.
+    @classmethod
+    def of(cls, adata: Any, choice: Choice, keys: Keys) -> "Components":
+        mask = choice.mask_var
+        genes: Any
+        if mask is None and "highly_variable" in adata.var:
+            mask, genes = (
+                "highly_variable",
+                np.asarray(adata.var["highly_variable"], bool),
+            )
+        else:
+            genes = slice(None) if mask is None else mask_of(adata, mask)
+        X = in_memory(layer_of(adata, choice.layer))[:, genes]
+        count = min(choice.n_pcs or COMPONENTS, min(X.shape) - 1)
+        pca = PCA(count, svd_solver="arpack", random_state=0)
+        scores = np.asarray(pca.fit_transform(X), np.float32)
+        loadings = np.zeros((adata.n_vars, count))
+        loadings[genes] = pca.components_.T
+        is_variable = isinstance(mask, str) and mask == "highly_variable"
+        params = {"zero_center": True, "use_highly_variable": is_variable}
+        mask = mask if mask is None or isinstance(mask, str) else genes
+        record = {
+            "params": params | Choice(layer=choice.layer, mask_var=mask).params,
+            "variance": pca.explained_variance_,
+            "variance_ratio": pca.explained_variance_ratio_,
+        }
+        return cls(keys, scores, loadings, record)
 
-    Any X_pca is of other genes, for all that we know, so it is neither used nor lost.
-    """
-    if use_rep not in (None, "X"):
-        raise ValueError(
-            f"layer and mask_var choose genes, and use_rep={use_rep!r} has none. Drop "
-            "use_rep, or pass them to scanpy.pp.pca."
-        )
-    _check_count(use_rep, n_pcs)
-    part = with_genes(adata, layer, mask_var, "The AnnData")
-    if (use_rep or default_key(part, n_pcs, may_reduce=True)) == "X":
-        return "X", in_memory(part.X)
-    genes = _variable_genes(adata) if mask_var is None else _mask(adata, mask_var)
-    _store_components(adata, key, _layer(adata, layer), genes, n_pcs or _COMPONENTS)
-    return key, adata.obsm[key]
-
-
-def default_key(adata: Any, n_pcs: int | None, may_reduce: bool = False) -> str:
-    if may_reduce and n_pcs and n_pcs < adata.n_vars:
-        return "X_pca"
-    has_few_genes = adata.n_vars <= _COMPONENTS and adata.X is not None
-    return "X" if n_pcs == 0 or has_few_genes else "X_pca"
+    def store(self, adata: Any) -> None:
+        adata.obsm[self.keys.obsm] = self.scores
+        adata.varm[self.keys.varm] = self.loadings
+        adata.uns[self.keys.uns] = self.record
 
 
 def refuse_components_of_genes(use_rep: str | None, n_pcs: int | None) -> None:
@@ -142,23 +101,73 @@ def refuse_components_of_genes(use_rep: str | None, n_pcs: int | None) -> None:
         raise ValueError("n_pcs counts components, and use_rep='X' has none. Drop one.")
 
 
-def _check_count(use_rep: str | None, n_pcs: int | None) -> None:
+def check_choice(choice: Choice) -> None:
+    if choice.n_pcs is not None:
+        check_scalar(choice.n_pcs, "n_pcs", Integral, min_val=0)
+    refuse_components_of_genes(choice.use_rep, choice.n_pcs)
+    if choice.has_genes and choice.use_rep not in (None, "X"):
+        raise ValueError(
+            f"layer and mask_var choose genes, and use_rep={choice.use_rep!r} has "
+            "none. Drop use_rep, or pass them to scanpy.pp.pca."
+        )
+
+
+def behind_graph(adata: Any, key: str, n_pcs: int | None, map_key: str) -> Choice:
+    """The matrix that this graph came from. The user's `n_pcs` overrules its own."""
+    n_genes = 0 if adata.X is None else adata.n_vars
+    found = Choice.recorded(params_of(adata.uns, key), n_genes)
+    if n_pcs == 0 or found.use_rep == map_key:
+        return Choice(n_pcs=n_pcs, layer=found.layer)
+    if found.use_rep in ("X_pca", "pca") and found.use_rep not in adata.obsm:
+        found = found._replace(use_rep=None)  # The default computes them again.
+    is_gone = found.use_rep not in (None, "X", *adata.obsm)
+    if is_gone or found.layer not in (None, *adata.layers):
+        raise ValueError(
+            f"The graph {key!r} came from {found.layer or found.use_rep!r}, which the "
+            "AnnData no longer has. Restore it, or name another matrix with use_rep."
+        )
     if n_pcs is not None:
-        check_scalar(n_pcs, "n_pcs", Integral, min_val=0)
-    refuse_components_of_genes(use_rep, n_pcs)
+        use_rep = None if found.use_rep == "X" else found.use_rep
+        return found._replace(use_rep=use_rep, n_pcs=n_pcs)
+    stored = adata.obsm.get(found.use_rep or present_key(adata.obsm, "pca"))
+    if found.n_pcs and stored is not None:  # They may have been computed again since.
+        return found._replace(n_pcs=min(found.n_pcs, stored.shape[1]))
+    return found
 
 
 def chosen(
-    adata: Any, use_rep: str | None, n_pcs: int | None
-) -> tuple[str, int | None]:
-    """The key and the width of what scanpy would map. Missing components are stored."""
-    _check_count(use_rep, n_pcs)
-    if use_rep is None:
-        use_rep = default_key(adata, n_pcs, may_reduce=True)
-        if use_rep == "X_pca" and use_rep not in adata.obsm:
-            _store_default_components(adata, n_pcs or _COMPONENTS)
-            n_pcs = None
-    return use_rep, n_pcs
+    adata: Any, choice: Choice, map_key: str
+) -> tuple[Choice, Any, Components | None]:
+    """The choice in full, its matrix, and the components that were computed for it."""
+    use_rep, n_pcs, layer, mask_var = choice
+    if use_rep not in (None, "X"):
+        X = representation(adata, use_rep, n_pcs)
+        return Choice(use_rep, X.shape[1]), X, None
+    genes = slice(None) if mask_var is None else mask_of(adata, mask_var)
+    n_genes, matrix = len(adata.var_names[genes]), layer_of(adata, layer)
+    are_few = matrix is not None and n_genes <= min(n_pcs or COMPONENTS, COMPONENTS)
+    if use_rep == "X" or n_pcs == 0 or are_few:
+        X = in_memory(matrix) if choice.has_genes else representation(adata, "X", None)
+        return (
+            Choice("X", None, layer, mask_var),
+            X if mask_var is None else X[:, genes],
+            None,
+        )
+    # Any stored components are of other genes, for all that we know.
+    if not choice.has_genes and (key := present_key(adata.obsm, "pca")):
+        return chosen(adata, Choice(key, n_pcs), map_key)
+    keys = Keys.to_write("pca")
+    if choice.has_genes or keys.uns in adata.uns or keys.varm in adata.varm:
+        keys = Keys.of(f"{map_key}_pca")
+    components = Components.of(adata, choice, keys)
+    if not choice.has_genes:
+        warnings.warn(
+            f"There is no X_pca, so {keys.obsm} is computed from {adata.n_vars:,} "
+            "genes. To map the genes themselves, pass use_rep='X'.",
+            stacklevel=3,
+        )
+    X = components.scores
+    return Choice(keys.obsm, X.shape[1], layer, mask_var), X, components
 
 
 def representation(
@@ -175,8 +184,3 @@ def representation(
             "Compute more, or pass a lower n_pcs."
         )
     return matrix[:, : width or None]
-
-
-def loadings_key(key: str) -> str:
-    """Where scanpy keeps, in `varm`, the axes of the components `obsm[key]`."""
-    return "PCs" if key == "X_pca" else key

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import TSNE
+from .._estimator import TSNE, fitted_map_of
 from .._tables.labels import MOST_LABELS
 from ._coloring import Coloring, coloring
 from ._drawing import (
@@ -176,7 +176,8 @@ def loss_curve(tsne: TSNE, *, ax: Axes | None = None, **style: Any) -> Axes:
     iterations, losses = tsne.loss_curve_.T
     style.setdefault("marker", ".")
     ax.plot(iterations + 1, losses, **style)
-    ax.set(xlabel="iterations", ylabel=f"loss ({tsne.objective})")
+    objective = fitted_map_of(tsne).placement.objective
+    ax.set(xlabel="iterations", ylabel=f"loss ({objective})")
     return ax
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ..names import matches, not_found
 from ..source import unused_name
-from ..table import Column, Table
+from ..table import Column, Origin, Table
 from . import limits
 
 # The values of a matrix that are read at once, to take a few genes from it.
@@ -143,17 +143,62 @@ def _annotations(obs: Any, aside: str) -> list[Column]:
     ]
 
 
+def _holds_genes(name: str) -> bool:
+    return name == "X" or name.startswith("layers/")
+
+
+def _records(file: Any) -> dict[str, Any]:
+    """Those entries of `uns` that may describe a graph, without their large parts."""
+    from anndata.io import read_elem
+
+    parts = "params", "connectivities_key"
+    return {
+        name: {part: read_elem(record[part]) for part in parts if part in record}
+        for name, record in file.get("uns", {}).items()
+        if hasattr(record, "keys") and (name == "neighbors" or parts[1] in record)
+    }
+
+
+def _default_matrix(file: Any, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Its name, and its record. It is the one that the file's graph came from."""
+    from anndata.io import read_elem
+
+    from ...anndata._records import Choice, default_graph, params_of, present_key
+
+    records, choice = _records(file), Choice()
+    if graph := default_graph(records):
+        n_genes = len(read_elem(file["var"])) * _has_matrix(file)
+        choice = Choice.recorded(params_of(records, graph), n_genes)
+    name = f"layers/{choice.layer}" if choice.layer else choice.use_rep
+    if name not in (None, "X", "X_pca", "pca", *stored):
+        raise limits.Refusal(
+            f"The file's graph came from {name!r}, which it no longer has. Name "
+            f"another matrix with --columns: {', '.join(stored)}."
+        )
+    if name not in stored:
+        name = present_key(stored, "pca") or "X"
+        choice = Choice(name, None if name == "X" else choice.n_pcs)
+    return name, choice.params
+
+
 def _read(file: Any, path: Path, options: Namespace) -> Table:
     from anndata.io import read_elem
 
     stored = {name: file["obsm"][name] for name in file.get("obsm", ())}
     stored |= {"X": file["X"]} if _has_matrix(file) else {}
-    is_alone = len(options.data) == 1
+    stored |= {f"layers/{name}": part for name, part in file.get("layers", {}).items()}
+    is_alone, record = len(options.data) == 1, {}
     if options.columns or options.text:
         wanted = [name for name in stored if name in (options.columns or ())]
+        if wanted and wanted == options.columns and len(wanted) == 1:
+            _, is_layer, layer = wanted[0].partition("layers/")
+            record = (
+                {"use_rep": "X", "layer": layer} if is_layer else {"use_rep": wanted[0]}
+            )
     else:
         # Each file's components are its own, so several files share only X.
-        wanted = [name for name in ["X_pca"] * is_alone + ["X"] if name in stored][:1]
+        name, record = _default_matrix(file, stored) if is_alone else ("X", {})
+        wanted = [name] if name in stored else []
     _refuse_if_large([file["obs"], *(stored[name] for name in wanted)], path)
     columns = _annotations(read_elem(file["obs"]), "annotations" if wanted else "")
 
@@ -163,18 +208,21 @@ def _read(file: Any, path: Path, options: Namespace) -> Table:
     asked = [name for name in asked if not matches(name, known)] + (options.genes or [])
     columns += _named_genes(file, asked, known, path)
 
-    genes = _gene_names(file) if "X" in wanted else []
+    genes = _gene_names(file) if any(map(_holds_genes, wanted)) else []
     dropped = [i for name in options.without or () for i in matches(name, genes)]
     for name in wanted:
         matrix: Any = read_elem(stored[name])
-        if name == "X" and dropped:
+        if width := record.get("n_pcs"):
+            matrix = matrix[:, :width]
+            record["n_pcs"] = matrix.shape[1]
+        if _holds_genes(name) and dropped:
             width = matrix.shape[1]
             matrix = matrix[
                 :, np.setdiff1d(np.arange(width), np.array(dropped) % width)
             ]
         columns.append(Column(name, None, kind="vectors", values=matrix))
     notes = [f"--columns takes {', '.join(stored)}"] if len(stored) > 1 else []
-    return Table(columns, notes, genes=tuple(genes), anndata=path)
+    return Table(columns, notes, genes=tuple(genes), anndata=Origin(path, record))
 
 
 def read_anndata(path: Path, options: Namespace) -> Table:
