@@ -8,7 +8,12 @@ from sklearn.datasets import load_wine
 
 from jitsne import TSNE
 
-from ..support import assert_loses_less_than_pca, assert_separates, clusters
+from ..support import (
+    assert_beats_pca,
+    assert_loses_less_than_pca,
+    assert_separates,
+    clusters,
+)
 from .paths import PATHS
 
 STARTS = {

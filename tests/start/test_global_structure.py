@@ -58,7 +58,9 @@ def test_serves_a_graph_of_distances():
 @pytest.mark.parametrize("objective", ["kl", "sne"])
 def test_serves_the_exact_path(objective):
     rows, labels = clusters(90)
-    tsne = fit(rows, method="exact", objective=objective, global_structure=1)
+    tsne = fit(
+        rows, method="exact", objective=objective, perplexity=10, global_structure=1
+    )
 
     def loses_less(Y, rows):
         P, start = (
