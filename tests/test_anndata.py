@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import jitsne
 from jitsne import TSNE
+from jitsne._table.scanpy import Choice
 from jitsne.anndata._matching import matched
-from jitsne.anndata._records import Choice
 
 from .support import assert_separates, run_python
 

@@ -136,10 +136,10 @@ def test_it_needs_no_extra():
         import sys
         extras = dict.fromkeys(["matplotlib", "pandas", "PIL"])
         sys.modules.update(extras)
-        import jitsne
+        from jitsne import find_regions
         for name in extras:  # Older scikit-learn takes a None there for the module.
             del sys.modules[name]
-        assert len(jitsne.find_regions([[0, 1], [2, 3]], ["a", "b"])) == 1
+        assert len(find_regions([[0, 1], [2, 3]], ["a", "b"])) == 1
         print(*extras.keys() & sys.modules.keys())
     """
     assert run_script(script).strip() == ""

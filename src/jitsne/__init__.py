@@ -6,13 +6,14 @@ The public names are those below, and those in the `__all__` of `jitsne.losses`,
 
 import importlib
 from importlib.metadata import version
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from . import losses, metrics
-from ._estimator import TSNE
-from ._estimator.patch import patch_sklearn, unpatch_sklearn
-from ._graph import affinity_matrix, neighbor_graph
-from ._regions import find_regions
+if TYPE_CHECKING:
+    from . import losses, metrics
+    from ._estimator import TSNE
+    from ._estimator.patch import patch_sklearn, unpatch_sklearn
+    from ._graph import affinity_matrix, neighbor_graph
+    from ._regions import find_regions
 
 __all__ = [
     "TSNE",
@@ -26,9 +27,26 @@ __all__ = [
 ]
 __version__ = version("jitsne")
 
+# Each name loads at its first use, so `jitsne --help` waits for no library, and a
+# module that needs an extra fails only when it is used.
+_MODULES = ("anndata", "distributed", "losses", "metrics", "plot")
+_HOMES = {
+    "TSNE": "_estimator",
+    "affinity_matrix": "_graph",
+    "find_regions": "_regions",
+    "neighbor_graph": "_graph",
+    "patch_sklearn": "_estimator.patch",
+    "unpatch_sklearn": "_estimator.patch",
+}
 
-def __getattr__(name: str) -> ModuleType:
-    # These need extras, so they load when they are used.
-    if name in ("anndata", "distributed", "plot"):
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
         return importlib.import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

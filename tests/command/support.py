@@ -3,10 +3,18 @@ import csv
 import anndata
 import pandas as pd
 
+from jitsne._table.cells import texts_of
+
 
 def written(source):
     """The texts that the CSV gets, by column."""
-    return {field.name: field.as_texts(field.cells) for field in source.written}
+    return {column.name: texts_of(column.cells) for column in source.table.written}
+
+
+def labels_of(column):
+    """Each row's text in the legend."""
+    distinct, codes = column.named_labels
+    return [distinct[code] if code >= 0 else None for code in codes]
 
 
 def rows_of(path, separator=","):

@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 from jitsne import TSNE
 
 from ..support import assert_separates, clusters, run_python
+from .support import labels_of
 
 X, LABELS = clusters(100)
 
@@ -135,6 +136,6 @@ def test_several_arrays_make_one_map(read):
     np.save("more.npy", X[:10])
     source = read(Path("rows.npy"), "more.npy")
     np.testing.assert_array_equal(source.X, np.vstack([X, X[:10]]))
-    assert list(source.labels[99:101]) == ["rows.npy", "more.npy"]
+    assert labels_of(source.table.color)[99:101] == ["rows.npy", "more.npy"]
     with pytest.raises(ValueError, match="columns don't match"):
         read(Path("rows.npy"), "labels.npy")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from jitsne._command.formats.fcs import read_events
+from jitsne._table.read.fcs import read_events
 
 from .fcs_files import fcs_bytes, spillover, write_fcs
 
@@ -29,6 +29,10 @@ def table(events, field="linear"):
     return np.column_stack([getattr(channel, field) for channel in events.channels])
 
 
+def cofactors(events):
+    return {channel.cofactor for channel in events.channels if not channel.aside}
+
+
 def asides(channels, keywords=None):
     return [channel.aside for channel in read(channels, keywords).channels]
 
@@ -40,7 +44,7 @@ def test_stored_values_keep_their_type(version, dtype):
     assert_array_equal(table(events, "stored"), signals().astype(dtype))
     assert_array_equal(table(events), signals().astype(dtype))
     assert events.channels[0].stored.dtype == np.dtype(dtype).newbyteorder("=")
-    assert (events.cofactor, events.notes) == (150, [f"FCS {version}"])
+    assert (cofactors(events), events.notes) == ({150}, [f"FCS {version}"])
 
 
 def test_integers_of_several_widths_keep_them_and_lose_bits_past_their_range():
@@ -146,9 +150,7 @@ def test_a_compensated_channel_is_mapped_for_its_raw_twin_and_keeps_the_name():
         ({"$BYTEORD": "3,4,1,2"}, "BYTEORD 3,4,1,2"),
         ({"$DATATYPE": "A"}, "DATATYPE A"),
         ({"$DATATYPE": "I", "$P1B": 24}, "PnB 24/32"),
-        ({"$P2DATATYPE": "I"}, "FlowIO can't read"),
         ({"$BEGINDATA": "00000100"}, "two different places"),
-        ({"$BYTEORD": "4,3,2,1 "}, "spaces in its .BYTEORD"),
         ({"$PAR": 4}, "lacks the keyword .P4B"),
         ({"$PAR": 0}, "no list of events"),
         ({"$P1G": "nan"}, "invalid value 'nan' for .P1G"),
@@ -175,7 +177,7 @@ def test_a_file_of_another_format_is_refused():
         read_events(Path("a.fcs"))
 
 
-@pytest.mark.parametrize("key", ["TOT", "PAR", "MODE", "BYTEORD", "P2B", "P2R"])
+@pytest.mark.parametrize("key", ["TOT", "PAR", "BYTEORD", "P2B", "P2R"])
 def test_a_missing_keyword_is_named(key):
     content = fcs_bytes(signals(), DYES)
     Path("a.fcs").write_bytes(content.replace(f"${key}".encode(), f"X{key}".encode()))
@@ -231,11 +233,13 @@ def test_events_that_are_written_in_two_versions_are_read_once():
         ("CD3(Cd110)Dd", None, 5),
         ("BV421-A", "LSRII", 150),
         ("CD3", None, 150),
+        ("BV421-A", "Aurora", 6000),
+        ("BV421-A", "ID7000", 6000),
     ],
 )
 def test_the_cofactor_suits_the_instrument(detector, cytometer, cofactor):
     events = read(["Time", detector], cytometer and {"$CYT": cytometer})
-    assert events.cofactor == cofactor
+    assert cofactors(events) == {cofactor}
     assert ("mass cytometry" in events.notes) == (cofactor == 5)
 
 
@@ -243,7 +247,7 @@ def test_transformed_values_are_left_alone():
     values = np.column_stack([np.arcsinh(signals()), 1000 * np.arange(40)])
     ranges = {"$P1R": 7, "$P2R": 7, "$P3R": 7}
     events = read([*DYES, "Time"], MATRIX | {"$P1G": 2} | ranges, values, dtype="<f8")
-    assert events.cofactor is None
+    assert cofactors(events) == {None}
     assert "transformed already" in events.notes[-1]
     assert_array_equal(table(events), values)
 
@@ -251,15 +255,16 @@ def test_transformed_values_are_left_alone():
 def test_small_integers_and_logarithms_are_not_taken_as_transformed():
     small = signals() / 100
     ranges = {"$P1R": 4, "$P2R": 4, "$P3R": 4}
-    assert read(DYES, ranges, small, dtype="<u2").cofactor == 150
-    assert read(DYES, ranges | {"$P1E": "4,1"}, small).cofactor == 150
+    assert cofactors(read(DYES, ranges, small, dtype="<u2")) == {150}
+    assert None not in cofactors(read(DYES, ranges | {"$P1E": "4,1"}, small))
 
 
 @pytest.mark.parametrize(("span", "largest"), [(1000, 2.5), (0, 2.5), (10, 250)])
 def test_values_are_raw_unless_they_and_their_range_are_both_small(span, largest):
     ranges = {f"$P{n}R": span for n in (1, 2, 3)}
     events = read(DYES, MATRIX | ranges, signals() * largest / 250)
-    assert (events.cofactor, events.notes[-1]) == (150, "compensated by $SPILLOVER")
+    assert None not in cofactors(events)
+    assert events.notes[-1] == "compensated by $SPILLOVER"
 
 
 def test_names_are_markers_where_there_are_any_and_never_repeat():
@@ -274,6 +279,7 @@ def test_names_are_markers_where_there_are_any_and_never_repeat():
         ("time", ["Time", "TIME", "HDR-T", "P9:Time (10.24 sec.)"]),
         ("scatter", ["FSC-A", "SSC-B-H", "FS INT LIN", "VSSC-A", "FL9:Violet SSC-A"]),
         ("instrument", ["Event_length", "Cell_length", "Center", "Residual", "Width"]),
+        ("instrument", ["LightLoss (Violet)-A", "UV1 (375)-T", "Row", "Column"]),
         ("label", ["Event #", "FileNum", "SampleID", "tSNE1", "UMAP_2"]),
         ("", ["SSEA-4", "TIM-3", "Timer", "CellTrace", "DNA", "FL1-H", "HLA-A"]),
     ],
@@ -294,7 +300,8 @@ def test_one_channel_is_mapped_for_each_detector():
     out = "height or width"
     assert asides(["PE-H", "PE-A", "PE-W", "APC-H", "APC-W"]) == [out, "", out, "", out]
     assert asides(["FL2-H", "FL2-A"], {"$P1E": "4,0"}) == ["", out]
-    assert asides(["RED-HLin", "RED-HLog"], {"$P2E": "4,1"}) == ["", out]
+    assert asides(["RED-HLin", "RED-HLog"], {"$P2E": "4,1"}) == ["", "on another scale"]
+    assert asides(["FL1 INT LIN", "FL1 INT LOG"]) == ["on another scale", ""]
 
 
 def test_channels_without_a_marker_stay_out_only_where_most_have_one():
@@ -306,3 +313,30 @@ def test_a_named_mass_panel_outvotes_more_empty_channels():
     channels = [f"A{n}:CD{n}" for n in range(10)] + [f"B{n}" for n in range(12)]
     assert asides(channels, {"$CYT": "CyTOF"}) == [""] * 10 + ["no marker"] * 12
     assert asides(channels) == [""] * 22
+
+
+def test_fcs_32_has_no_mode_and_may_mix_its_types():
+    keywords = {"$P2DATATYPE": "I", "$P2R": 2**32, "$P3TYPE": "Side Scatter"}
+    types = ["<f4", "<u4", "<f4"]
+    content = fcs_bytes(signals(), DYES, keywords, dtype=types, version="3.2")
+    Path("a.fcs").write_bytes(content.replace(b"$MODE", b"$NOTE"))
+    events = read_events(Path("a.fcs"))
+    for channel, values, kind in zip(events.channels, signals().T, types, strict=True):
+        assert_array_equal(channel.stored, values.astype(kind))
+    assert [channel.aside for channel in events.channels] == ["", "", "scatter"]
+
+
+def test_an_unknown_instruments_cofactor_lies_above_its_noise():
+    noise = np.random.default_rng(0).normal(0, 1500, (2000, 3))
+    assert cofactors(read(DYES, values=noise)) == {3000}
+    assert cofactors(read(DYES, values=noise / 50)) == {150}
+
+
+def test_a_logarithmic_amplifiers_decades_stay_equally_wide():
+    keywords = {
+        f"$P{n}{k}": v for n in (1, 2, 3) for k, v in (("E", "4,1"), ("R", 1024))
+    }
+    stored = np.repeat([[128], [384], [640], [896]], 3, axis=1)
+    channel = read(DYES, keywords, stored, dtype="<u2").channels[0]
+    steps = np.diff(np.arcsinh(channel.linear / channel.cofactor))
+    assert_allclose(steps, np.log(10), rtol=0.02)

@@ -18,10 +18,10 @@ from pyarrow import parquet
 from scipy import sparse
 from scipy.stats import zscore
 
-from jitsne._command.formats import h5ad, limits
+from jitsne._table.read import h5ad, limits
 
 from .fcs_files import spillover, write_fcs
-from .support import write_cells, written
+from .support import labels_of, write_cells, written
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal(size=(40, 2)).round(4), columns=["a", "b"])
@@ -147,7 +147,7 @@ def test_several_files_are_matched_by_their_names(read):
     TABLE[25:].iloc[:, ::-1].to_parquet("two.parquet", index=False)
     source = read(Path("one.csv"), "two.parquet")
     np.testing.assert_allclose(source.X, zscore(TABLE))
-    assert list(source.labels) == ["one.csv"] * 25 + ["two.parquet"] * 15
+    assert labels_of(source.table.color) == ["one.csv"] * 25 + ["two.parquet"] * 15
     TABLE.assign(c=1.5).to_csv("three.csv", index=False)
     with pytest.raises(ValueError, match=r"one\.csv lacks c"):
         read(Path("one.csv"), "three.csv")
@@ -177,8 +177,8 @@ def test_genes_colour_the_page_or_stay_out_of_the_map(read, form, monkeypatch):
     X = RNG.random((40, 4))
     write_cells("t.h5ad", form(X), genes=["CD3E", "MT-CO1", "MT-ND1", "LYZ"], raw=True)
     source = read(Path("t.h5ad"), "--labels lyz --genes CD3E --without 'MT-*'")
-    np.testing.assert_array_equal(source.labels, X[:, 3])
-    np.testing.assert_array_equal(source.shown["CD3E"].values, X[:, 0])
+    np.testing.assert_array_equal(source.table.color.values, X[:, 3])
+    np.testing.assert_array_equal(source.table.named("CD3E").values, X[:, 0])
     np.testing.assert_array_equal(sparse.csr_matrix(source.X).toarray(), X[:, :1])
     with pytest.raises(ValueError, match="nearest names are 'CD3E'"):
         read(Path("t.h5ad"), "--labels CD3D")
@@ -193,7 +193,7 @@ def test_the_older_layout_of_anndata(read):
         file["uns/kind_categories"] = np.array([b"B", b"T"])
     source = read(Path("t.h5ad"), "--labels kind")
     np.testing.assert_array_equal(source.X, TABLE)
-    assert list(source.labels[:2]) == ["B", "T"]
+    assert labels_of(source.table.color)[:2] == ["B", "T"]
 
 
 def test_a_gene_whose_symbol_is_its_index_is_one_gene(read):
@@ -203,7 +203,7 @@ def test_a_gene_whose_symbol_is_its_index_is_one_gene(read):
         file["var"].copy("_index", "gene_symbols")
         file["var"].attrs["column-order"] = ["gene_symbols"]
     source = read(Path("t.h5ad"), "--labels CD4 --genes 'CD*'")
-    assert sorted(source.shown) == [*genes, "index"]
+    assert sorted(column.name for column in source.table.public) == [*genes, "index"]
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])

@@ -54,8 +54,9 @@ def test_earlier_rows_get_their_own_places_and_new_ones_their_kinds(run, kind, f
     rows = [*range(0, 200, 3), *range(201, 260, 3)]
     SAVING[kind](TABLE[:200], "old")
     SAVING[kind](TABLE.iloc[rows, ::-1].assign(extra=rows), "new")
-    run(f"old.{kind} {flags} --max-iter 250")
-    run(f"new.{kind} {flags} --max-iter 250 --onto old_map.csv")
+    flags += " --max-iter 250 --output"
+    run(f"old.{kind} {flags} old_map.csv")
+    run(f"new.{kind} {flags} new_map.csv --onto old_map.csv")
     assert "not the same" not in run.notes
     old, new = pd.read_csv("old_map.csv"), pd.read_csv("new_map.csv")
     nearest = cdist(new[AXES], old[AXES]).argmin(axis=1)

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.stats import zscore
 
-from jitsne._command.formats import limits
-from jitsne._command.numbers import read_number
+from jitsne._table.read import limits
+from jitsne._table.read.numbers import read_number
 
-from .support import write_cells, written
+from .support import labels_of, write_cells, written
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -119,7 +119,7 @@ def test_a_table_may_lack_a_header_or_number_its_columns(read):
 
 def test_another_code_page_is_named_by_a_flag(read):
     source = read("дым,a\nЩи,1.5\nЯд,2.5\n".encode("cp1251"), "--charset cp1251")
-    assert source.shown["дым"].values == ["Щи", "Яд"]
+    assert labels_of(source.table.named("дым")) == ["Щи", "Яд"]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,10 @@ def test_long_quoted_cells_and_bare_quotation_marks(read):
         np.testing.assert_array_equal(source.X, vectors)
     source = read(saved(sep="\t") + '041\t"Ulm" they say\t1.5\t2.5\t3\n')
     assert written(source)["town"][-1] == '"Ulm" they say'
-    assert read('a, b\n1.5, "x, y"\n2.5, z\n').shown["b"].values == ["x, y", "z"]
+    assert labels_of(read('a, b\n1.5, "x, y"\n2.5, z\n').table.named("b")) == [
+        "x, y",
+        "z",
+    ]
 
 
 def test_a_title_with_a_comma_is_no_header_but_years_are(read):
@@ -286,4 +289,4 @@ def test_declared_categories_keep_their_order_and_are_no_measurements(read):
     TABLE.assign(stage=stage).to_parquet("table.parquet")
     source = read(Path("table.parquet"))
     assert_is_the_table(source)
-    assert list(source.shown["stage"].values.categories) == ["2", "10", "1"]
+    assert source.table.named("stage").labels.distinct == ["2", "10", "1"]

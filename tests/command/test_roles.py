@@ -31,7 +31,7 @@ def test_class_numbers_colour_the_page_and_are_not_mapped(read, name):
     content = text_of(**{name: GROUPS})
     source = read(content)
     np.testing.assert_allclose(source.X, zscore(TABLE))
-    assert source.color == name
+    assert source.table.color.name == name
     assert read(content, f"--columns a {name}").X.shape == (90, 2)
 
 
@@ -60,7 +60,7 @@ def test_numbers_are_told_by_their_values_too(read):
     assert read(sampled.to_csv(index_label="X")).X.shape == (90, 3)
     digits = np.c_[PIXELS, load_digits().target[:300]].astype(int)
     content = pd.DataFrame(digits).to_csv(index=False, header=False)
-    assert read(content, "--no-header").color == "x64"
+    assert read(content, "--no-header").table.color.name == "x64"
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_booleans_that_are_classes_stay_out(read):
     survived = GROUPS % 2
     alive = np.array(["no", "yes"])[survived]
     assert read(text_of(s=survived, alive=alive), "--labels s").X.shape == (90, 3)
-    assert read(text_of(target=survived == 1)).color == "target"
+    assert read(text_of(target=survived == 1)).table.color.name == "target"
 
 
 def test_numbers_repeat_the_labels_though_both_have_gaps(read):

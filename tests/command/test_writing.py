@@ -99,7 +99,7 @@ def test_the_page_holds_nothing_that_its_owner_took_out(run):
     run("t.parquet --without ward")
     page = Path("t_map.html").read_text("utf-8")
     assert [word in page for word in ("Bob", "Withdrawn", "ward7x")] == [1, 0, 0]
-    assert rows_of("t_map.csv")[1][3] == "ward7x"
+    assert pd.read_parquet("t_map.parquet")["ward"][0] == "ward7x"
     run("t.parquet --without ward --labels ward")
     assert "ward7x" in Path("t_map.html").read_text("utf-8")
 

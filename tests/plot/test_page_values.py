@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jitsne import plot
-from jitsne._command import csv_output
+from jitsne._table.write import csv as csv_output
 from jitsne.plot import _page_data
 
 from .support import (

@@ -1,10 +1,8 @@
-"""The command's flags."""
+"""The command's flags. Nothing here may import a library that takes long to load."""
 
 import argparse
 from pathlib import Path
 from typing import Any
-
-from .._estimator import TSNE
 
 
 def _number_or_auto(text: str) -> float | str:
@@ -30,27 +28,27 @@ def _separator(text: str) -> str:
     return character
 
 
-# The estimator's parameters that have a flag: their type, and their help.
-PARAMETERS: dict[str, tuple[Any, str]] = {
-    "n_components": (int, "dimensions of the map"),
-    "perplexity": (_number_or_auto, "neighbours of each row, or auto (default: 30)"),
-    "max_iter": (int, "more iterations buy a better map"),
-    "metric": (str, "distance between rows, such as cosine"),
-    "init": (str, "pca, spectral or random"),
-    "method": (str, "auto, barnes_hut, fft or exact"),
-    "objective": (str, "auto, kl, bce or sne"),
-    "exaggeration": (float, "more gives tighter clusters"),
-    "global_structure": (float, "from 0 to 1; more keeps the data's overall shape"),
-    "supervision": (float, "from 0 to 1; more parts the rows by their --labels"),
-    "target_type": (str, "auto, classes or numbers: what those labels are"),
-    "density": (float, "from 0 to 1; more lets a cluster's area show its spread"),
-    "random_state": (int, "the seed"),
-    "n_jobs": (int, "threads; every core by default"),
+# The estimator's parameters that have a flag: their type, default and help.
+PARAMETERS: dict[str, tuple[Any, Any, str]] = {
+    "n_components": (int, 2, "dimensions of the map"),
+    "perplexity": (_number_or_auto, None, "neighbours of a row, or auto (default: 30)"),
+    "max_iter": (int, 1000, "more iterations buy a better map"),
+    "metric": (str, "euclidean", "distance between rows, such as cosine"),
+    "init": (str, "pca", "pca, spectral or random"),
+    "method": (str, "auto", "auto, barnes_hut, fft or exact"),
+    "objective": (str, "auto", "auto, kl, bce or sne"),
+    "exaggeration": (float, 1.0, "more gives tighter clusters"),
+    "global_structure": (float, 0.0, "from 0 to 1; more keeps the overall shape"),
+    "supervision": (float, 0.0, "from 0 to 1; more parts the rows by their --labels"),
+    "target_type": (str, "auto", "auto, classes or numbers: what those labels are"),
+    "density": (float, 0.0, "from 0 to 1; more lets a cluster's area show its spread"),
+    "random_state": (int, 0, "the seed"),
+    "n_jobs": (int, None, "threads; every core by default"),
 }
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
 _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
-# The flags for tables, under the headings of the help. argparse accepts any unambiguous
-# start of a flag, so a new flag must not begin like one that scripts may abbreviate.
+_EITHER: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+# The flags for tables, under the headings of the help.
 TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     "which columns of a table to map": {
         "columns": _NAMES | {"help": "map these, or those of a pattern such as 'CD*'"},
@@ -64,9 +62,18 @@ TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
             "metavar": "COFACTOR",
             "help": "map arcsinh(x / COFACTOR), as cytometrists do",
         },
+        "counts": _EITHER
+        | {"help": "normalise raw counts, and map the components of their logarithms"},
+        "join": {
+            "type": Path,
+            "action": "append",
+            "metavar": "FILE",
+            "help": "add this table's columns, unmapped, by the key that both have",
+        },
         "keep_far": _SWITCH | {"help": "map values far from all others as they are"},
     },
     "how to read a table, where the file leaves it open": {
+        "transpose": _EITHER | {"help": "whether the samples are the file's columns"},
         "separator": {"type": _separator, "help": "such as ';', tab or space"},
         "decimal": {"choices": ("point", "comma"), "help": "the decimal mark"},
         "charset": {"help": "the text's encoding, such as cp1251 or shift_jis"},
@@ -75,6 +82,11 @@ TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
         "skip_footer": {"type": _count, "metavar": "N", "help": "rows below the data"},
         "no_header": _SWITCH
         | {"help": "the first row is data; the names are x0, x1..."},
+        "header_rows": {
+            "type": _count,
+            "metavar": "N",
+            "help": "rows of the header, of which the first has the names",
+        },
         "gaps": _NAMES | {"metavar": "TEXT", "help": "more ways to write a gap"},
     },
 }
@@ -96,8 +108,8 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         type=Path,
         metavar="FILE",
-        help="text such as CSV, JSON Lines, Parquet, a workbook, .h5ad, .fcs or .npy "
-        "(default: the digits)",
+        help="text such as CSV, JSON, ARFF, Parquet, a workbook, .h5ad, Cell Ranger's "
+        "output, .fcs, .npy, or a folder of them (default: the digits)",
     )
     parser.add_argument(
         "--labels",
@@ -108,7 +120,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--output",
         metavar="NAME",
         help="write NAME.csv, NAME.html and NAME.png, and NAME.npy for an array. End "
-        "it in .parquet or .h5ad for that in place of the CSV (default: FILE_map)",
+        "it in .csv, .parquet, .h5ad or .fcs to choose the table's kind. Parquet gives "
+        "Parquet (default: FILE_map)",
     )
     parser.add_argument(
         "--onto",
@@ -140,9 +153,7 @@ def build_parser() -> argparse.ArgumentParser:
         for name, options in flags.items():
             group.add_argument(flag_of(name), **options)
     group = parser.add_argument_group("parameters of jitsne.TSNE")
-    defaults = TSNE(random_state=0).get_params() | {"perplexity": None}
-    for name, (kind, text) in PARAMETERS.items():
-        default = defaults[name]
+    for name, (kind, default, text) in PARAMETERS.items():
         text += "" if default is None else f" (default: {default})"
         group.add_argument(flag_of(name), type=kind, default=default, help=text)
     return parser

@@ -4,7 +4,7 @@ import re
 import time
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from .. import metrics
 from .._estimator import TSNE, fitted_map_of
 from .._input import checked_queries
 from .._runtime.threads import start_threads
-from .arrays import texts_of
+from .._table import Column, Role, column_of
+from .._table.names import unused_name
 from .flags import PARAMETERS
-from .source import Field, Source, unused_name
+from .inputs import Source
+from .terminal import say, stage
 
 # An earlier map fits its rows if it keeps this share of the neighbours that a new fit
 # keeps. Two seeds differ by a few hundredths.
@@ -25,24 +27,34 @@ _NO_LABELS = "--supervision needs labels. Name their column with --labels."
 # What R, pandas and spreadsheets write for a missing label. "none" may be a class.
 _UNKNOWN = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 
-Say = Callable[[str], None]
-
 
 def check_supervision(options: Namespace) -> None:
     if options.supervision and options.data and not (options.labels or options.onto):
         raise ValueError(_NO_LABELS)
 
 
-def _fitted(X: Any, labels: Any, options: Namespace, is_table: bool) -> TSNE:
-    tsne = TSNE(**{key: getattr(options, key) for key in PARAMETERS})
+def _targets(labels: Column, options: Namespace) -> tuple[Any, str]:
+    """What supervises the map, and its type. The estimator refuses ids."""
+    kind = options.target_type
+    if kind == "auto" and labels.role is not Role.ID:
+        kind = {"labels": "classes", "text": "auto"}.get(labels.form, "numbers")
+    if labels.is_measured or (kind == "numbers" and labels.values is not None):
+        return labels.values, kind
+    gaps = _UNKNOWN | {gap.strip().lower() for gap in options.gaps or ()}
+    distinct, codes = labels.labels
+    known = [None if text.lower() in gaps else text for text in distinct]
+    return np.array([*known, None], object)[codes], kind
+
+
+def _fitted(X: Any, labels: Column | None, options: Namespace, is_array: bool) -> TSNE:
+    tsne, y = TSNE(**{key: getattr(options, key) for key in PARAMETERS}), None
     if options.perplexity is None:
-        has_room = not is_table and X.ndim == 2 and len(X) > 30
+        has_room = is_array and X.ndim == 2 and len(X) > 30
         tsne.perplexity = 30.0 if has_room else "auto"
-    if options.supervision and isinstance(labels, list):  # A table's texts.
-        gaps = _UNKNOWN | {gap.strip().lower() for gap in options.gaps or ()}
-        labels = [None if str(text).lower() in gaps else text for text in labels]
+    if options.supervision and labels:
+        y, tsne.target_type = _targets(labels, options)
     try:
-        return tsne.fit(X, labels)
+        return tsne.fit(X, y)
     except ValueError as error:
         text = re.sub(r"target_type='(\w+)'", r"--target-type \1", str(error))
         raise ValueError(text) from error
@@ -56,26 +68,26 @@ def _recall(X: Any, Y: Any, options: Namespace) -> tuple[float, int]:
     return metrics.neighbor_recall(X, Y, n_neighbors=k, **shared), k
 
 
-def new_map(source: Source, options: Namespace, is_table: bool, say: Say) -> TSNE:
+def new_map(source: Source, options: Namespace) -> tuple[Any, Any]:
+    """The map, and the graph of the rows' neighbours."""
     start = time.perf_counter()
-    tsne = _fitted(source.X, source.labels, options, is_table)
+    tsne = _fitted(source.X, source.table.color, options, source.is_array)
     say(
         "Mapped {:,} x {:,} in ".format(*source.X.shape)
         + f"{time.perf_counter() - start:.2f} s (a first run includes compiling). "
         f"KL divergence: {tsne.kl_divergence_:.3f}"
     )
-    recall, k = _recall(source.X, tsne.embedding_, options)
+    with stage("Checking the map"):
+        recall, k = _recall(source.X, tsne.embedding_, options)
     say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
     if options.supervision:
         say(
             "The labels shaped this map, so it is no evidence that their groups differ."
         )
-    return tsne
+    return tsne.embedding_, tsne.neighbor_graph_
 
 
-def placed(
-    source: Source, options: Namespace, is_table: bool, say: Say
-) -> tuple[Source, Any]:
+def placed(source: Source, options: Namespace) -> tuple[Source, Any]:
     """The source with a column of novelty, and its places in the earlier map."""
     assert source.earlier
     X, Y, labels = source.earlier
@@ -85,7 +97,7 @@ def placed(
         raise ValueError(f"{options.onto} has {Y.shape[1]} axes. Drop --n-components.")
     options = Namespace(**vars(options) | {"n_components": Y.shape[1]})
     # Only a new fit can tell how well a map under these flags should keep neighbours.
-    tsne = _fitted(X, labels, options, is_table)
+    tsne = _fitted(X, labels, options, source.is_array)
     found, expected = (_recall(X, Z, options)[0] for Z in (Y, tsne.embedding_))
     if found < _FITTING_SHARE * expected or not np.ptp(Y):
         raise ValueError(
@@ -101,7 +113,7 @@ def placed(
             stacklevel=1,
         )
     fitted = fitted_map_of(tsne).at(Y)
-    with start_threads(options.n_jobs) as threads:
+    with stage("Placing"), start_threads(options.n_jobs) as threads:
         new = checked_queries(source.X, fitted.index.metric)
         places, novelty = fitted.place(new, threads), 1 - fitted.score(new, threads)
     say(
@@ -109,12 +121,8 @@ def placed(
         f"{(novelty > _NOVEL).mean():.0%} have a novelty above {_NOVEL}, as "
         f"{1 - _NOVEL:.0%} of familiar rows do."
     )
-    name = unused_name("novelty", {*source.shown, *(f.name for f in source.written)})
-    novelty = novelty.round(4)
-    source = source._replace(
-        written=[*source.written, Field(name, novelty, texts_of, is_added=True)],
-        shown=source.shown | {name: novelty},
-    )
-    if source.labels is None:
-        source = source._replace(color=name, labels=novelty)
-    return source, places
+    table = source.table
+    added = column_of(unused_name("novelty", table.names), novelty.round(4))
+    added = added.having(form="values", is_added=True)
+    table = replace(table.followed_by(added), color=table.color or added)
+    return replace(source, table=table), places

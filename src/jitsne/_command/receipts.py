@@ -11,7 +11,7 @@ from pathlib import Path
 
 _CARRIERS = (".html", ".png", ".npy")
 _RECEIPT = re.compile(rb"\n<!-- jitsne wrote((?: \.\w+:[0-9a-f-]+)+) -->\n\Z")
-_LONGEST_RECEIPT = 500
+_LONGEST_RECEIPT = 200_000  # Enough for thousands of FCS files.
 
 
 def _receipt(path: Path) -> re.Match[bytes] | None:
@@ -33,24 +33,25 @@ def _entry(path: Path) -> bytes:
     return f"{path.suffix}:{size:x}-{checksum:x}".encode()
 
 
-def _entries_beside(path: Path) -> list[bytes]:
-    receipts = (_receipt(path.with_suffix(suffix)) for suffix in _CARRIERS)
+def _entries_of(stem: str) -> list[bytes]:
+    receipts = (_receipt(Path(stem + suffix)) for suffix in _CARRIERS)
     return [entry for receipt in receipts if receipt for entry in receipt[1].split()]
 
 
-def is_someone_elses(path: Path) -> bool:
-    """Whether a file is there that is not as the command wrote it."""
+def is_someone_elses(path: Path, stem: str) -> bool:
+    """Whether a file is there that is not as the command wrote it for this map."""
     if not path.exists():
         return path.is_symlink()
-    entries = _entries_beside(path)
+    entries = _entries_of(stem)
     return not entries or _entry(path) not in entries
 
 
-def sign(drafts: list[Path], replaced: Path) -> None:
-    """Add receipts, which also vouch for the other files of the map at `replaced`."""
-    entries = [*_entries_beside(replaced), *map(_entry, drafts)]
-    latest = {entry.partition(b":")[0]: entry for entry in entries}
+def sign(drafts: list[Path], stem: str) -> None:
+    """Add receipts, which also vouch for the map's earlier files of other kinds."""
+    endings = tuple(f"{draft.suffix}:".encode() for draft in drafts)
+    kept = dict.fromkeys(e for e in _entries_of(stem) if not e.startswith(endings))
+    entries = b" ".join([*kept, *map(_entry, drafts)])
     for draft in drafts:
         if draft.suffix in _CARRIERS:
             with draft.open("ab") as file:
-                file.write(b"\n<!-- jitsne wrote %b -->\n" % b" ".join(latest.values()))
+                file.write(b"\n<!-- jitsne wrote %b -->\n" % entries)

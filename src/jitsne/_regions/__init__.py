@@ -9,8 +9,8 @@ from scipy import sparse
 
 from .._input import checked_rows
 from .._input.rescaling import dense
-from .._tables import named_columns
-from .._tables.labels import is_missing
+from .._table import table_of
+from .._table.cells import is_missing
 from .joining import levels_of
 from .naming import names_of
 from .patches import patches_of
@@ -98,8 +98,8 @@ def find_regions(Y: Any, table: Any = None, *, graph: Any = None) -> list[Level]
         if nothing sets it apart from its siblings. You may change that list.
     """
     points = checked_points(Y).astype(np.float64)
-    named = named_columns(table, len(points))
+    columns = table_of(table, len(points)).public
     # The squares of huge or tiny coordinates would leave the range of floats.
     points /= abs(points).max() or 1
     levels = levels_of(patches_of(points, checked_graph(graph, len(points))))
-    return list(map(Level, levels, names_of(levels, named)))
+    return list(map(Level, levels, names_of(levels, columns)))

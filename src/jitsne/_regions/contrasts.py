@@ -18,9 +18,9 @@ from scipy.special import rel_entr
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from .._runtime.types import Doubles, Integers, Matrix
-from .._tables import Column
-from .._tables.labels import in_units, is_number, text_of
-from .._tables.words import WORD
+from .._table import Column
+from .._table.cells import in_units, text_of
+from .._table.words import words_of
 
 # All of these are guesses, which were tried on cells, texts and tables of measurements.
 # A category prevails from this share of a region's rows.
@@ -43,18 +43,13 @@ _LEAST_SHIFT = 0.3
 # The most characters of a word, of a category and of a column's name within a name.
 _LONGEST_PART = 30
 _NUMBERED = re.compile(r"(?i)(x|v|pc|dim|px|pixel|emb\w*?|feature|x_pca)?([ _]?\d+)+")
-# A run of katakana is one word. One kana is none, nor are the parts of "don't".
-_NAMING_WORD = re.compile(rf"[\u30a1-\u30fa\u30fc]{{2,}}|{WORD.pattern}")
+# One kana is no word, nor are the parts of "don't".
 _FRAGMENT = re.compile(
     r"[\u3040-\u30ff]|ll|ve|(do|does|did|is|are|was|were|has|have|had|[cw]ould|should)n"
 )
 # A category such as "4", "E" or "yes" means nothing without its column's name.
 _WORDY = re.compile(r"[^\W\d]{3}|[^\0-\u2fff]")
 _VAGUE = ("yes", "true", "false", "low", "medium", "high", "none", "other", "blank")
-# Names that tell the place on a map, or in the file.
-_IDLE = re.compile(
-    r"(?i)(x_)?(t-?sne|umap).*|region\d.*|(.*[ _])?id|index|row|\W?unnamed.*"
-)
 
 
 class Term(NamedTuple):
@@ -99,7 +94,7 @@ def _least_gaps(here: Side, there: Side, doubt: float) -> Doubles:
 
 class Categories:
     def __init__(self, column: Column):
-        self._name, (self._distinct, codes) = column.name, column.labels
+        self._name, (self._distinct, codes) = column.name, column.named_labels
         self.matrix = _one_hot(codes, len(self._distinct))
 
     def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
@@ -115,7 +110,7 @@ class Categories:
                 yield Term(region, strength, "category", self._name, text)
 
     def _text(self, codes: list[int]) -> str:
-        texts = [_short(text_of(self._distinct[code])) or "blank" for code in codes]
+        texts = [_short(self._distinct[code]) for code in codes]
         is_clear = all(
             _WORDY.search(text) and text.lower() not in _VAGUE for text in texts
         )
@@ -126,7 +121,7 @@ class Words:
     def __init__(self, column: Column):
         distinct, codes = column.labels
         present, places = np.unique(codes, return_inverse=True)
-        texts = [text_of(distinct[code]) if code >= 0 else "" for code in present]
+        texts = [distinct[code] if code >= 0 else "" for code in present]
         counter = CountVectorizer(analyzer=_words_of, max_features=_MOST_WORDS)
         # It refuses texts without any word, so it gets one more.
         matrix = sparse.csr_array(counter.fit_transform([*texts, "word"]))[places]
@@ -157,7 +152,7 @@ def _words_of(text: str) -> set[str]:
     text = unicodedata.normalize("NFC", text[:_READ_CHARACTERS]).replace("İ", "I")
     return {
         word
-        for word in _NAMING_WORD.findall(text.lower())
+        for word in words_of(text.lower())
         if word not in ENGLISH_STOP_WORDS
         and not _FRAGMENT.fullmatch(word)
         and not word.isdecimal()
@@ -167,11 +162,10 @@ def _words_of(text: str) -> set[str]:
 
 class Bands:
     def __init__(self, column: Column, numbers: Doubles, unit: str = ""):
-        self._name, self._is_time = column.name, column.kind == "times"
-        self._unit, self._zone = (
-            unit,
-            getattr(column.labels.distinct[0], "tzinfo", None),
-        )
+        self._name, self._is_time = column.name, column.form == "times" and not unit
+        self._unit, self._zone = unit, column.zone
+        # A range of compensated values would be one that the written table lacks.
+        self._has_ranges = not column.scale
         self._factor = _NUMBERED_FACTOR if _NUMBERED.fullmatch(column.name) else 1.0
         codes = column.labels.codes
         counts = np.bincount(codes[codes >= 0], minlength=len(numbers))
@@ -183,6 +177,7 @@ class Bands:
         # Each band's median, standardised. Far values are thus clipped.
         ranks = (self._all.cumsum() - self._all / 2) * counts.sum()
         medians = numbers[counts.cumsum().searchsorted(ranks)]
+        medians = np.arcsinh(medians / column.cofactor) if column.cofactor else medians
         medians = np.nan_to_num(medians) / (abs(np.nan_to_num(medians)).max() or 1)
         medians -= (self._all * medians).sum()
         self._scores = medians / (math.sqrt((self._all * medians**2).sum()) or 1)
@@ -208,6 +203,7 @@ class Bands:
             signs * (p - self._all).cumsum(axis=1).sum(axis=1) < 0
         )
         is_apart &= is_plain | is_inside | (np.minimum(low, high) < _LEAST_GAP / 3)
+        is_apart &= is_plain | self._has_ranges
         # Of terms with one gap, the best is that of the largest rise: a marker.
         strengths = gaps * np.where(
             is_plain, 1 + 0.03 * shifts + 0.05 * signs, _RANGE_FACTOR
@@ -241,7 +237,7 @@ class Bands:
 
     def _written(self, value: float, digits: int) -> str:
         if self._is_time:
-            time = datetime(1970, 1, 1) + timedelta(microseconds=value)
+            time = datetime(1970, 1, 1) + timedelta(seconds=value)
             if self._zone:
                 time = time.replace(tzinfo=UTC).astimezone(self._zone)
             return time.isoformat(" ", "minutes")[: 10 if digits < 6 else 16]
@@ -251,16 +247,15 @@ class Bands:
 def counter_of(column: Column) -> Counter | None:
     """None for a column that can't name a region."""
     distinct: Any = column.labels.distinct
-    if len(distinct) < 2 or _IDLE.fullmatch(column.name):
+    if len(distinct) < 2:
         return None
-    if column.kind == "text":
+    if column.form == "text":
         return Words(column)
-    if column.numbers is not None:
-        is_span = column.kind == "times" and isinstance(distinct[0], timedelta)
-        if is_span:
-            spans, unit = in_units(column.numbers / 1e6)
-            return Bands(column._replace(kind="values"), spans, f" {unit}")
-        return Bands(column, column.numbers)
-    if _NUMBERED.fullmatch(column.name) and all(map(is_number, distinct)):
-        return Bands(column, np.array(distinct, float))
+    if column.is_span:
+        spans, unit = in_units(distinct)
+        return Bands(column, spans, f" {unit}")
+    if column.form != "labels" or (
+        column.is_measured and _NUMBERED.fullmatch(column.name)
+    ):
+        return Bands(column, distinct)
     return Categories(column)

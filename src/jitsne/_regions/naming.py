@@ -10,8 +10,7 @@ from scipy import sparse
 from .._input.rescaling import dense
 from .._runtime.runs import ranks_in_runs
 from .._runtime.types import Doubles, Integers
-from .._tables import Column
-from .._tables.columns import holds_images
+from .._table import Column, Role
 from .contrasts import Counter, Side, Term, counter_of
 
 # The regions are named from a sample of about so many cells, within these rows.
@@ -113,12 +112,17 @@ def _level_names(sample: _Sample, labels: Integers, parents: Integers) -> list[s
     return [_written(terms) * int(firsts[i] == i) for i, terms in enumerate(chosen)]
 
 
-def names_of(levels: list[Integers], named: list[tuple[str, Any]]) -> list[list[str]]:
+def names_of(levels: list[Integers], columns: list[Column]) -> list[list[str]]:
     """For each level. Its regions are numbered from the largest."""
-    count = np.clip(_SAMPLED_CELLS // (len(named) + 1), _FEWEST_ROWS, _MOST_ROWS)
+    columns = [
+        column
+        for column in columns
+        if column.role not in (Role.ID, Role.MAP)
+        and column.kind not in ("vectors", "images")
+    ]
+    count = np.clip(_SAMPLED_CELLS // (len(columns) + 1), _FEWEST_ROWS, _MOST_ROWS)
     finest, rows = levels[-1], _sample(levels[-1], count)
-    columns = (Column.of(*pair, rows) for pair in named if not holds_images(pair[1]))
-    counters = [counter for counter in map(counter_of, columns) if counter]
+    counters = list(filter(None, (counter_of(column.take(rows)) for column in columns)))
     weights = (np.bincount(finest) / np.bincount(finest[rows]))[finest[rows]]
     tests = max(len(counters), 1) * sum(labels.max() + 1 for labels in levels)
     sample = _Sample(counters, weights, math.log(_TABLES_PER_ACCIDENT * tests))

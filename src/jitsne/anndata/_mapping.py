@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._estimator import TSNE, refuse_lasting
 from .._estimator.parameters import Parameters
-from ._records import Choice, Keys, default_graph, graphs_of, params_of, place_of
+from .._table.scanpy import Choice, Keys, default_graph, graphs_of, params_of, place_of
 from ._representations import (
     behind_graph,
     check_choice,

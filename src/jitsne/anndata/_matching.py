@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._input.rescaling import dense, even_sample
-from ._records import Choice, Keys, params_of, present_key
+from .._table.scanpy import Choice, Keys, params_of, present_key
 from ._representations import in_memory, layer_of, mask_of, representation
 from ._scaling import on_scale_of
 

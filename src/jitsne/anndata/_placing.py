@@ -15,8 +15,8 @@ from .._input import checked_init, checked_input, checked_queries
 from .._neighbors import Distinct
 from .._pipeline import SHORT_LIST
 from .._runtime.threads import Threads, start_threads
+from .._table.scanpy import Choice, Keys, params_of, present_key
 from ._matching import matched
-from ._records import Choice, Keys, params_of, present_key
 from ._representations import check_type, missing_key, refuse_components_of_genes
 
 # The parameters of a map that also decide where a new cell belongs in it.

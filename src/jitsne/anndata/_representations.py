@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
-from ._records import COMPONENTS, Choice, Keys, params_of, present_key
+from .._table.scanpy import COMPONENTS, Choice, Keys, params_of, present_key
 
 
 def check_type(adata: Any, name: str) -> None:

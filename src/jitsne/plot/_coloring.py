@@ -5,11 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import dates
-from matplotlib.colors import CSS4_COLORS, TABLEAU_COLORS, is_color_like, to_rgba_array
+from matplotlib.colors import (
+    CSS4_COLORS,
+    TABLEAU_COLORS,
+    AsinhNorm,
+    is_color_like,
+    to_rgba_array,
+)
 
 from .._runtime.types import Doubles, Integers
-from .._tables import labels as _labels
-from .._tables.labels import Labels
+from .._table import Column, Labels, column_of
+from .._table.cells import in_units, items_of
 from ._palette import GREY, label_colors, value_colors
 
 _HEX_COLOR = re.compile("#([0-9a-fA-F]{2}){3,4}")
@@ -29,6 +35,7 @@ class Coloring(NamedTuple):
     values: Doubles | None = None
     cmap: Any = None
     unit: str = ""
+    column: Column | None = None  # That of the values.
     colors: Doubles | None = None
     labels: Labels | None = None
     palette: Any = None
@@ -52,7 +59,13 @@ class Coloring(NamedTuple):
     def arguments(self, order: Integers) -> dict[str, Any]:
         """The colour arguments of `Axes.scatter`, for points drawn in this order."""
         if self.values is not None:
-            return {"c": self.values[order], "cmap": self.cmap, "plotnonfinite": True}
+            cofactor = self.column and self.column.cofactor
+            scale = {"norm": AsinhNorm(cofactor)} if cofactor else {}
+            return {
+                "c": self.values[order],
+                "cmap": self.cmap,
+                "plotnonfinite": True,
+            } | scale
         return {} if self.colors is None else {"c": self.colors[order]}
 
 
@@ -90,12 +103,19 @@ def _as_channels(array: Any, n: int) -> Doubles | None:
         return None
 
 
-def _by_time(times: Any, palette: Any) -> Coloring:
-    cmap = value_colors(palette)
-    if times.dtype.kind == "M":
-        return Coloring(dates.date2num(times), cmap, "date")
-    spans, unit = _labels.in_units(times / np.timedelta64(1, "s"))
-    return Coloring(spans, cmap, unit)
+def _by_values(column: Column, palette: Any) -> Coloring:
+    if column.categories is not None:  # They may be numbers.
+        column = column_of(column.name, items_of(column.cells))
+    values, unit = column.values, column.scale_name
+    if values is None and (column.labels.codes < 0).all():
+        values = np.full(len(column), np.nan)
+    if values is None or values.ndim > 1:
+        raise ValueError("color must hold numbers for categorical=False. Omit that.")
+    if column.is_span:
+        values, unit = in_units(values)
+    elif column.kind == "dates":
+        values, unit = dates.date2num((values * 1e6).astype("M8[us]")), "date"
+    return Coloring(values, value_colors(palette), unit, column)
 
 
 def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Coloring:
@@ -105,29 +125,22 @@ def coloring(color: Any, n: int, categorical: bool | None, palette: Any) -> Colo
     """
     if color is None:
         return Coloring()
-    array = np.asarray(_labels.items_of(color), object)
-    if array.shape not in ((n,), (n, 1)):
-        if (channels := _as_channels(array, n)) is not None:
-            return Coloring(colors=channels)
-        raise ValueError(
-            f"color has the shape {array.shape}, but the map has {n} points. Pass one "
-            "label or value for each, or colours, whose channels run from 0 to 1."
-        )
-    items = array.ravel().tolist()
-    categories = _labels.declared_categories(color)
-    is_declared = categorical or (categorical is None and categories is not None)
-    if not is_declared and (times := _labels.times_of(items)) is not None:
-        return _by_time(times, palette)
-    if is_declared or (
-        categorical is None and _labels.are_labels(_labels.counted(items))
-    ):
-        labels = _labels.labels_of(items, categories)
-        colors = np.vstack([palette_of(labels, palette), GREY])
-        are_codes = labels.distinct and all(map(_is_color_code, labels.distinct))
-        if are_codes and palette is None and not categorical:
-            return Coloring(colors=colors[labels.codes])
-        return Coloring(colors=colors[labels.codes], labels=labels, palette=colors)
-    if not all(_labels.is_number(x) or _labels.is_missing(x) for x in set(items)):
-        raise ValueError("color must hold numbers for categorical=False. Omit that.")
-    values = [item if _labels.is_number(item) else np.nan for item in items]
-    return Coloring(np.array(values, np.float64), value_colors(palette))
+    if not isinstance(color, Column):
+        array = color if hasattr(color, "shape") else np.asarray(color, object)
+        if array.shape not in ((n,), (n, 1)):
+            if (channels := _as_channels(np.asarray(array), n)) is not None:
+                return Coloring(colors=channels)
+            raise ValueError(
+                f"color has the shape {tuple(array.shape)}, but the map has {n} "
+                "points. Pass one label or value for each, or colours, whose channels "
+                "run from 0 to 1."
+            )
+        color = column_of("", color if len(array.shape) == 1 else np.ma.ravel(array))
+    if categorical is False or (not categorical and color.form in ("values", "times")):
+        return _by_values(color, palette)
+    labels = color.named_labels
+    colors = np.vstack([palette_of(labels, palette), GREY])
+    are_codes = labels.distinct and all(map(_is_color_code, labels.distinct))
+    if are_codes and palette is None and not categorical:
+        return Coloring(colors=colors[labels.codes])
+    return Coloring(colors=colors[labels.codes], labels=labels, palette=colors)

@@ -7,11 +7,11 @@ from matplotlib import dates
 from matplotlib.lines import Line2D
 
 from .._runtime.types import Integers
-from .._tables.labels import MOST_LABELS, Labels, text_of
+from .._table import Labels
+from .._table.roles import MOST_LABELS
 from ._coloring import Coloring
+from ._lettering import literal
 
-# Text options that draw a label as written, even if it contains "$" or TeX.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 # The labels in a column of the legend, which is then no taller than the panel.
 LEGEND_ROWS = 22
 # How many labels are listed when there are too many to list all.
@@ -20,8 +20,8 @@ _COMMONEST = 40
 _LONGEST_LABEL = 48
 
 
-def short_text(label: Any) -> str:
-    text = text_of(label).replace("\n", " ")
+def short_text(label: str) -> str:
+    text = label.replace("\n", " ")
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 
@@ -67,8 +67,9 @@ def draw_key(ax: Any, markers: Any, colors: Coloring) -> None:
         if bar.solids is not None:
             bar.solids.set_alpha(1)
         if colors.unit == "date":
-            bar.locator = dates.AutoDateLocator()
-            bar.formatter = dates.ConciseDateFormatter(bar.locator)
+            zone = colors.column.zone if colors.column else None
+            bar.locator = dates.AutoDateLocator(zone)
+            bar.formatter = dates.ConciseDateFormatter(bar.locator, zone)
         else:
             bar.set_label(colors.unit)
     if not (entries := legend_entries(colors)):
@@ -87,4 +88,4 @@ def draw_key(ax: Any, markers: Any, colors: Coloring) -> None:
         columnspacing=0.5,
     )
     for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=label, **LITERAL)
+        text.set(text=label, **literal(label))

@@ -12,8 +12,9 @@ from scipy.spatial import KDTree
 
 from .._regions import checked_levels
 from .._runtime.types import Doubles, Integers
-from .._tables.labels import Labels
-from ._keys import LITERAL, short_text
+from .._table import Labels
+from ._keys import short_text
+from ._lettering import literal
 
 # The points of a group that are sampled, to find its middle and what a name covers.
 _SAMPLED_POINTS = 300
@@ -131,7 +132,7 @@ def draw_names(ax: Any, points: Doubles, labels: Labels, most: int) -> None:
         row = central_row(points, groups[code])
         options: Any = {"textcoords": "offset points", "ha": "center", "va": "center"}
         name: Any = _Name(texts[code], flat[row], (0, 0), in_layout=False, **options)
-        name.set(fontsize=size, color="black", clip_on=False, **LITERAL)
+        name.set(fontsize=size, color="black", clip_on=False, **literal(texts[code]))
         half = np.divide(ax.add_artist(name).get_window_extent().size, 2)
         offsets, aside = _offsets(half)
         centres, room = paper[row] + offsets, half + _MARGINS * half[1]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._regions import checked_graph, checked_levels, checked_points
-from .._tables import named_columns
+from .._table import table_of
 from ._page_data import Contents, page_data
 
 # The files of the page's script. Each uses only those before it as it loads.
@@ -100,12 +100,12 @@ def explore(
         Show it in a notebook, or call its `save`.
     """
     points = checked_points(Y)
-    n, named = len(points), named_columns(table, len(points))
+    n = len(points)
     if np.iterable(color) and not isinstance(color, str | tuple):
         raise ValueError("color is a column's name. Put its values into the table.")
     levels = [] if regions is None else checked_levels(regions, n)
-    parts = color, palette, levels, checked_graph(graph, n), images
-    data = page_data(Contents(points, named, *parts))
+    parts = table_of(table, n, color), palette, levels, checked_graph(graph, n), images
+    data = page_data(Contents(points, *parts))
     data["title"] = "t-SNE map" if title is None else str(title)
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     document = Template(_asset("page.html")).substitute(

@@ -15,9 +15,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from .._runtime.types import Doubles, Integers
-from .._tables import Column
-from .._tables.columns import own_texts
-from .._tables.labels import Labels, is_number, text_of
+from .._table import Column, Labels
 from ._coloring import palette_of
 from ._names import central_row, groups_of, some_of
 from ._palette import value_colors
@@ -80,10 +78,10 @@ def _legend(
     A declared category that no row has is left out, but keeps its colour from others.
     It is often the name of a row that was taken out before the page was shared.
     """
-    distinct, codes = column.labels
+    distinct, codes = column.named_labels
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
     shown = np.arange(len(distinct))
-    if column.kind == "text":
+    if column.form == "text":
         shown = np.argsort(-counts, kind="stable")[:_COMMONEST]
         shown = shown[counts[shown] > 1]
     colors = palette_of(Labels([distinct[code] for code in shown], codes), palette)
@@ -91,11 +89,11 @@ def _legend(
     return {
         "groups": [
             {
-                "name": text_of(distinct[code]),
+                "name": distinct[code],
                 "color": to_hex(color),
                 "texts": values.searchsorted([code, code + 1]).tolist(),
                 "anchor": anchor_of(points, groups[code])
-                if column.kind == "labels"
+                if column.form == "labels"
                 else None,
             }
             for code, color in zip(shown.tolist(), colors, strict=True)
@@ -112,26 +110,29 @@ def _spell_themselves(texts: list[str], numbers: Doubles) -> bool:
     return False
 
 
-def described(
-    name: str, cells: Any, rows: Integers, points: Doubles, palette: Any = None
-) -> dict[str, Any]:
-    column, (texts, spellings) = Column.of(name, cells, rows), own_texts(cells, rows)
+def described(column: Column, points: Doubles, palette: Any) -> dict[str, Any]:
+    texts, spellings = column.spellings
     count = len(column.labels.distinct)
     # One value may be written in several ways, as 1 and 1.0 or in two time zones.
     keys = column.labels.codes % (count + 1) * len(texts) + spellings
     pairs, codes = np.unique(keys, return_inverse=True)
     values, spellings = np.divmod(pairs, len(texts))
     values, texts = values[values < count], [texts[i] for i in spellings.tolist()]
-    result = {"name": name, "kind": column.kind, "texts": texts, "known": len(values)}
+    result = {
+        "name": column.title,
+        "kind": column.form,
+        "texts": texts,
+        "known": len(values),
+    }
     result["codes"] = packed(codes, "<u1" if len(texts) <= 256 else "<u4")
-    numbers = column.numbers
-    if numbers is None:
+    result["scale"] = column.scale_name
+    numbers = column.labels.distinct[values] if column.is_measured else None
+    if numbers is None or column.form == "labels":
         result |= _legend(column, values, points, palette)
-        if count and all(map(is_number, column.labels.distinct)):
-            numbers = np.array(column.labels.distinct, float)
     else:
-        result |= _scale(numbers[values], codes, palette)
-    if numbers is not None and column.kind != "times":
-        is_plain = _spell_themselves(texts[: len(values)], numbers[values])
-        result["numbers"] = True if is_plain else packed(numbers[values], "<f8")
+        shaded = np.arcsinh(numbers / column.cofactor) if column.cofactor else numbers
+        result |= _scale(shaded, codes, palette)
+    if numbers is not None and column.form != "times":
+        is_plain = _spell_themselves(texts[: len(values)], numbers)
+        result["numbers"] = True if is_plain else packed(numbers, "<f8")
     return result

@@ -11,8 +11,9 @@ from .._regions import Level
 from .._runtime.runs import ranks_in_runs
 from .._runtime.threads import thread_count
 from .._runtime.types import Doubles, Integers, Matrix
-from .._tables import index_of
-from .._tables.columns import cells_at, holds_images
+from .._table import Column, Role, Table
+from .._table.cells import items_of, taken
+from .._table.frames import typed_column
 from ._drawing import spread_if_flat
 from ._names import groups_of
 from ._page_columns import anchor_of, described, packed
@@ -28,15 +29,12 @@ _MOST_CHARACTERS = 40_000_000
 # The true neighbours that a page lists for each row.
 _NEIGHBORS = 10
 
-Named = list[tuple[str, Any]]
-
 
 class Contents(NamedTuple):
     """The arguments of `explore`, checked."""
 
     Y: Any
-    named: Named
-    color: Any
+    table: Table
     palette: Any
     levels: list[Level]
     graph: Matrix | None
@@ -59,36 +57,41 @@ def _shorten_texts(columns: list[dict[str, Any]], notes: list[str]) -> None:
         notes.append(f"Cells are cut after {longest:,} characters.")
 
 
-def _is_numeric(column: Any) -> bool:
-    return (
-        str(getattr(column, "dtype", "")).lower().startswith(("float", "int", "uint"))
-    )
-
-
 def _columns(
-    contents: Contents, named: Named, rows: Integers, points: Doubles, notes: list[str]
+    contents: Contents,
+    columns: list[Column],
+    rows: Integers,
+    points: Doubles,
+    notes: list[str],
 ) -> tuple[list[dict[str, Any]], int]:
     """Those that fit, and the place of the one that gives the colours, or -1."""
-    color, palette = contents.color, contents.palette
-    chosen = None if color is None else index_of(color, named)
+    color, palette = contents.table.color, contents.palette
     by_worth = sorted(
-        range(len(named)), key=lambda i: (i != chosen, _is_numeric(named[i][1]))
+        columns,
+        key=lambda c: (
+            c is not color,
+            c.role not in (Role.ID, Role.CLASS),
+            not c.is_mapped,
+            c.form == "values",
+        ),
     )
-    kept = sorted(by_worth[: _MOST_CELLS // len(rows)])
-    if len(kept) < len(named):
+    fitting = set(by_worth[: _MOST_CELLS // len(rows)])
+    kept = [column for column in columns if column in fitting]
+    if len(kept) < len(columns):
         notes.append(
-            f"To stay light, it holds {len(kept):,} of {len(named):,} columns."
+            f"To stay light, it holds {len(kept):,} of {len(columns):,} columns."
         )
-    columns = [described(*named[i], rows, points) for i in kept]
-    grouping = (c["kind"] == "labels" and len(c["groups"]) > 1 for c in columns)
-    first = next((i for i, is_so in enumerate(grouping) if is_so), -1)
-    first = first if chosen is None else kept.index(chosen)
-    if palette is not None:
-        if first < 0:
-            raise ValueError("palette needs a column to colour. Name one with color.")
-        columns[first] = described(*named[kept[first]], rows, points, palette)
-    _shorten_texts(columns, notes)
-    return columns, first
+    grouping = (
+        c for c in kept if c.form == "labels" and np.count_nonzero(c.labels.counts) > 1
+    )
+    color = color or next(grouping, None)
+    if palette is not None and color is None:
+        raise ValueError("palette needs a column to colour. Name one with color.")
+    result = [
+        described(c.take(rows), points, palette if c is color else None) for c in kept
+    ]
+    _shorten_texts(result, notes)
+    return result, kept.index(color) if color else -1
 
 
 def _regions(level: Level, rows: Integers, points: Doubles) -> dict[str, Any]:
@@ -97,7 +100,7 @@ def _regions(level: Level, rows: Integers, points: Doubles) -> dict[str, Any]:
     return {
         "codes": packed(level.labels[rows], "<u1" if len(count) <= 256 else "<u4"),
         "names": level.names[: len(count)],
-        "colors": list(map(to_hex, label_colors(list(count), None))),
+        "colors": list(map(to_hex, label_colors([""] * len(count), None))),
         "anchors": [
             anchor_of(points, groups[i]) if i in groups else None for i in count
         ],
@@ -132,34 +135,31 @@ def _neighbors(Y: Any, graph: Matrix, rows: Integers) -> dict[str, Any]:
     }
 
 
-def _images(contents: Contents, rows: Integers, notes: list[str]) -> tuple[Any, Named]:
+def _images(
+    contents: Contents, rows: Integers, notes: list[str]
+) -> tuple[Any, list[Column]]:
     """The thumbnails, and the columns that are left to show as text."""
-    named, source = contents.named, contents.images
-    are_images = [holds_images(column) for _, column in named]
-    others = [
-        (name, column)
-        for (name, column), is_so in zip(named, are_images, strict=True)
-        if not is_so or name == contents.color
-    ]
-    if isinstance(source, str):
-        source = named[index_of(source, named)][1]
-    elif source is None and any(are_images):
-        source = named[are_images.index(True)][1]
-    if source is None:
+    table, source = contents.table, contents.images
+    pictured = [column for column in table.public if column.kind == "images"]
+    others = [c for c in table.public if c.kind != "images" or c is table.color]
+    if source is None and not pictured:
         return None, others
-    if len(source) != len(contents.Y):
+    if source is None or isinstance(source, str):
+        column = pictured[0] if source is None else table.named(source)
+    else:
+        column = typed_column("", source)
+    if len(column) != len(contents.Y):
         raise ValueError(f"images needs one for each of the {len(contents.Y):,} rows.")
-    cells = cells_at(source, rows)
+    cells = items_of(taken(column.cells, rows))
     if not (sheets := thumbnails(cells, notes)):
-        if contents.images is None:  # The column only looked like images.
-            return None, named
+        if source is None:  # The column only looked like images.
+            return None, table.public
         raise ValueError(
             f"None of the images can be read, such as {str(cells[0])[:100]!r}. Pass "
             "paths to local files, or images. An array needs the shape (height, "
             "width) or (height, width, channels). Nothing is fetched from a network."
         )
-    is_shown = [column is source for _, column in named]
-    if any(is_so > shown for is_so, shown in zip(are_images, is_shown, strict=True)):
+    if set(pictured) - {column}:
         notes.append("It shows one column of images, and leaves the others out.")
     return sheets, others
 

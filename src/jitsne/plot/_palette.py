@@ -10,8 +10,9 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 
 from .._runtime.types import Doubles
-from .._tables.columns import MOST_CATEGORIES
-from .._tables.labels import MOST_LABELS
+from .._table.cells import text_of
+from .._table.column import MOST_CATEGORIES
+from .._table.roles import MOST_LABELS
 
 # The RGBA colour of points whose label or value is missing.
 GREY = (0.8, 0.8, 0.8, 1.0)
@@ -94,9 +95,15 @@ def label_colors(labels: list[Any], palette: Any) -> Doubles:
         return np.resize(_checked_colors(palette), (count, 4))
     colors = np.resize(_default_colors(), (count, 4))
     if palette is not None:
-        given = dict(zip(palette, _checked_colors(palette.values()), strict=True))
+        given = dict(
+            zip(
+                (text_of(key).strip() for key in palette),
+                _checked_colors(palette.values()),
+                strict=True,
+            )
+        )
         for code, label in enumerate(labels):
-            colors[code] = given.get(label, given.get(str(label), colors[code]))
+            colors[code] = given.get(label, colors[code])
     return colors
 
 

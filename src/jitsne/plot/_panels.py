@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
-from .._tables import named_columns
-from .._tables.labels import declared_categories, items_of, labels_of
+from .._table import column_of, table_of
 from ._coloring import Coloring, coloring
 from ._drawing import (
     checked_map,
@@ -19,7 +18,8 @@ from ._drawing import (
     new_axes,
     spread_if_flat,
 )
-from ._keys import LITERAL, draw_key, name_of_gaps, short_text
+from ._keys import draw_key, name_of_gaps, short_text
+from ._lettering import literal
 from ._names import groups_of
 from ._palette import value_colors
 
@@ -36,7 +36,7 @@ def _parts(by: Any, n: int) -> dict[tuple[int, str], Any]:
         return {(0, ""): np.arange(n)}
     if np.shape(by) != (n,):
         raise ValueError(f"by needs a label for each of the map's {n:,} rows.")
-    distinct, codes = labels_of(list(items_of(by)), declared_categories(by))
+    distinct, codes = column_of("", by).named_labels
     names = list(map(short_text, distinct))
     names.append(name_of_gaps(names))
     groups = groups_of(codes % len(names))
@@ -49,21 +49,23 @@ def _colorings(
     if not (hasattr(color, "columns") or isinstance(color, dict)):
         return [("", coloring(color, n, categorical, palette))]
     is_frame = hasattr(color, "iloc")  # Its index is no marker.
-    named = named_columns(color.reset_index(drop=True) if is_frame else color, n)
-    if categorical or not 0 < len(named) <= _MOST_PANELS:
+    columns = table_of(color.reset_index(drop=True) if is_frame else color, n).columns
+    if categorical or not 0 < len(columns) <= _MOST_PANELS:
         raise ValueError(
             f"A table as color needs 1 to {_MOST_PANELS} columns of numbers, and no "
             "categorical=True. Choose its columns."
         )
     value_colors(palette)  # A wrong palette has an error of its own.
     markers = []
-    for name, column in named:
+    for column in columns:
         try:
-            markers.append((short_text(name), coloring(column, n, False, palette)))
+            markers.append(
+                (short_text(column.name), coloring(column, n, False, palette))
+            )
         except ValueError as error:
             raise ValueError(
-                f"The column {name!r} of color holds no marker's numbers. Leave it "
-                "out, or pass it alone."
+                f"The column {column.name!r} of color holds no marker's numbers. Leave "
+                "it out, or pass it alone."
             ) from error
     return markers
 
@@ -142,7 +144,8 @@ def panels(
                 for k, v in style.items()
             }
             drawn = draw_dots(ax, points[rows], colors.take(rows), dots | some | scale)
-            ax.set_title(", ".join(filter(None, [marker, sample])), **LITERAL)
+            title = ", ".join(filter(None, [marker, sample]))
+            ax.set_title(title, **literal(title))
             hide_scales(ax, dimensions)
             if dimensions == 2:  # Panels of unequal shape would widen their limits.
                 ax.set_adjustable("box")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import TSNE, fitted_map_of
-from .._tables.labels import MOST_LABELS
+from .._table.roles import MOST_LABELS
 from ._coloring import Coloring, coloring
 from ._drawing import (
     checked_map,
@@ -19,7 +19,8 @@ from ._drawing import (
     new_figure,
     spread_if_flat,
 )
-from ._keys import LITERAL, draw_key
+from ._keys import draw_key
+from ._lettering import literal
 from ._names import draw_names, named_level
 
 # The names of regions are long, and more than these would bury the map.
@@ -104,7 +105,7 @@ def scatter(
     markers = draw_dots(ax, points, colors, style)
     hide_scales(ax, dimensions)
     if title is not None:
-        ax.set_title(str(title), **LITERAL)
+        ax.set_title(str(title), **literal(str(title)))
     if legend:
         draw_key(ax, markers, colors)
     if written := level or (names and colors.labels):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from .._tables.images import ENCODED, is_image
+from .._table.images import ENCODED, is_image
 
 # The most bytes of all sheets in a page.
 MOST_BYTES = 30_000_000

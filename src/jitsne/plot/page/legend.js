@@ -25,6 +25,7 @@ function colorBar({ ends, texts, known, colors }) {
 
 function noteOn(column) {
   if (column === trust) return `The share of a row's ${data.neighbors.count} nearest in the data that are as near in the map.`;
+  if (column.scale) return `The numbers: ${column.scale}.`;
   if (column.kind === "text") return "Only texts that repeat get a colour. Search to find others.";
   return column.groups?.length > MOST_TOLD_APART ? "So many colours look alike. Click a line to find its rows." : "";
 }

@@ -1,0 +1,1 @@
+"""From files to a table with values. A library reads each kind of file."""

@@ -1,0 +1,1 @@
+"""Writing a table with its map: as CSV, Parquet, .h5ad or FCS."""
