@@ -2,6 +2,7 @@ import csv
 
 import anndata
 import pandas as pd
+from sklearn.neighbors import NearestNeighbors
 
 from jitsne._table.cells import texts_of
 
@@ -15,6 +16,12 @@ def labels_of(column):
     """Each row's text in the legend."""
     distinct, codes = column.named_labels
     return [distinct[code] if code >= 0 else None for code in codes]
+
+
+def purity(X, groups, k=10):
+    """The share of each row's k nearest that are of its own group."""
+    near = NearestNeighbors(n_neighbors=k).fit(X).kneighbors(return_distance=False)
+    return (groups[near] == groups[:, None]).mean()
 
 
 def rows_of(path, separator=","):

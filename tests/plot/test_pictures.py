@@ -1,8 +1,11 @@
+import io
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from matplotlib import pyplot
+from matplotlib import font_manager, pyplot
 from matplotlib.colors import LogNorm, to_hex, to_rgb
 from matplotlib.text import Text
 from scipy.spatial.distance import pdist
@@ -281,3 +284,13 @@ def test_markers_take_any_norm_and_each_its_own_range(norm):
     assert norms[0](10**0.5) == pytest.approx(0.5)
     with pytest.raises(ValueError, match="column 'kind' of color"):
         plot.panels(Y, markers | {"kind": ["x"] * len(Y)})
+
+
+@pytest.mark.parametrize("word", ["苹果", "りんご", "อาหาร"])
+def test_labels_get_an_installed_font_that_has_their_letters(word):
+    fonts = map(font_manager.get_font, font_manager.findSystemFonts())
+    if not any(font.get_char_index(ord(word[0])) for font in fonts):
+        pytest.skip("No installed font has these letters.")
+    ax = plot.scatter(np.eye(4)[:, :2], [word, "b"] * 2, title=word, names=True)
+    with warnings.catch_warnings(action="error"):  # matplotlib warns of each box.
+        ax.figure.savefig(io.BytesIO())

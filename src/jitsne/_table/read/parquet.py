@@ -73,7 +73,8 @@ def _batches(file: Path) -> Iterator[Any]:
             yield from reader.iter_batches(_ROWS_AT_ONCE)
         return
     with pa.OSFile(str(file)) as source:
-        is_stream = source.read_at(6, 0) != b"ARROW1"
+        is_stream = source.read(6) != b"ARROW1"
+        source.seek(0)
         reader = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(source)
         yield reader.schema
         yield from (
