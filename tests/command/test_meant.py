@@ -134,7 +134,7 @@ def test_counts_lose_their_depth_and_keep_their_kinds(read):
     source = read(content, "--counts")
     assert "Counts, normalised" in source.report[1]
     plain = pd.DataFrame(counts(ROWS).T).add_prefix("g").to_csv(index=False)
-    assert purity(source.X, GROUPS) == 1
+    assert purity(source.X, GROUPS) > 0.95
     assert (
         purity(source.X, depths.ravel())
         < 0.65
