@@ -8,10 +8,11 @@ from hypothesis import given
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from sklearn.datasets import load_digits, make_blobs, make_swiss_roll
 from sklearn.metrics import adjusted_mutual_info_score
 
-from jitsne import find_regions, neighbor_graph
-from jitsne._regions import patches
+from jitsne import TSNE, find_regions, metrics, neighbor_graph
+from jitsne._regions import first_view, patches
 
 from .support import maps, run_script
 
@@ -143,3 +144,118 @@ def test_it_needs_no_extra():
         print(*extras.keys() & sys.modules.keys())
     """
     assert run_script(script).strip() == ""
+
+
+def fitted(X, table=None):
+    tsne = TSNE(random_state=0).fit(X)
+    Y, graph = tsne.embedding_, tsne.neighbor_graph_
+    return Y, graph, find_regions(Y, table, graph=graph)
+
+
+def test_many_islands_get_an_overview_above_them():
+    kinds = np.arange(4000) % 80
+    points = np.c_[np.divmod(kinds, 9)] + 0.03 * RNG.normal(size=(4000, 2))
+    overview, islands, *_ = levels = find_regions(points)
+    assert_nested(levels)
+    assert 10 < len(overview.names) <= 20
+    assert adjusted_mutual_info_score(kinds, islands.labels) == pytest.approx(1)
+    assert (
+        max(np.ptp(points[overview.labels == i], axis=0).max() for i in range(20)) < 4
+    )
+
+
+@pytest.mark.parametrize("has_clusters", [False, True])
+def test_a_region_of_over_half_is_split_if_it_has_distinct_clusters(has_clusters):
+    rng = np.random.default_rng(0)
+    kinds = np.repeat(np.arange(4), [1200, 1200, 1200, 400])
+    X = rng.normal(size=(4000, 10))
+    X[kinds == 3] += 50
+    X[:, :3] += 8 * has_clusters * np.eye(4)[kinds, :3]
+    # In the map the three touch, as a continent's parts do.
+    points = rng.random((4000, 2)) + np.c_[np.array([0, 1, 2, 9])[kinds], 0 * kinds]
+    largest = np.mean(find_regions(points, graph=neighbor_graph(X, 16))[0].labels == 0)
+    assert largest <= 0.5 if has_clusters else largest == 0.9
+
+
+def corner_and_rest():
+    """In the first island, only one corner's texts share a word."""
+    words = np.array(["", "violin", "tulip"])[KINDS]
+    words[(KINDS == 0) & (Y[:, 0] > 0.6)] = "node"
+    return [f"{word} no{i}" for i, word in enumerate(words)]
+
+
+def test_a_corners_word_names_the_corner_and_not_its_region():
+    levels = find_regions(Y, {"text": corner_and_rest()})
+    assert levels[0].names == ["", "violin", "tulip"]
+    view = first_view(levels)
+    is_named = np.array(view.names)[view.labels] == "node"
+    assert is_named.any()
+    assert (Y[is_named, 0] > 0.3).mean() > 0.9
+
+
+def test_a_word_of_few_texts_names_a_region_that_it_reaches():
+    words = np.where((KINDS == 0) & (RNG.random(1200) < 0.2), "player", "")
+    assert names_for(text=[f"{w} no{i}" for i, w in enumerate(words)])[0] == "player"
+
+
+def test_a_range_or_a_high_value_holds_for_half_of_all_the_rows():
+    price = np.array([100, 500, 900])[KINDS] + 100 * RNG.random(1200)
+    price[(KINDS == 1) & (RNG.random(1200) < 0.45)] = np.nan
+    assert names_for(price=price)[1] == ""
+
+
+def test_of_columns_that_say_the_same_the_first_is_enough():
+    carat = np.array([1, 2, 3])[KINDS] + RNG.random(1200)
+    twins = {
+        name: carat**i + 0.01 * RNG.random(1200) for i, name in enumerate("xyz", 1)
+    }
+    assert names_for(weight=carat, **twins)[::2] == ["weight low", "weight high"]
+
+
+CLOUDS = {
+    "plane": lambda rng: rng.normal(size=(3000, 2)),
+    "five axes": lambda rng: rng.normal(size=(3000, 5)),
+    "fifty axes": lambda rng: rng.normal(size=(3000, 50)),
+    "cube": lambda rng: rng.random((3000, 3)),
+    "roll": lambda rng: make_swiss_roll(3000, random_state=7)[0],
+}
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_one_cloud_has_no_distinct_region(cloud):
+    _, _, levels = fitted(CLOUDS[cloud](np.random.default_rng(7)))
+    assert len(levels) > 1
+    assert max(level.distinct[level.labels].mean() for level in levels) <= 0.02
+
+
+def test_blobs_and_most_digits_are_distinct():
+    X, kinds = make_blobs(900, 8, centers=9, center_box=(-30, 30), random_state=0)
+    Y, graph, levels = fitted(X)
+    assert levels[0].distinct.tolist() == [True] * 9
+    assert metrics.distinct_regions(Y, kinds % 2, graph).tolist() == [True, True]
+    shuffled = np.random.default_rng(0).permutation(kinds)
+    assert not metrics.distinct_regions(Y, shuffled, graph).any()
+    Y, graph, (level, *_) = fitted(load_digits().data)
+    distinct = metrics.distinct_regions(Y, level.labels, graph)
+    assert distinct.tolist() == level.distinct.tolist()
+    assert distinct[level.labels].mean() > 0.7
+
+
+def test_neither_a_clouds_core_nor_all_rows_are_distinct():
+    X = np.random.default_rng(0).normal(size=(20_000, 2))
+    graph, is_rim = neighbor_graph(X, 16), np.hypot(*X.T) > 3
+    for labels in is_rim.astype(int), -is_rim.astype(int), np.zeros(len(X), int):
+        assert not metrics.distinct_regions(X, labels, graph).any()
+
+
+def test_noise_and_unused_labels_leave_a_cluster_distinct():
+    labels = np.where(RNG.random(1200) < 0.1, -1, 2 * KINDS)
+    found = metrics.distinct_regions(Y, labels, neighbor_graph(Y, 16))
+    assert found.tolist() == [True, False, True, False, True]
+    assert (
+        metrics.distinct_regions(Y, np.full(1200, -1), neighbor_graph(Y, 16)).size == 0
+    )
+    with pytest.raises(ValueError, match="neighbor_graph_"):
+        metrics.distinct_regions(Y, labels, None)
+    with pytest.raises(ValueError, match="return_inverse"):
+        metrics.distinct_regions(Y, ["a"] * 1200, neighbor_graph(Y, 16))

@@ -1,6 +1,6 @@
 """Ways to judge a map, from any tool, in seconds and in linear memory.
 
-All take the rows `X` and their map `Y`, and use exact neighbours in `X`.
+Those that take the rows `X` and their map `Y` use exact neighbours in `X`.
 """
 
 from collections.abc import Callable
@@ -28,11 +28,14 @@ from ._neighbors import Distinct, Neighbors, build_search, distance_rows, find_n
 from ._neighbors.result import among_all
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import Run, find_affinities, kl_of
+from ._regions import checked_graph
+from ._regions.gaps import Gaps, nearest_in
 from ._runtime.threads import Threads, start_threads, thread_count
 from ._runtime.types import Doubles, Integers
 
 __all__ = [
     "density_correlation",
+    "distinct_regions",
     "global_correlation",
     "kl_divergence",
     "neighbor_recall",
@@ -269,6 +272,37 @@ def kl_divergence(
     with explaining_memory_errors(remedy), start_threads(n_jobs) as threads:
         affinities = find_affinities(data, settings, 0, Run(threads))
         return kl_of(points, affinities, objective, threads)
+
+
+def distinct_regions(Y: Any, labels: Any, graph: Any) -> Any:
+    """Whether the data itself has a gap around each region or cluster of a map.
+
+    A region is distinct if far fewer of the rows' neighbours lie across its border than
+    across a parallel border on either side. False means "not confirmed": a real cluster
+    may touch others, or have too few rows. One of up to ten rows is never confirmed.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_samples, n_components)
+        The map. Its own gaps count for nothing, since t-SNE can make those.
+    labels : array-like of shape (n_samples,)
+        Each row's region, from 0, as `find_regions` or any clustering gives it. Noise
+        has -1, and counts with its neighbours.
+    graph : sparse matrix of shape (n_samples, n_samples)
+        The distances to each row's 10 or more nearest, such as `TSNE.neighbor_graph_`.
+
+    Returns
+    -------
+    ndarray of bool, of shape (labels.max() + 1,)
+    """
+    n, labels = checked_rows(Y, "Y").shape[0], np.asarray(labels)
+    if labels.shape != (n,) or labels.dtype.kind not in "iu" or labels.max() >= n:
+        raise ValueError(
+            f"labels needs a whole number below {n:,} for each of the map's {n:,} "
+            "rows. For other labels, pass numpy.unique(labels, return_inverse=True)[1]."
+        )
+    graph = checked_graph(() if graph is None else graph, n)
+    return Gaps(nearest_in(graph)).are_distinct(labels.astype(np.int64))
 
 
 def _checked(

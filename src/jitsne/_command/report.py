@@ -1,6 +1,6 @@
 """The lines that tell the user what became of each column, and of the map."""
 
-from .._regions import Level
+from .._regions import Level, first_view, verdict_on
 from .._table import Column, Table
 from .._table.features.summary import summary, title_of
 from .._table.names import listing, quoted
@@ -25,6 +25,8 @@ def of_table(table: Table, lines: list[str]) -> list[str]:
 
 def of_regions(levels: list[Level]) -> str:
     counts = ", ".join(f"{len(level.names):,}" for level in levels)
-    names = [quoted(name) for name in levels[0].names if name]
-    line = f"Regions, from coarse to fine: {counts}"
-    return f"{line} ({listing(names)})" if names else line
+    names = [quoted(name) for name in first_view(levels).names if name]
+    line = f"Regions, from coarse to fine: {counts}" + f" ({listing(names)})" * bool(
+        names
+    )
+    return "\n  ".join(filter(None, [line, verdict_on(levels)]))

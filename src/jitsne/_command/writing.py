@@ -83,10 +83,8 @@ def _write_picture(path: Path, made: Map) -> None:
 
     pyplot.switch_backend("agg")  # A file needs no display.
     earlier, color = made.source.earlier, made.source.table.color
-    # Regions that no column names would only hide the labels' own names.
-    regions = made.levels if any(made.levels[0].names) or color is None else None
     ax = earlier and scatter(earlier.Y[:, :3], "lightgrey")
-    ax = scatter(made.Y[:, :3], color, title=made.title, ax=ax, regions=regions)
+    ax = scatter(made.Y[:, :3], color, title=made.title, ax=ax, regions=made.levels)
     figure: Any = ax.figure
     figure.savefig(path, dpi=150)
     pyplot.close(figure)

@@ -33,7 +33,7 @@ _LEAST_WORD_SHARE, _LEAST_WORD_RATIO = 0.06, 2.5
 # name, words are rare, a range is hard to read, and x17 or PC3 says nearly nothing.
 _CATEGORY_FACTOR, _WORD_FACTOR, _RANGE_FACTOR, _NUMBERED_FACTOR = 1.5, 3.0, 0.7, 0.1
 # These bound the time for long texts.
-_READ_CHARACTERS, _MOST_WORDS = 1000, 10_000
+READ_CHARACTERS, _MOST_WORDS = 1000, 10_000
 # Values are counted in up to so many bands of equal size.
 _BANDS = 32
 # A region is "high" or "low" if that explains this share of what a range would.
@@ -58,6 +58,8 @@ class Term(NamedTuple):
     kind: str
     subject: str  # The column, or the word.
     text: Callable[[], str]  # Few terms are ever written.
+    counter: "Counter"
+    things: Callable[[], Any]  # Those of the counter of which the term is true.
 
 
 class Side(NamedTuple):
@@ -69,6 +71,8 @@ class Side(NamedTuple):
 
 class Counter(Protocol):
     matrix: Matrix  # (rows, things): 1 where a row has the thing.
+    # For numbers: their centred ranks, of unit length, whose products are correlations.
+    ranks: Doubles | None
 
     def terms(self, here: Side, there: Side, doubt: float) -> Iterator[Term]:
         """Chance gives such a term with a probability of about exp(-doubt)."""
@@ -93,6 +97,8 @@ def _least_gaps(here: Side, there: Side, doubt: float) -> Doubles:
 
 
 class Categories:
+    ranks: Doubles | None = None
+
     def __init__(self, column: Column):
         self._name, (self._distinct, codes) = column.name, column.named_labels
         self.matrix = _one_hot(codes, len(self._distinct))
@@ -107,7 +113,9 @@ class Categories:
             if is_whole and gaps.sum() >= least[region] and gaps.min() > _LEAST_GAP / 2:
                 strength = _CATEGORY_FACTOR * gaps.sum() / len(codes)
                 text = partial(self._text, sorted(codes))
-                yield Term(region, strength, "category", self._name, text)
+                yield Term(
+                    region, strength, "category", self._name, text, self, codes.copy
+                )
 
     def _text(self, codes: list[int]) -> str:
         texts = [_short(self._distinct[code]) for code in codes]
@@ -118,6 +126,8 @@ class Categories:
 
 
 class Words:
+    ranks: Doubles | None = None
+
     def __init__(self, column: Column):
         distinct, codes = column.labels
         present, places = np.unique(codes, return_inverse=True)
@@ -144,12 +154,13 @@ class Words:
         strengths = _WORD_FACTOR * (p - q) * np.sqrt(1 - q / p)
         for i in np.flatnonzero(evidence > doubt + math.log(len(self._words) + 1) / 2):
             word = str(self._words[words[i]])
-            yield Term(int(regions[i]), strengths[i], "word", word, partial(str, word))
+            text, things = partial(str, word), words[i : i + 1].copy
+            yield Term(int(regions[i]), strengths[i], "word", word, text, self, things)
 
 
 def _words_of(text: str) -> set[str]:
     # An accent that stands by itself would split its word, and "İ".lower() makes one.
-    text = unicodedata.normalize("NFC", text[:_READ_CHARACTERS]).replace("İ", "I")
+    text = unicodedata.normalize("NFC", text[:READ_CHARACTERS]).replace("İ", "I")
     return {
         word
         for word in words_of(text.lower())
@@ -158,6 +169,11 @@ def _words_of(text: str) -> set[str]:
         and not word.isdecimal()
         and len(word) <= _LONGEST_PART
     }
+
+
+def _middle(shares: Doubles) -> Integers:
+    """The first and the last band of the middle four fifths of the rows."""
+    return shares.cumsum().searchsorted([0.1, 0.9]).clip(max=len(shares) - 1)
 
 
 class Bands:
@@ -174,6 +190,9 @@ class Bands:
         self.matrix = _one_hot(np.where(codes < 0, -1, bands[codes]), len(first))
         self._lows, self._highs = numbers[first], numbers[np.r_[first[1:] - 1, -1]]
         self._all = np.bincount(bands, counts) / counts.sum()
+        self._places = self._all.cumsum() - self._all / 2 - 0.5  # From the middle row.
+        centred = self.matrix @ self._places
+        self.ranks: Doubles | None = centred / (np.linalg.norm(centred) or 1)
         # Each band's median, standardised. Far values are thus clipped.
         ranks = (self._all.cumsum() - self._all / 2) * counts.sum()
         medians = numbers[counts.cumsum().searchsorted(ranks)]
@@ -199,9 +218,8 @@ class Bands:
         is_slight = is_one_sided & (shifts < _LEAST_SHIFT) & (gaps < 2 * _LEAST_GAP)
         is_apart = gaps >= _least_gaps(here, there, doubt + math.log(_BANDS) / 2)
         # What is high among its siblings may be low among all rows.
-        is_plain = is_one_sided & (
-            signs * (p - self._all).cumsum(axis=1).sum(axis=1) < 0
-        )
+        is_beyond = signs[:, None] * self._places > 0
+        is_plain = is_one_sided & ((here.shares * is_beyond).sum(axis=1) >= _PREVAILING)
         is_apart &= is_plain | is_inside | (np.minimum(low, high) < _LEAST_GAP / 3)
         is_apart &= is_plain | self._has_ranges
         # Of terms with one gap, the best is that of the largest rise: a marker.
@@ -218,16 +236,22 @@ class Bands:
             )
             return f"{_short(self._name)} {said}"
 
-        for i in np.flatnonzero(
-            is_apart & ~is_slight & (np.minimum(*known) >= 0.5)
-        ).tolist():
-            yield Term(
-                i, self._factor * strengths[i], "number", self._name, partial(text, i)
+        def things(region: int) -> Integers:
+            if is_plain[region]:
+                return np.flatnonzero(is_beyond[region])
+            first, last = _middle(p[region])
+            return np.arange(first, last + 1)
+
+        is_named = is_apart & ~is_slight & (np.minimum(*known) >= 0.5)
+        for i in np.flatnonzero(is_named).tolist():
+            strength, parts = (
+                self._factor * strengths[i],
+                (partial(text, i), self, partial(things, i)),
             )
+            yield Term(i, strength, "number", self._name, *parts)
 
     def _range(self, shares: Doubles) -> str:
-        """Where the middle four fifths of the rows lie."""
-        first, last = shares.cumsum().searchsorted([0.1, 0.9])
+        first, last = _middle(shares)
         ends = self._lows[first], self._highs[last]
         for digits in range(2, 16):
             texts = [self._written(end, digits) for end in ends]

@@ -4,6 +4,8 @@ Two are joined in the order of their tie's weight over the product of their own,
 is the resolution at which modularity gains from it (Bonald and others, 2018).
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ _COUNTS = ((7.5, 14), (28, 60), (110, 240))
 # falls by this much, and if they number at most so many times their effective
 # number, unlike specks around one continent. Both are guesses.
 _ISLAND_COUNTS, _ISLAND_LIFE, _MOST_SPECKS = (1.3, 7.5), 2.5, 3
+# A region of over half of the rows is searched for clusters in states within these.
+_BETWEEN = (1.5, 2.5, 3.5, 5, 7.5)
 # At a resolution of 1, two regions have no more ties in the data than chance would give
 # them. Below this one, the largest regions of texts swallow unrelated ones, so no level
 # lies there unless it lasts so long. Below the floor, no lasting counts.
@@ -91,7 +95,7 @@ def _effective_counts(sizes: Integers, joins: Joins) -> Doubles:
     return np.exp(entr(sizes / sizes.sum()).sum() - np.r_[0, lost.cumsum()])
 
 
-def _by_size(groups: Integers, sizes: Integers) -> Integers:
+def by_size(groups: Integers, sizes: Integers | None = None) -> Integers:
     """The same groups, numbered from the largest."""
     return np.argsort(-np.bincount(groups, sizes), kind="stable").argsort()[groups]
 
@@ -103,13 +107,17 @@ def _lives(resolutions: Doubles, floor: float) -> Doubles:
     return np.r_[0, -np.diff(logs)]
 
 
+def _longest_lived(
+    counts: Doubles, lives: Doubles, fewest: float, most: float
+) -> list[int]:
+    among = np.flatnonzero((counts >= fewest) & (counts < most) & (lives >= 0))
+    return [int(among[lives[among].argmax()])] if len(among) else []
+
+
 def _stops(joins: Joins, counts: Doubles, patches: Patches) -> list[int]:
     """The number of joins in each level."""
 
-    def longest_lived(lives: Doubles, fewest: float, most: float) -> list[int]:
-        among = np.flatnonzero((counts >= fewest) & (counts < most) & (lives >= 0))
-        return [int(among[lives[among].argmax()])] if len(among) else []
-
+    longest_lived = partial(_longest_lived, counts)
     n, regions = len(patches.labels), len(patches.weights) - np.arange(len(counts))
     lives = _lives(joins.resolutions, 0)
     # A small map has no room for the finer levels, so it always gets the coarsest.
@@ -135,13 +143,17 @@ def _stops(joins: Joins, counts: Doubles, patches: Patches) -> list[int]:
     return stops or [len(counts) - 1]
 
 
-def levels_of(patches: Patches) -> list[Integers]:
-    """Each row's region, from coarse to fine."""
+def levels_of(patches: Patches) -> tuple[list[Integers], list[Integers]]:
+    """Each row's region, from coarse to fine: in the levels, and in more states."""
     sizes, joins = np.bincount(patches.labels), _joins(patches)
     counts, shape = _effective_counts(sizes, joins), (len(sizes),) * 2
-    levels = []
-    for stop in _stops(joins, counts, patches):
+    stops, lives = _stops(joins, counts, patches), _lives(joins.resolutions, 0)
+    between = [
+        s for ends in pairwise(_BETWEEN) for s in _longest_lived(counts, lives, *ends)
+    ]
+    states = {}
+    for stop in sorted({*stops, *(s for s in between if s < stops[0])}, reverse=True):
         links = sparse.coo_array((np.ones(stop), joins.ends[:stop].T), shape)
         groups = connected_components(links, directed=False)[1]
-        levels.append(_by_size(groups, sizes)[patches.labels])
-    return levels
+        states[stop] = by_size(groups, sizes)[patches.labels]
+    return [states[stop] for stop in stops], list(states.values())

@@ -56,3 +56,11 @@ def patches_of(Y: np.ndarray, graph: Matrix | None) -> Patches:
     # The imaginary part says that two patches touch, and is summed with the weights.
     both = sparse.csr_array(ties + 1j * touching)
     return Patches(labels, both, ties.sum(axis=1), graph is not None)
+
+
+def nearest_dots(Y: np.ndarray, k: int = 10) -> Integers:
+    """Each row's k nearest others in the map."""
+    # Copies of one place would make the tree slow, so they are moved a little apart.
+    Y = Y + 1e-9 * np.random.default_rng(0).random(Y.shape)
+    ranks = np.arange(min(k, len(Y) - 1) or 1) + 1 + (len(Y) > 1)
+    return KDTree(Y).query(Y, ranks, workers=thread_count(None))[1]

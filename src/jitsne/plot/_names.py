@@ -1,5 +1,6 @@
 """Writes names on a picture's clusters, where they hide the least."""
 
+import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,22 +9,25 @@ from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredText
 from matplotlib.text import Annotation
 from matplotlib.transforms import ScaledTranslation
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
-from .._regions import checked_levels
 from .._runtime.types import Doubles, Integers
 from .._table import Labels
 from ._keys import short_text
 from ._lettering import literal
 
 # The points of a group that are sampled, to find its middle and what a name covers.
-_SAMPLED_POINTS = 300
+_SAMPLED_POINTS = 200
 # The points of all groups that are sampled, at about the most.
-_ALL_SAMPLED_POINTS = 30_000
+_ALL_SAMPLED_POINTS = 5000
 # A place costs the shares of the groups that its name would cover. It costs this much
 # more if all that it covers is of other groups, and this much for each line's height
 # that it stands aside. Both are guesses.
 _MISLEADING, _ASIDE = 0.6, 0.07
+# A name covers more than this share of a group's dots only if it has no other place.
+_MOST_COVERED = 0.2
+# The letters in a line of a region's name. A compact name points at one place.
+_LINE = 16
 # The places that are tried, in heights of a line between the name's edge and its group.
 _STEPS, _DIRECTIONS = (0.2, 1, 2, 3, 4.5, 6, 9), 12
 # The room that stays free around a name, in heights of a line. Less would let two
@@ -41,11 +45,6 @@ class _Name(Annotation):
         super().draw(renderer)
 
 
-def named_level(regions: Any, n: int) -> Labels | None:
-    levels = [] if regions is None else checked_levels(regions, n)
-    return Labels(levels[0].names, levels[0].labels) if levels else None
-
-
 def groups_of(codes: Integers) -> dict[int, Integers]:
     """The rows of each code that is present, from the largest group on."""
     order = codes.argsort(kind="stable")
@@ -60,9 +59,9 @@ def some_of(rows: Integers, most: int = _SAMPLED_POINTS) -> Integers:
 
 def central_row(points: Doubles, rows: Integers) -> int:
     """The one around which these rows crowd most. Their mean may lie in a gap."""
-    rows = some_of(rows)
-    distances, _ = KDTree(points[rows]).query(points[rows], [len(rows) // 3 + 1])
-    return int(rows[distances.argmin()])
+    rows = some_of(rows, _SAMPLED_POINTS // 2)
+    distances = np.sort(cdist(points[rows], points[rows]), axis=1)
+    return int(rows[distances[:, len(rows) // 3].argmin()])
 
 
 class _Dots(NamedTuple):
@@ -83,18 +82,27 @@ class _Dots(NamedTuple):
 
     def costs(self, code: int, centres: Doubles, half: Doubles) -> Doubles:
         """Of a box of twice the sides `half`, at each of the centres."""
-        is_under = (abs(self.places - centres[:, None]) < half).all(axis=2)
-        counts = is_under * self.counts
-        foreign = counts[:, self.codes != code].sum(axis=1) / (counts.sum(axis=1) + 2)
-        return (is_under * self.shares).sum(axis=1) + _MISLEADING * foreign
+        xs, ys = (abs(self.places[:, i] - centres[:, [i]]) < half[i] for i in (0, 1))
+        place, dot = np.nonzero(xs & ys)
+        own, foreign = (
+            np.bincount(place, (self.counts * is_so)[dot], len(centres))
+            for is_so in (self.codes == code, self.codes != code)
+        )
+        width = self.codes.max() + 2
+        cells = place * width + self.codes[dot] + 1
+        shares = np.bincount(cells, self.shares[dot], len(centres) * width).reshape(
+            -1, width
+        )
+        costs = shares.sum(axis=1) + _MISLEADING * foreign / (own + foreign + 2)
+        return costs + (shares.max(axis=1) > _MOST_COVERED)
 
 
-def _offsets(half: Doubles) -> tuple[Doubles, Doubles]:
+def _offsets(half: Doubles, line: float) -> tuple[Doubles, Doubles]:
     """From a group's middle to its name's, and how far aside that is in lines."""
     angles = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
     rays = np.c_[np.sin(angles), np.cos(angles)]
     edges = rays / abs(rays / half).max(axis=1, keepdims=True)
-    offsets = [edges + 2 * half[1] * step * rays for step in _STEPS]
+    offsets = [edges + line * step * rays for step in _STEPS]
     return np.vstack([[0, 0], *offsets]), np.r_[
         0, np.add(_STEPS, 1).repeat(_DIRECTIONS)
     ]
@@ -115,27 +123,66 @@ def _draw_leader(ax: Any, start: Doubles, pixels: Doubles) -> None:
     paper = ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transData)
     xs, ys = np.c_[(0, 0), pixels / ax.figure.dpi]
     line = Line2D(
-        xs, ys, transform=paper, color="black", linewidth=0.6, in_layout=False
+        xs, ys, transform=paper, color="black", linewidth=0.7, in_layout=False
     )
+    halo = [patheffects.withStroke(linewidth=2, foreground="white")]
+    line.set(marker="o", markersize=2, markevery=[0], path_effects=halo)
     ax.add_artist(line)
 
 
-def draw_names(ax: Any, points: Doubles, labels: Labels, most: int) -> None:
-    """For the `most` largest groups. A 3-D picture gets them for its present view."""
+def _wrapped(name: str) -> str:
+    lines = name.replace(", ", ",\n").split("\n") if len(name) > _LINE else [name]
+    return "\n".join(
+        textwrap.fill(line, _LINE + 4, break_long_words=False) for line in lines
+    )
+
+
+def draw_note(ax: Any, note: str, is_below: bool = False) -> None:
+    style = {"size": "x-small", "color": "dimgrey"}
+    corner, at = ("upper left", (0, 0)) if is_below else ("lower right", (1, 0))
+    place = {"bbox_to_anchor": at, "bbox_transform": ax.transAxes, "borderpad": 0}
+    ax.add_artist(AnchoredText(note, corner, prop=style, frameon=False, **place))
+
+
+def draw_names(
+    ax: Any,
+    points: Doubles,
+    labels: Labels,
+    most: int,
+    bold: Any = None,
+    wraps: bool = False,
+) -> int:
+    """For the `most` largest groups. It returns how many names it has left out.
+
+    A 3-D picture gets them for its present view.
+    """
     groups, (flat, paper) = groups_of(labels.codes), _on_paper(ax, points)
     texts = {code: short_text(labels.distinct[code]) for code in groups if code >= 0}
+    if wraps:
+        texts = {code: _wrapped(text) for code, text in texts.items()}
     named = [code for code, text in texts.items() if text]
     dots, frame = _Dots.of(paper, groups), ax.bbox.get_points()
-    size = "medium" if min(len(named), most) <= 30 else "x-small"
+    size = (
+        "medium"
+        if len(named) <= 12
+        else "small"
+        if min(len(named), most) <= 30
+        else "x-small"
+    )
     taken, left_out = np.empty((0, 2, 2)), len(named[most:])
     for code in named[:most]:
         row = central_row(points, groups[code])
         options: Any = {"textcoords": "offset points", "ha": "center", "va": "center"}
         name: Any = _Name(texts[code], flat[row], (0, 0), in_layout=False, **options)
         name.set(fontsize=size, color="black", clip_on=False, **literal(texts[code]))
+        name.set(
+            fontweight="bold" if bold is not None and bold[code] else "normal",
+            linespacing=1,
+        )
         half = np.divide(ax.add_artist(name).get_window_extent().size, 2)
-        offsets, aside = _offsets(half)
-        centres, room = paper[row] + offsets, half + _MARGINS * half[1]
+        line = 2 * half[1] / (texts[code].count("\n") + 1)
+        offsets, aside = _offsets(half, line)
+        centres, room = paper[row] + offsets, half + _MARGINS * line / 2
         is_free = ((centres - half >= frame[0]) & (centres + half <= frame[1])).all(
             axis=1
         )
@@ -151,14 +198,4 @@ def draw_names(ax: Any, points: Doubles, labels: Labels, most: int) -> None:
         if best:
             _draw_leader(ax, flat[row], offsets[best] - offsets[best].clip(-half, half))
         taken = np.r_[taken, [[centres[best], room]]]
-    if left_out:
-        note = f"{left_out:,} of {len(named):,} names are left out"
-        style = {"size": "x-small", "color": "dimgrey"}
-        place = {
-            "bbox_to_anchor": (1, 0),
-            "bbox_transform": ax.transAxes,
-            "borderpad": 0,
-        }
-        ax.add_artist(
-            AnchoredText(note, "lower right", prop=style, frameon=False, **place)
-        )
+    return left_out

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimator import TSNE, fitted_map_of
+from .._regions import Level, checked_levels, first_view, verdict_on
+from .._table import Labels
 from .._table.roles import MOST_LABELS
 from ._coloring import Coloring, coloring
 from ._drawing import (
@@ -21,10 +23,13 @@ from ._drawing import (
 )
 from ._keys import draw_key
 from ._lettering import literal
-from ._names import draw_names, named_level
+from ._names import draw_names, draw_note
 
 # The names of regions are long, and more than these would bury the map.
 _MOST_REGIONS = 30
+_KEY_TO_BOLD = (
+    "Bold: distinct, with a gap around it in the data. The others are not confirmed."
+)
 
 
 def scatter(
@@ -66,9 +71,10 @@ def scatter(
     names : bool or "auto", default="auto"
         Write each label on its cluster. "auto" does so past 20 labels. A name that
         would cover a rare cluster stands aside, with a line to its own.
-    regions : a level of `jitsne.find_regions`, optional
-        Write its names in place of the labels'. Of a list of levels, the first is
-        taken. Without `color`, the regions also give the colours.
+    regions : levels of `jitsne.find_regions`, or one of them, optional
+        Write the first level's names in place of the labels'. Named parts stand in for
+        a region that has none. Distinct regions are in bold. Without `color`, the
+        regions also give the colours.
     palette : list, dict or str, optional
         Colours in the labels' order, a dict from labels to colours, or the name of a
         colour map. The default is made for colour-blind readers too.
@@ -81,9 +87,10 @@ def scatter(
     """
     points = checked_map(Y)
     n, dimensions = points.shape
-    level = named_level(regions, n)
+    levels = [] if regions is None else checked_levels(regions, n)
+    level = first_view(levels) if levels else None
     if level and color is None and "c" not in style:
-        color, categorical, legend = level.codes, True, False
+        color, categorical, legend = level.labels, True, False
     colors = _coloring(color, n, categorical, palette, style)
     style = {k: value for k, value in style.items() if k not in ("c", "cmap")}
     if names not in (True, False, "auto"):
@@ -100,7 +107,9 @@ def scatter(
             "that have projection='3d' only for a 3-D map."
         )
     if names == "auto":
-        names = has_many_labels(colors) and level is None
+        names = has_many_labels(colors) and not (
+            level and (any(level.names) or not legend)
+        )
     points = spread_if_flat(points)
     markers = draw_dots(ax, points, colors, style)
     hide_scales(ax, dimensions)
@@ -108,9 +117,40 @@ def scatter(
         ax.set_title(str(title), **literal(str(title)))
     if legend:
         draw_key(ax, markers, colors)
-    if written := level or (names and colors.labels):
-        draw_names(ax, points, written, _MOST_REGIONS if level else MOST_LABELS)
+    verdict = verdict_on(levels)
+    if level and not names and level.distinct is not None and level.distinct.any():
+        verdict = _KEY_TO_BOLD
+    if verdict:  # First, since it takes room from the map.
+        draw_note(ax, verdict, is_below=True)
+    _write_names(ax, points, colors.labels if names else None, level)
     return ax
+
+
+def _write_names(
+    ax: Axes, points: Any, labels: Labels | None, level: Level | None
+) -> None:
+    """The labels' names, or else the regions'."""
+    if labels:
+        count = np.count_nonzero(labels.counts)
+        left_out = draw_names(ax, points, labels, MOST_LABELS)
+    elif level:
+        bold = (
+            np.zeros(len(level.names), bool)
+            if level.distinct is None
+            else level.distinct
+        )
+        names = [
+            name or "distinct" * bool(is_so)
+            for name, is_so in zip(level.names, bold, strict=True)
+        ]
+        count = sum(map(bool, names))
+        left_out = count and draw_names(
+            ax, points, Labels(names, level.labels), _MOST_REGIONS, bold, wraps=True
+        )
+    else:
+        return
+    if left_out:
+        draw_note(ax, f"{left_out:,} of {count:,} names are left out")
 
 
 def side_by_side(
