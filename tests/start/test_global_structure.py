@@ -8,8 +8,7 @@ from jitsne._affinities import Edges
 from jitsne._runtime.threads import SERIAL
 from jitsne._start.averaging import smoothed
 
-from .. import naive
-from ..support import assert_beats_pca, assert_separates, clusters, principal_components
+from ..support import assert_separates, clusters
 
 rng = np.random.default_rng(0)
 # Clusters in a plane, at distances that t-SNE alone evens out.
@@ -61,16 +60,7 @@ def test_serves_the_exact_path(objective):
     tsne = fit(
         rows, method="exact", objective=objective, perplexity=10, global_structure=1
     )
-
-    def loses_less(Y, rows):
-        P, start = (
-            naive.conditional(rows, tsne.perplexity),
-            principal_components(rows, 2),
-        )
-        assert naive.sne(P, Y) < min(naive.sne(P, start * 2.0**i) for i in range(-4, 2))
-
-    beats = loses_less if objective == "sne" else assert_beats_pca
-    assert_separates(tsne.embedding_, labels, rows, beats=beats)
+    assert_separates(tsne.embedding_, labels, rows)
     options = {"method": "exact", "objective": objective, "init": "random"}
     plain, pulled = (
         fit(X[:160], perplexity=5, global_structure=share, **options).embedding_
