@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import kneighbors_graph
 
 from jitsne import TSNE, affinity_matrix, neighbor_graph
 from jitsne._input import checked_input
@@ -65,6 +66,8 @@ def weights_of(graph):
 
 SIMILARITIES = {
     "affinities": lambda: affinity_matrix(X, 33),
+    "three nearest": lambda: weights_of(neighbor_graph(X, 3)),
+    "halves and ones": lambda: ((A := kneighbors_graph(X, 15)) + A.T) / 2,
     "ten nearest": lambda: weights_of(neighbor_graph(X, 10)),
     "with a diagonal": lambda: weights_of(neighbor_graph(X)) + sparse.eye_array(400),
     "all pairs": lambda: weights_of(neighbor_graph(X, 399)),
@@ -78,6 +81,14 @@ def test_sparse_similarities_are_sent_to_affinities(kind):
         TSNE().fit(X, graph=W)
     with pytest.raises(ValueError, match=r"X holds similarities.*affinities="):
         TSNE(metric="precomputed", init="random").fit(W)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "hamming"])
+def test_the_distances_in_a_lattice_are_not_taken_for_similarities(metric):
+    rows = np.arange(512)[:, None] >> np.arange(9) & 1
+    graph = kneighbors_graph(rows, 12, mode="distance", metric=metric)
+    for given in graph, graph.maximum(graph.T):
+        assert TSNE(max_iter=250).fit_transform(rows, graph=given).shape == (512, 2)
 
 
 @pytest.mark.parametrize("k", [3, 15, 91, 299])

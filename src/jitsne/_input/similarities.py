@@ -20,8 +20,8 @@ _TOLERANCE = 1e-3
 _ROWS_TO_COMPARE = 10
 # The lists of a sparse matrix that are looked at: at first, and in doubt.
 _FIRST_LISTS, _LISTS = 16, 256
-# The fewest and the most pairs of one list that are compared.
-_FEWEST_PAIRS, _PAIRS_PER_LIST = 4, 48
+# The most pairs of one list that are compared.
+_PAIRS_PER_LIST = 48
 # A matrix holds similarities if its mean `_trend` is above this, and above so many of
 # its standard errors. Graphs of distances had -0.1 to -0.9, but +0.1 with many ties.
 _LEAST_TREND, _STANDARD_ERRORS = 0.15, 4
@@ -78,14 +78,17 @@ def _trend(graph: Matrix, row: int) -> float:
     others = graph.indices[span]
     listed = np.flatnonzero(others != row)
     listed = listed[:: len(listed) // _PAIRS_PER_LIST + 1]
-    if len(listed) < _FEWEST_PAIRS:
+    values = graph.data[span][listed]
+    # In a lattice, such as rows of bits, the nearest pairs share no neighbour. So two
+    # levels tell nothing, unless the higher is a full weight.
+    if len(np.unique(values[values > 0])) < 3 and values.max(initial=0) != 1:
         return 0.0
     theirs = graph[others[listed]]
     # Each end counts as its own neighbour, whether or not the diagonal is stored.
     ends = others[listed].repeat(np.diff(theirs.indptr))
     is_shared = np.isin(theirs.indices, np.r_[others, row]) & (theirs.indices != ends)
     shared = np.diff(np.r_[0, is_shared.cumsum()][theirs.indptr])
-    a, b = rankdata([graph.data[span][listed], shared], axis=1) - (len(listed) + 1) / 2
+    a, b = rankdata([values, shared], axis=1) - (len(listed) + 1) / 2
     return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) or 1))
 
 
