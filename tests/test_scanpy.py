@@ -74,6 +74,26 @@ def test_a_graph_that_alone_holds_the_correction_is_mapped_itself(corrected):
     np.testing.assert_array_equal(tsne(corrected, out=True), wanted)
 
 
+def test_several_graphs_are_followed_only_where_they_agree(corrected):
+    for k in 10, 20:
+        link(corrected, use_rep="X_harmony", n_neighbors=k, key_added=f"near{k}")
+    assert record(tsne(corrected, copy=True))[0] == "X_harmony"
+    link(corrected, key_added="plain")
+    with pytest.raises(ValueError, match=r"'plain'.*different matrices.*use_rep"):
+        tsne(corrected)
+    assert record(tsne(corrected, use_rep="X_pca", copy=True))[0] == "X_pca"
+    tsne(corrected, neighbors_key="near10")
+    assert record(corrected)[0] == "X_harmony"
+
+
+@needs_1_13
+def test_a_graph_of_given_distances_is_mapped_itself(corrected):
+    distances = jitsne.neighbor_graph(corrected.obsm["X_harmony"], 15)
+    sc.pp.neighbors(corrected, distances=distances, method="gauss")
+    wanted = tsne(corrected, neighbors_key="neighbors", out=True)
+    np.testing.assert_array_equal(tsne(corrected, out=True), wanted)
+
+
 def test_the_command_maps_the_same_and_records_it(corrected, tmp_path, monkeypatch):
     link(corrected, use_rep="X_harmony", n_pcs=6)
     tsne(corrected, use_rep="X_pca")

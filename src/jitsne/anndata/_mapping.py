@@ -40,6 +40,29 @@ def _connectivities(adata: AnnData, key: str) -> Any:
     return adata.obsp[graphs[key]]
 
 
+def _graph_to_follow(adata: AnnData) -> str | None:
+    """scanpy's default graph, or else any of several that came from one matrix."""
+    graphs = list(graphs_of(adata.uns))
+    if (default := default_graph(adata.uns)) or not graphs:
+        return default
+    records = {key: params_of(adata.uns, key) for key in graphs}
+    sources = {
+        key if _stands_alone(made_by) else Choice.recorded(made_by, adata.n_vars)
+        for key, made_by in records.items()
+    }
+    if len(sources) > 1:
+        raise ValueError(
+            f"The graphs {graphs} came from different matrices. Name the one to map "
+            "with use_rep, or a graph with neighbors_key."
+        )
+    return graphs[0]
+
+
+def _stands_alone(made_by: Mapping[str, Any]) -> bool:
+    """Whether no matrix gives this graph. Given distances leave the metric None."""
+    return "bbknn" in made_by or made_by.get("metric", "") is None
+
+
 def _named(choice: Choice, use: Any) -> Choice:
     """What the user has named, in scanpy's older arguments or in `use`."""
     if use is not None:
@@ -132,8 +155,8 @@ def tsne(
     neighbors_key : str, optional
         Map the connectivities that `scanpy.pp.neighbors` stored under this key, such as
         "neighbors", from which Leiden's clusters came. They replace the search and the
-        perplexity, and `metric` defaults to the graph's. A graph from BBKNN is mapped
-        by default, since it alone holds that correction.
+        perplexity, and `metric` defaults to the graph's. A graph from BBKNN or from
+        given distances is mapped by default, since no matrix holds what it does.
     labels : str, optional
         The column of `obs` for `supervision`.
     out : bool, str or accessor of `anndata.acc`, default=False
@@ -156,10 +179,10 @@ def tsne(
     choice, affinities = _named(choice, use), None
     parameters["random_state"] = _seed(parameters)
     parameters.pop("use_fast_tsne", None)
-    graph = neighbors_key or default_graph(adata.uns)
-    made_by = params_of(adata.uns, graph) if graph else {}
     follows_graph = choice.use_rep is None and not choice.has_genes
-    if follows_graph and "bbknn" in made_by:
+    graph = neighbors_key or (_graph_to_follow(adata) if follows_graph else None)
+    made_by = params_of(adata.uns, graph) if graph else {}
+    if _stands_alone(made_by):
         neighbors_key = graph
     if neighbors_key is not None:
         if "perplexity" in parameters:
