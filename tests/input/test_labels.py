@@ -101,3 +101,12 @@ def test_later_numbers_of_another_dtype_are_the_same_classes():
     labels = checked_labels([1, 2], 2, "auto")
     later = labels.followed_by(np.array([2, 3, NAN], np.float32), 3, "auto")
     np.testing.assert_array_equal(later.values, [0, 1, 1, 2, NAN])
+
+
+def test_classes_in_another_precision_are_no_new_classes():
+    tenths = np.arange(30) % 3 / 10
+    for old, new in (tenths, np.float32(tenths)), (np.float32(tenths), tenths):
+        labels = checked_labels(old, 30, "classes")
+        assert len(labels.followed_by(new + 0.05, 30, "classes").classes) == 6
+        with pytest.raises(ValueError, match="another type"):
+            labels.followed_by(new, 30, "classes")

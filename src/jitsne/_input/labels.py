@@ -41,12 +41,13 @@ def _type_of(label: Any, has_fractions: bool) -> type:
 
 
 def _refuse_other_types(old: list[Any], added: list[Any], target_type: str) -> None:
-    has_fractions = target_type == "classes" or any(
-        _type_of(label, False) is float for label in old
-    )
+    # float32's 0.1 doesn't equal float64's, so fractions are compared in the former.
+    rounded = {np.float32(label) for label in old if _type_of(label, False) is float}
+    has_fractions = target_type == "classes" or bool(rounded)
     types = {_type_of(label, has_fractions) for label in old}
     for label in added:
-        if _type_of(label, has_fractions) not in types:
+        is_rounded = _type_of(label, False) is float and np.float32(label) in rounded
+        if is_rounded or _type_of(label, has_fractions) not in types:
             raise ValueError(
                 f"y has the label {label!r}, which is of another type than the map's "
                 f"classes, such as {old[0]!r}. Convert y to their type."
