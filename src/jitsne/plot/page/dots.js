@@ -1,10 +1,18 @@
 // Draws the dots, pixel by pixel. That is as fast as WebGL without a graphics card, and
 // a notebook can show any number of such pages.
+/** @import {Pair} from "./types.d.ts" */
+import { everyRow, n } from "#data";
+import { canvas, penOf } from "#dom";
+import { BRIGHT, DIMMED, HIDDEN, picked, standing } from "#selection";
+import { colors, state } from "#state";
+import { canTurn, flat, pixelX, pixelY, placeAt, view } from "#view";
+
 const [DIMMED_GREY, PICKED_GAP] = ["#e3e5e9", "#444444"];
 const MOST_RADIUS = 7;
 const LAYERS = 256;
-let drawnRows; // The visible rows, from the lowest to the topmost.
-let image;
+/** The visible rows, from the lowest to the topmost. */
+export let drawnRows = everyRow;
+let image = new ImageData(1, 1);
 
 // Rows in a fixed random order, so that no group hides the others.
 const shuffledRows = everyRow.slice();
@@ -15,15 +23,17 @@ for (let i = n - 1, seed = 1; i > 0; i--) {
   shuffledRows[other] = row;
 }
 
-// Bright dots lie over dimmed ones. Among them, near ones or high values are on top.
-function stackRows() {
-  const [column, layers] = [colorColumn(), new Uint16Array(n)];
-  const { groups, ofRow } = coloringOf(column);
-  const heights = groups.map((group, i) => (group.isMade ? 0 : !column?.steps ? 1 : column.isLowOnTop ? groups.length - i : i + 1));
-  const starts = new Uint32Array(3 * LAYERS + 1);
+/** Bright dots lie over dimmed ones. Among them, near ones or high values are on top. */
+export function stackRows() {
+  const [{ column, groups, ofRow, bar }, layers] = [colors(), new Uint16Array(n)];
+  const heights = groups.map((group, i) =>
+    group.isMade ? 0 : !bar ? 1 : column?.isLowOnTop ? groups.length - i : i + 1,
+  );
+  const [starts, isDeep] = [new Uint32Array(3 * LAYERS + 1), canTurn()];
   for (let row = 0; row < n; row++) {
-    const height = axes.length > 2 ? Math.floor(((flat.zs[row] + 2) * LAYERS) / 4) : heights[ofRow[row]];
-    starts[(layers[row] = standing[row] * LAYERS + height) + 1]++;
+    layers[row] =
+      standing[row] * LAYERS + (isDeep ? Math.floor(((flat.zs[row] + 2) * LAYERS) / 4) : heights[ofRow[row]]);
+    starts[layers[row] + 1]++;
   }
   for (let layer = 1; layer < starts.length; layer++) starts[layer] += starts[layer - 1];
   const [stacked, hidden] = [new Uint32Array(n), starts[LAYERS]];
@@ -31,52 +41,63 @@ function stackRows() {
   drawnRows = stacked.subarray(hidden);
 }
 
-// In CSS pixels. Dots grow with the zoom, and a few picked ones are larger.
-function radiusOf(how) {
+/** In CSS pixels. Dots grow with the zoom, and a few picked ones are larger. @param {number} how */
+export function radiusOf(how) {
   const count = how === BRIGHT && picked ? Math.min(4 * picked.length + 2000, n) : n;
   const whole = (0.25 * Math.min(view.width, view.height)) / Math.sqrt(count);
   return Math.min(Math.max(Math.min(whole, 4.5), 0.9) * Math.max(state.zoom, 0.5) ** 0.45, MOST_RADIUS);
 }
 
-// The pixels of a disc, as offsets from its middle, and how much of each it covers of 256.
+/**
+ * The pixels of a disc, as offsets from its middle, and how much of each it covers of 256.
+ * @type {(radius: number, stride: number) => {offsets: Int32Array, covers: Int32Array}}
+ */
 function stampOf(radius, stride) {
   const [offsets, covers, reach] = [[], [], Math.ceil(radius)];
   for (let y = -reach; y <= reach; y++) {
     for (let x = -reach; x <= reach; x++) {
       const cover = Math.min(radius + 0.5 - Math.hypot(x, y), 1);
-      if (cover > 0.1) offsets.push(y * stride + x) && covers.push(218 * cover);
+      if (cover <= 0.1) continue;
+      offsets.push(y * stride + x);
+      covers.push(218 * cover);
     }
   }
   return { offsets: Int32Array.from(offsets), covers: Int32Array.from(covers) };
 }
 
-// As a pixel's red, green and blue bytes lie in memory.
-const pixelColor = (hex) => parseInt(hex.slice(5, 7) + hex.slice(3, 5) + hex.slice(1, 3), 16);
+/** As a pixel's red, green and blue bytes lie in memory. @param {string} hex */
+const pixelColor = (hex) => Number.parseInt(hex.slice(5, 7) + hex.slice(3, 5) + hex.slice(1, 3), 16);
 
-function drawDots() {
-  const [canvas, ratio] = [byId("map"), Math.min(devicePixelRatio, 2)];
+export function drawDots() {
+  const ratio = Math.min(devicePixelRatio, 2);
   const [width, height] = [view.width, view.height].map((side) => Math.max(Math.round(side * ratio), 1));
   // A border around the picture takes what sticks out, so that no pixel needs a check.
   const border = 2 * Math.ceil(MOST_RADIUS * ratio) + 2;
   const [stride, lines] = [width + 2 * border, height + 2 * border];
-  if (image?.width !== stride || image.height !== lines) {
-    Object.assign(canvas, { width, height });
+  if (image.width !== stride || image.height !== lines) {
+    Object.assign(canvas("map"), { width, height });
     image = new ImageData(stride, lines);
   }
   const pixels = new Int32Array(image.data.buffer).fill(-1);
-  const { groups, ofRow } = coloringOf(colorColumn());
-  const colors = Int32Array.from(groups, (group) => pixelColor(picked && group.isGap ? PICKED_GAP : group.color));
+  const { groups, ofRow } = colors();
+  const inks = Int32Array.from(groups, (group) =>
+    pixelColor(picked && group.isGap ? PICKED_GAP : group.color),
+  );
   const stamps = [HIDDEN, DIMMED, BRIGHT].map((how) => stampOf(radiusOf(how) * ratio, stride));
-  const [{ xs, ys }, scale, dimmed] = [flat, view.scale * ratio, pixelColor(DIMMED_GREY)];
+  const [{ xs, ys }, scale, dimmed, standings] = [
+    flat,
+    view.scale * ratio,
+    pixelColor(DIMMED_GREY),
+    standing,
+  ];
   const [left, top] = [pixelX(0) * ratio + border, pixelY(0) * ratio + border];
-  for (let i = 0; i < drawnRows.length; i++) {
-    const row = drawnRows[i];
+  for (const row of drawnRows) {
     const x = left + xs[row] * scale;
     const y = top - ys[row] * scale;
     if (x < border / 2 || y < border / 2 || x > stride - border / 2 || y > lines - border / 2) continue;
     const middle = (y | 0) * stride + (x | 0);
-    const color = standing[row] === BRIGHT ? colors[ofRow[row]] : dimmed;
-    const { offsets, covers } = stamps[standing[row]];
+    const color = standings[row] === BRIGHT ? inks[ofRow[row]] : dimmed;
+    const { offsets, covers } = stamps[standings[row]];
     for (let j = 0; j < offsets.length; j++) {
       // Red and blue are blended in one multiplication.
       const under = pixels[middle + offsets[j]];
@@ -86,40 +107,22 @@ function drawDots() {
       pixels[middle + offsets[j]] = 0xff000000 | (outer & 0xff00ff) | (green & 0xff00);
     }
   }
-  canvas.getContext("2d").putImageData(image, -border, -border);
+  penOf(canvas("map")).putImageData(image, -border, -border);
 }
 
-// The row at a pixel, or -1. A bright one within reach goes before a dimmed one.
-function rowAt(pixel, slack) {
+/**
+ * The row at a pixel, or -1. A bright one within reach goes before a dimmed one.
+ * @type {(pixel: Pair, slack: number) => number}
+ */
+export function rowAt(pixel, slack) {
   const [[x, y], { xs, ys }] = [placeAt(pixel), flat];
-  const best = [HIDDEN, DIMMED, BRIGHT].map((how) => ({ row: -1, gap: ((radiusOf(how) + slack) / view.scale) ** 2 }));
+  const best = [HIDDEN, DIMMED, BRIGHT].map((how) => ({
+    row: -1,
+    gap: ((radiusOf(how) + slack) / view.scale) ** 2,
+  }));
   for (const row of drawnRows) {
     const gap = (xs[row] - x) ** 2 + (ys[row] - y) ** 2;
     if (gap <= best[standing[row]].gap) best[standing[row]] = { row, gap };
   }
   return best[BRIGHT].row < 0 ? best[DIMMED].row : best[BRIGHT].row;
-}
-
-// Over the dots: the names' lines, a lasso in the making, and the pinned row's neighbours.
-function drawMarks(leaders, outline) {
-  const [canvas, ratio] = [byId("marks"), devicePixelRatio];
-  Object.assign(canvas, { width: view.width * ratio, height: view.height * ratio });
-  const pen = canvas.getContext("2d");
-  pen.scale(ratio, ratio);
-  const stroke = (color, width, trace) => {
-    Object.assign(pen, { strokeStyle: color, lineWidth: width });
-    pen.beginPath();
-    trace();
-    pen.stroke();
-  };
-  const line = (color, width, corners) => stroke(color, width, () => corners.forEach((corner) => pen.lineTo(...corner)));
-  const ring = (row, color, width) => stroke(color, width, () => pen.arc(...pixelOf(row), radiusOf(BRIGHT) + width + 1, 0, 2 * Math.PI));
-  for (const ends of leaders) line("#1d2430", 0.8, ends);
-  if (outline.length) line("#1f62b0", 1.5, [...outline, outline[0]]);
-  if (state.pinned < 0) return;
-  for (const { row, isKept } of neighborsOf(state.pinned).filter(({ row }) => row !== undefined)) {
-    line(isKept ? "#1d2430" : "#d0103a", 1, [pixelOf(state.pinned), pixelOf(row)]);
-    ring(row, isKept ? "#1d2430" : "#d0103a", 1.5);
-  }
-  ring(state.pinned, "#000000", 3);
 }

@@ -1,43 +1,85 @@
 // The legend, whose lines pick and hide groups, and the colour bar.
+/** @import {Coloring, Column, Group} from "./types.d.ts" */
+import { byId, element, fillList, written } from "#dom";
+import { drawnRows } from "#dots";
+import { picked, toggle } from "#selection";
+import { change, colors, keyOf, state } from "#state";
+import { sizesIn } from "#statistics";
+import { abridged, cut, grouped, percent } from "#text";
+
 const MOST_TOLD_APART = 30; // Beyond so many colours, some look alike.
-let legendColumn = null;
+/** The groups that the legend shows, and what brings each line up to date. */
+let shown = {
+  groups: /** @type {Group[]} */ ([]),
+  updates: /** @type {((sizes: number[]) => void)[]} */ ([]),
+};
 
-function legendLine(group, at) {
-  const parts = [element("i", [], { style: `background: ${group.color}` }), written("span", cut(group.name, 200))];
-  const button = element("button", [...parts, element("small", group.size.toLocaleString("en"))], { title: cut(group.name, 500) });
-  const box = element("input", [], { type: "checkbox", title: "Show", ariaLabel: `Show ${cut(group.name, 200)}` });
-  button.onclick = () => change(() => toggle(state.chosen, at));
-  box.onchange = () => change(() => toggle(state.hidden, at));
-  group.showState = () => {
-    button.ariaPressed = String(state.chosen[state.color]?.includes(at) ?? false);
-    box.checked = !state.hidden[state.color]?.includes(at);
-  };
-  return element("li", [box, button], { className: group.isMade ? "made" : "" });
-}
-
-function colorBar({ ends, texts, known, colors }) {
-  const signs = [ends[0] > 0 ? "≤ " : "", ends[1] < known - 1 ? "≥ " : ""];
-  return [
-    element("div", [], { className: "bar", style: `background: linear-gradient(to right, ${colors})` }),
-    element("div", ends.map((code, i) => element("small", signs[i] + texts[code])), { className: "ends" }),
+/** @type {(group: Group, at: number, key: string) => HTMLElement} */
+function lineOf({ name = "", color, size, isMade }, at, key) {
+  const count = element("small");
+  const parts = [
+    element("i", [], { style: `background: ${color}` }),
+    written("span", abridged(name, 120)),
+    count,
   ];
+  const button = element("button", parts, {
+    title: cut(name, 500),
+    onclick: () => change(() => toggle(state.chosen, key, at)),
+  });
+  const box = element("input", [], { type: "checkbox", title: "Show", ariaLabel: `Show ${cut(name, 200)}` });
+  box.onchange = () => change(() => toggle(state.hidden, key, at));
+  shown.updates.push((sizes) => {
+    button.ariaPressed = String(state.chosen[key]?.includes(at) ?? false);
+    box.checked = !state.hidden[key]?.includes(at);
+    const share = percent(sizes[at] / ((picked ?? drawnRows).length || 1));
+    count.textContent = `${grouped(sizes[at])}${picked || sizes[at] < size ? ` of ${grouped(size)}` : ""} · ${share}`;
+  });
+  return element("li", [box, button], { className: isMade ? "made" : "" });
 }
 
-function noteOn(column) {
-  if (column === trust) return `The share of a row's ${data.neighbors.count} nearest in the data that are as near in the map.`;
-  if (column.scale) return `The numbers: ${column.scale}.`;
+/** @type {(column: Column, coloring: Coloring) => string} */
+function noteOn(column, { groups, bar }) {
+  if (column.note) return column.note;
+  if (bar) return [column.scale, bar.caption].filter(Boolean).join(", ");
   if (column.kind === "text") return "Only texts that repeat get a colour. Search to find others.";
-  return column.groups?.length > MOST_TOLD_APART ? "So many colours look alike. Click a line to find its rows." : "";
+  return groups.length > MOST_TOLD_APART
+    ? "So many colours look alike. Click a line to find its rows."
+    : (column.scale ?? "");
 }
 
-function showLegend() {
-  const column = colorColumn();
-  const { groups } = coloringOf(column);
-  if (column !== legendColumn) {
-    const lines = groups.flatMap((group, at) => (group.size && group.name !== undefined ? [legendLine(group, at)] : []));
-    const note = column && noteOn(column);
-    byId("legend").replaceChildren(...(column?.ends ? colorBar(column) : []), ...(note ? [element("p", note, { className: "note" })] : []), element("ul", lines));
-    legendColumn = column;
+export function showLegend() {
+  const { column, ...coloring } = colors();
+  const { groups, bar } = coloring;
+  if (groups !== shown.groups) {
+    shown = { groups, updates: [] };
+    const list = element("ul");
+    fillList(
+      list,
+      groups.flatMap((group, at) =>
+        group.size && group.name !== undefined ? [lineOf(group, at, keyOf(state.color))] : [],
+      ),
+      2,
+    );
+    const scale = bar
+      ? [
+          element("div", [], {
+            className: "bar",
+            style: `background: linear-gradient(to right, ${bar.colors})`,
+          }),
+          element(
+            "div",
+            bar.ticks.map((tick) => element("small", cut(tick, 40))),
+            { className: "ends" },
+          ),
+        ]
+      : [];
+    byId("legend").replaceChildren(
+      ...scale,
+      element("p", column ? noteOn(column, coloring) : "", { className: "note" }),
+      list,
+    );
+    byId("legend").scrollTop = 0;
   }
-  for (const group of groups) group.showState?.();
+  const sizes = sizesIn(coloring, picked ?? drawnRows);
+  for (const update of shown.updates) update(sizes);
 }

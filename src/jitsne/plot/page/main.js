@@ -1,95 +1,77 @@
-// Connects the controls to the state, and draws the page from it.
-let leaders = [];
-let frame = null;
+// Draws the page from the state, whenever that changes.
+import { saveState, storedState } from "#address";
+import { annotations } from "#annotations";
+import { addControls, showControls } from "#controls";
+import { data, n, table } from "#data";
+import { byId } from "#dom";
+import { drawDots, stackRows } from "#dots";
+import { listFilters } from "#filters";
+import { listenToGestures } from "#gestures";
+import { showLegend } from "#legend";
+import { drawMarks } from "#marks";
+import { placeNames } from "#names";
+import { connect } from "#notebook";
+import { listPicked, showPinned } from "#rows";
+import { select } from "#selection";
+import { events, moved, state } from "#state";
+import { counted } from "#text";
+import { canTurn, measureView } from "#view";
 
-const flatFor = remembering((axes, turn) => flattened({ axes, turn }));
+let frame = 0;
+// What the list of picked rows was last made from. Making it takes long in a wide table.
+let listed = { choice: "", annotations };
 
-function draw() {
+function draw(isRestacked = canTurn()) {
   cancelAnimationFrame(frame);
-  frame = null;
+  frame = 0;
   measureView();
-  if (flat !== (flat = flatFor(state.axes, state.turn)) || !drawnRows) stackRows();
+  if (isRestacked) stackRows();
   drawDots();
-  drawMarks((leaders = placeNames()), outline);
+  placeNames();
+  drawMarks();
   byId("tip").hidden = true;
   saveState();
 }
 
-// After a change of the view alone. Many changes within one frame are drawn once.
-const redraw = () => (frame ??= requestAnimationFrame(draw));
-
-function showPanels() {
-  showPinned();
-  byId("hint").hidden = Boolean(picked) || state.pinned >= 0;
-}
-
-// Make any change to the state, and show it.
-function change(edit) {
-  edit();
-  select();
-  for (const id of ["color", "naming", "scope"]) byId(id).value = state[id];
-  byId("axes").childNodes.forEach((list, i) => (list.value = state.axes[i]));
-  if (byId("search").value !== state.query) byId("search").value = state.query;
-  showLegend();
-  listFilters();
-  listPicked();
-  showPanels();
-  drawnRows = null;
-  draw();
-}
-
-// On a small screen the panel would otherwise open out of sight.
-function reveal(id) {
-  const [aside, panel] = [document.querySelector("aside"), byId(id)];
-  const isInSight = panel.offsetTop >= aside.scrollTop && panel.offsetTop + (id === "pin" ? 400 : 200) < aside.scrollTop + aside.clientHeight;
-  if (!panel.hidden && !isInSight) aside.scrollTop = panel.offsetTop;
-}
-
-function pin(row) {
-  state.pinned = row;
-  showPanels();
-  draw();
-  reveal("pin");
-}
-
-function addControls() {
-  for (const id of ["color", "scope"]) {
-    columns.forEach((column, i) => byId(id).add(new Option(cut(column.name, 80), i)));
-    byId(id).onchange = () => change(() => (state[id] = Number(byId(id).value)));
+function show() {
+  const { chosen, hidden, lassos, query, scope, given, color } = state;
+  const choice = JSON.stringify([chosen, hidden, lassos, query, scope, given, color]);
+  if (choice !== listed.choice || annotations !== listed.annotations) {
+    listed = { choice, annotations };
+    select();
+    listPicked();
   }
-  if (!hasRegionNames) byId("naming").remove(0);
-  byId("naming").onchange = () => change(() => (state.naming = byId("naming").value));
-  if (axes.length < 3) byId("turn").remove();
-  ["across", "up", "depth"].slice(0, axes.length > 3 ? 3 : 0).forEach((way, i) => {
-    const list = element("select", axes.map((_, axis) => new Option(`${way}: ${axis}`, axis)), { id: way, ariaLabel: `Axis ${way}` });
-    // An axis that is in use elsewhere trades places with this one's.
-    const swapped = (axis, j) => (j === i ? Number(list.value) : axis === Number(list.value) ? state.axes[i] : axis);
-    list.onchange = () => change(() => Object.assign(state, { axes: state.axes.map(swapped), turn: [0, 0] }));
-    byId("axes").append(list);
-  });
-  let typing;
-  byId("search").oninput = () => {
-    state.query = byId("search").value;
-    clearTimeout(typing);
-    typing = setTimeout(() => (change(() => {}), reveal("filters")), 250);
-  };
-  const onClicks = {
-    "zoom-in": () => (moveView(2), draw()),
-    "zoom-out": () => (moveView(0.5), draw()),
-    reset: () => (["centre", "zoom", "turn"].forEach((key) => (state[key] = firstState()[key])), draw()),
-    clear: () => change(() => Object.assign(state, { chosen: {}, lassos: [], query: "" })),
-    unpin: () => pin(-1),
-    download,
-  };
-  for (const [id, action] of Object.entries(onClicks)) byId(id).onclick = action;
-  for (const button of document.querySelectorAll("#turn, #pan, #lasso")) button.onclick = () => setMode(button.id);
+  listFilters();
+  showPinned();
+  showControls();
+  draw(true);
+  showLegend();
 }
 
-byId("title").textContent = document.title = data.title;
-byId("about").textContent = [`${counted(n, "row")}.`, ...data.notes].join(" ");
+function open() {
+  const [stored, flaw] = storedState();
+  Object.assign(state, stored);
+  byId("link").textContent = flaw;
+  events.dispatchEvent(new Event("change"));
+}
+
+const scales = new Set(table.flatMap(({ scale }) => scale || []));
+const scale = scales.size
+  ? `Its channels are ${[...scales].join(", or ")}, unlike those that the file stores.`
+  : "";
+byId("about").textContent = [`${counted(n, "row")}.`, scale, ...data.notes].join(" ").trim();
+byId("verdict").textContent = data.verdict;
+byId("left-out").hidden = !data.leftOut.length;
+byId("left-out").append(data.leftOut.join(", "));
 addControls();
-setMode(mode);
-listenToGestures(byId("map"));
-(onhashchange = () => change(() => (state = storedState())))();
-new ResizeObserver(redraw).observe(stage);
+listenToGestures();
+events.addEventListener("change", show);
+// Many moves within one frame are drawn once.
+events.addEventListener("move", () => {
+  frame ||= requestAnimationFrame(() => draw());
+});
+addEventListener("hashchange", open);
+open();
+connect();
+new ResizeObserver(moved).observe(byId("stage"));
 document.body.dataset.ready = "true";

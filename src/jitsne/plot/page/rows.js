@@ -1,16 +1,30 @@
 // Showing rows: under the pointer, pinned with their neighbours, and in the list.
+/** @import {Pair} from "./types.d.ts" */
+import { ANNOTATED, annotations } from "#annotations";
+import { listApart } from "#apart";
+import { bytesOf, cell, columns, data, levels, neighborsOf, positions, table } from "#data";
+import { byId, control, element, fillList, reveal, written } from "#dom";
+import { found, picked } from "#selection";
+import { change, state } from "#state";
+import { counted, cut } from "#text";
+import { follow, view } from "#view";
+
 const [LISTED_ROWS, LISTED_COLUMNS, HOVERED_COLUMNS] = [100, 60, 16];
+/** @type {string[]} */
 const sheetUrls = [];
 const lackingImages = new Set(data.images?.lacking);
+const ranked = [...table].sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
 
-// Texts and ids come first, since they tell a reader most, and then the colours' column.
+/** The columns in the order of what they tell a reader now. */
 function telling() {
-  const color = table.includes(colorColumn()) ? [colorColumn()] : [];
-  const namesRows = (column) => column.kind === "text" || /(^|[\W_])(id|index)$/i.test(column.name);
-  return [...new Set([...table.filter(namesRows).slice(0, HOVERED_COLUMNS / 2), ...color, ...table])];
+  const first = ranked.filter((column) => !column.rank).slice(0, HOVERED_COLUMNS / 2);
+  const wanted = [...found.matched.slice(0, 3), table[data.color], table[state.color]].filter((column) =>
+    table.includes(column),
+  );
+  return [...new Set([...first, ...wanted, ...(annotations.length ? [columns[ANNOTATED]] : []), ...ranked])];
 }
 
-// A list with the row's thumbnail, or an empty one.
+/** A list with the row's thumbnail, or an empty one. @param {number} row */
 function thumbnailOf(row) {
   if (!data.images || lackingImages.has(row)) return [];
   const { sheets, across, side } = data.images;
@@ -22,9 +36,11 @@ function thumbnailOf(row) {
   return [element("div", [], { className: side < 32 ? "thumb tiny" : "thumb", role: "img", style })];
 }
 
+/** @param {string[][]} lines */
 const pairs = (lines) => lines.flat().map((text) => written("span", text));
 
-function showTip(row, [x, y]) {
+/** @type {(row: number, pixel: Pair) => void} */
+export function showTip(row, [x, y]) {
   const [tip, shown] = [byId("tip"), telling()];
   tip.hidden = row < 0;
   if (row < 0) return;
@@ -32,46 +48,97 @@ function showTip(row, [x, y]) {
   const lines = shown.slice(0, most).map((column) => [cut(column.name, 40), cut(cell(column, row), 240)]);
   if (shown.length > most) lines.push(["…", `Click for ${counted(shown.length - most, "more column")}`]);
   tip.replaceChildren(...thumbnailOf(row), ...pairs([["row", String(positions[row])], ...lines]));
+  /** @type {(at: number, size: number, room: number) => number} */
   const beside = (at, size, room) => Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14);
   tip.style.left = `${beside(x, tip.offsetWidth, view.width)}px`;
   tip.style.top = `${beside(y, tip.offsetHeight, view.height)}px`;
 }
 
-// `marks` has a heading, and then a text for each row, to stand before its cells.
+/** -1 closes the pinned row. @type {(row: number, isFollowed?: boolean) => void} */
+export function pin(row, isFollowed = false) {
+  if (row === state.pinned && !isFollowed) return;
+  change(() => {
+    state.pinned = row;
+    if (isFollowed) follow(row);
+  });
+  reveal("pin");
+}
+
+/**
+ * `marks` has a heading, and then a text for each row, to stand before its cells.
+ * @type {(id: string, rows: number[], marks?: string[]) => void}
+ */
 function fillTable(id, rows, marks = []) {
   const shown = telling().slice(0, LISTED_COLUMNS);
+  /** @type {(tag: "th" | "td", texts: string[]) => HTMLElement[]} */
   const cells = (tag, texts) => texts.map((text) => written(tag, cut(text, 200), { title: cut(text, 1000) }));
-  const line = (tag, picture, texts) => element("tr", [...(data.images ? [element(tag, picture)] : []), ...cells(tag, texts)]);
   const lines = rows.map((row, i) => {
-    const texts = [...marks.slice(i + 1, i + 2), String(positions[row]), ...shown.map((column) => cell(column, row))];
-    return Object.assign(line("td", thumbnailOf(row), texts), { onclick: () => pin(row) });
+    const start = [
+      ...(data.images ? [element("td", thumbnailOf(row))] : []),
+      ...cells("td", marks.slice(i + 1, i + 2)),
+    ];
+    const number = element(
+      "td",
+      element("button", String(positions[row]), { ariaLabel: `Pin row ${positions[row]}` }),
+    );
+    return element(
+      "tr",
+      [
+        ...start,
+        number,
+        ...cells(
+          "td",
+          shown.map((column) => cell(column, row)),
+        ),
+      ],
+      { onclick: () => pin(row, true) },
+    );
   });
-  byId(id).replaceChildren(line("th", [], [...marks.slice(0, 1), "row", ...shown.map((column) => column.name)]), ...lines);
+  const heads = [
+    ...(data.images ? [""] : []),
+    ...marks.slice(0, 1),
+    "row",
+    ...shown.map((column) => column.name),
+  ];
+  fillList(byId(id), [element("tr", cells("th", heads)), ...lines]);
 }
 
-function listPicked() {
-  byId("selection").hidden = !picked;
+export function listPicked() {
+  byId("selection").hidden = byId("picked").hidden = !picked;
+  byId("count").textContent = picked
+    ? counted(picked.length, "row") + (state.query.trim() ? " found" : "")
+    : "";
   if (!picked) return;
   fillTable("rows", [...picked.slice(0, LISTED_ROWS)]);
-  byId("count").textContent = counted(picked.length, "row") + (state.query.trim() ? " found" : "");
   const isCut = picked.length > LISTED_ROWS || table.length > LISTED_COLUMNS;
-  byId("more").textContent = isCut ? "This is the start of the list. The download has all of it." : "";
-  byId("download").disabled = !picked.length;
-  listApart();
+  const whole = data.leftOut.length || data.rows ? "all that this page holds" : "all of it";
+  byId("more").textContent = isCut ? `This is the start of the list. The download has ${whole}.` : "";
+  for (const id of ["download", "copy", "annotate"]) control(id).disabled = !picked.length;
+  listApart(picked);
 }
 
-function showPinned() {
+export function showPinned() {
   const row = state.pinned;
   byId("pin").hidden = row < 0;
   if (row < 0) return;
   byId("pin-title").textContent = `Row ${positions[row]}`;
-  const lines = [...telling(), ...levels].map((column) => [column.name, cell(column, row)]);
-  byId("cells").replaceChildren(...thumbnailOf(row), ...pairs(lines));
-  const near = neighborsOf(row);
-  const here = near.filter((neighbor) => neighbor.row !== undefined);
-  const outside = here.length < near.length ? ` This page's sample lacks ${near.length - here.length} of them.` : "";
-  const kept = near.filter(({ isKept }) => isKept).length;
+  byId("cells").replaceChildren(
+    ...thumbnailOf(row),
+    ...pairs([...telling(), ...levels].map((column) => [column.name, cell(column, row)])),
+  );
+  const near = neighborsOf(state.map, row);
+  const [here, kept] = [
+    near.filter((neighbor) => neighbor.row >= 0),
+    near.filter(({ isKept }) => isKept).length,
+  ];
+  const outside =
+    here.length < near.length ? ` This page's sample lacks ${near.length - here.length} of them.` : "";
   byId("near").hidden = byId("trust").hidden = !near.length;
-  byId("trust").textContent = `The map keeps ${kept} of its ${near.length} nearest rows in the data. Red lines lead to the others.${outside}`;
-  fillTable("neighbors", here.map((neighbor) => neighbor.row), ["kept", ...here.map(({ isKept }) => (isKept ? "yes" : "no"))]);
+  byId("trust").textContent =
+    `The map keeps ${kept} of its ${near.length} nearest rows in the data. Red lines lead to the others.${outside} ${data.neighbors}`;
+  fillTable(
+    "neighbors",
+    here.map((neighbor) => neighbor.row),
+    ["kept", ...here.map(({ isKept }) => (isKept ? "yes" : "no"))],
+  );
 }

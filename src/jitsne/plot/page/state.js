@@ -1,55 +1,83 @@
-// All that the user has chosen. The page is drawn from it alone, and the URL keeps it.
-const hasRegionNames = levels.some((level) => level.names.some(Boolean));
-const firstState = () => ({
-  edition: data.edition,
-  color: data.color < 0 && levels.length ? table.length : data.color,
-  naming: hasRegionNames ? "regions" : "colors",
-  // Which axes run across, up and into the screen, and how they are turned.
-  axes: [0, 1, 2].slice(0, axes.length),
-  turn: axes.length === 3 ? [0.5, 0.3] : [0, 0],
+// All that the user has chosen. The page is drawn from it alone.
+/** @import {Annotations, Coloring, Column, Scale, State} from "./types.d.ts" */
+import { annotations, setAnnotations } from "#annotations";
+import { once } from "#caching";
+import { coloringOf, PLAIN_BLUE, usualScale } from "#coloring";
+import { columns, data, levels, maps, n, table } from "#data";
+
+const MOST_UNDONE = 50;
+export const hasRegionNames = levels.some(
+  (level) => level.names.some(Boolean) || level.distinct?.includes(true),
+);
+
+/** @type {(map: number) => Pick<State, "map" | "axes" | "turn" | "centre" | "zoom">} */
+export const firstView = (map) => ({
+  map,
+  axes: [0, 1, 2].slice(0, maps[map].axes.length),
+  turn: maps[map].axes.length === 3 ? [0.5, 0.3] : [0, 0],
   centre: [0, 0],
   zoom: 1,
-  query: "",
+});
+/** @type {() => Pick<State, "chosen" | "lassos" | "query" | "given">} */
+export const nothingPicked = () => ({ chosen: {}, lassos: [], query: "", given: null });
+/** @type {() => State} */
+export const firstState = () => ({
+  ...firstView(0),
+  ...nothingPicked(),
+  color: data.color < 0 && levels.length ? table.length : data.color,
+  scales: {},
+  naming:
+    levels.some((level) => level.names.some(Boolean)) || (hasRegionNames && data.color < 0)
+      ? "regions"
+      : "colors",
   scope: -1,
-  // For each column's number, the numbers of some of its groups.
-  chosen: {},
   hidden: {},
-  lassos: [], // Each has its corners, and the axes and the turn under which it was drawn.
   pinned: -1,
 });
-let state = firstState();
-let saving;
 
-const colorColumn = () => columns[state.color];
+export const state = firstState();
+/** It announces "change", and "move" if only the view has changed. */
+export const events = new EventTarget();
+/** @type {[State, Annotations][]} */
+export const earlier = [];
 
-function saveState() {
-  clearTimeout(saving);
-  saving = setTimeout(() => {
-    const first = firstState();
-    const changed = Object.entries(state).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(first[key]));
-    const kept = JSON.stringify({ edition: data.edition, ...Object.fromEntries(changed) });
-    // A notebook's frame has no address to change.
-    if (location.protocol !== "about:") history.replaceState(null, "", `#${changed.length ? encodeURIComponent(kept) : ""}`);
-  }, 200);
+export const moved = () => events.dispatchEvent(new Event("move"));
+
+/** Make a change that can be undone, and show it. @param {() => unknown} edit */
+export function change(edit) {
+  earlier.push([structuredClone(state), annotations]);
+  earlier.splice(0, earlier.length - MOST_UNDONE);
+  edit();
+  events.dispatchEvent(new Event("change"));
 }
 
-// The state in the URL, or the first one if that is of another page, or was damaged.
-function storedState() {
-  const isIndex = (value, count, least = 0) => Number.isInteger(value) && value >= least && value < count;
-  const isPair = (pair) => pair.length === 2 && pair.every(Number.isFinite);
-  const isView = (view) => view.axes.length === Math.min(axes.length, 3) && view.axes.every((axis) => isIndex(axis, axes.length)) && isPair(view.turn);
-  const areGroups = (sets) => Object.entries(sets).every(([at, groups]) => columns[at].name !== undefined && groups.every((i) => isIndex(i, coloringOf(columns[at]).groups.length)));
-  try {
-    const stored = { ...firstState(), ...JSON.parse(decodeURIComponent(location.hash.slice(1))) };
-    const checks = [
-      stored.edition === data.edition && typeof stored.query === "string" && isIndex(stored.pinned, n, -1),
-      isIndex(stored.color, columns.length, -1) && isIndex(stored.scope, columns.length, -1),
-      isView(stored) && isPair(stored.centre) && Number.isFinite(stored.zoom) && stored.zoom > 0,
-      areGroups(stored.chosen) && areGroups(stored.hidden),
-      stored.lassos.every((lasso) => isView(lasso) && lasso.corners.every(isPair)),
-    ];
-    return checks.every(Boolean) ? stored : firstState();
-  } catch {
-    return firstState();
-  }
+export function undo() {
+  const last = earlier.pop();
+  if (!last) return;
+  Object.assign(state, last[0]);
+  setAnnotations(last[1]);
+  events.dispatchEvent(new Event("change"));
 }
+
+const coloringsOf = once((/** @type {Column} */ _) => /** @type {Partial<Record<Scale, Coloring>>} */ ({}));
+/** @type {Coloring} */
+const UNCOLORED = { groups: [{ color: PLAIN_BLUE, size: n }], ofRow: new Uint32Array(n) };
+
+/** @type {(column: Column, scale: Scale) => Coloring} */
+export function colored(column, scale) {
+  const known = coloringsOf(column);
+  known[scale] ??= coloringOf(column, scale, data.palette);
+  return known[scale];
+}
+
+/** The key of a column's groups in `state.chosen` and `state.hidden`. @param {number} at */
+export const keyOf = (at) => `${at} ${state.scales[at] ?? usualScale(columns[at])}`;
+
+/** @param {string} key */
+export function coloringAt(key) {
+  const [at, scale] = key.split(" ");
+  return { column: columns[Number(at)], ...colored(columns[Number(at)], /** @type {Scale} */ (scale)) };
+}
+
+/** @type {() => Coloring & {column?: Column}} */
+export const colors = () => (state.color < 0 ? UNCOLORED : coloringAt(keyOf(state.color)));

@@ -1,0 +1,51 @@
+// In a notebook's frame: shares the selection and its names with `widget.js`.
+import { ANNOTATED, annotations, setAnnotations } from "#annotations";
+import { positions } from "#data";
+import { picked } from "#selection";
+import { change, events, nothingPicked, state } from "#state";
+
+/** What both sides know, as JSON. Only what differs from it is sent, or taken. */
+const agreed = { selection: "[]", annotations: JSON.stringify(annotations) };
+const current = () => ({
+  selection: JSON.stringify(Array.from(picked ?? [], (row) => positions[row])),
+  annotations: JSON.stringify(annotations),
+});
+let isTaking = false;
+
+function send() {
+  for (const [key, text] of Object.entries(current())) {
+    if (text === agreed[/** @type {keyof agreed} */ (key)]) continue;
+    Object.assign(agreed, { [key]: text });
+    // An echo would cut Python's selection down to the page's sample.
+    if (!isTaking) parent.postMessage({ jitsne: window.name, [key]: JSON.parse(text) }, "*");
+  }
+}
+
+/** @param {MessageEvent} event */
+function take({ source, data }) {
+  if (source !== parent || data?.jitsne !== window.name) return;
+  const [hasNewRows, hasNewNames] = /** @type {const} */ (["selection", "annotations"]).map(
+    (key) => key in data && JSON.stringify(data[key]) !== agreed[key],
+  );
+  if (!hasNewRows && !hasNewNames) return;
+  isTaking = true;
+  change(() => {
+    if (hasNewRows)
+      Object.assign(state, nothingPicked(), {
+        hidden: {},
+        given: data.selection.length ? data.selection : null,
+      });
+    if (!hasNewNames) return;
+    setAnnotations(data.annotations);
+    for (const sets of [state.chosen, state.hidden]) delete sets[`${ANNOTATED} categories`];
+  });
+  isTaking = false;
+}
+
+/** `Page` names the frame. Any other page that embeds this one learns nothing. */
+export function connect() {
+  if (parent === window || location.href !== "about:srcdoc" || !window.name.startsWith("jitsne-")) return;
+  events.addEventListener("change", send);
+  addEventListener("message", take);
+  parent.postMessage({ jitsne: window.name, isReady: true }, "*");
+}
