@@ -54,6 +54,15 @@ def test_integers_of_several_widths_keep_them_and_lose_bits_past_their_range():
     assert [channel.stored.dtype for channel in events.channels] == ["u2", "u4", "u1"]
 
 
+@pytest.mark.parametrize(
+    ("order", "expected"), [("1,2,3,4", 0x030201), ("4,3,2,1", 0x010203)]
+)
+def test_integers_of_three_bytes_are_read(order, expected):
+    keywords = {"$PAR": 1, "$P1B": 24, "$P1R": 2**24, "$BYTEORD": order}
+    events = read(DYES, keywords, [[1, 2, 3], [0, 0, 0]], dtype="u1")
+    assert_array_equal(table(events, "stored"), [[expected], [0]])
+
+
 @pytest.mark.parametrize("dtype", ["<f4", "u1"])
 def test_an_end_offset_that_is_one_too_high_is_forgiven(dtype, recwarn):
     Path("a.fcs").write_bytes(fcs_bytes(signals(), DYES, dtype=dtype, late=1) + b"0")
@@ -149,7 +158,7 @@ def test_a_compensated_channel_is_mapped_for_its_raw_twin_and_keeps_the_name():
         ({"$MODE": "U"}, "no list of events"),
         ({"$BYTEORD": "3,4,1,2"}, "BYTEORD 3,4,1,2"),
         ({"$DATATYPE": "A"}, "DATATYPE A"),
-        ({"$DATATYPE": "I", "$P1B": 24}, "PnB 24/32"),
+        ({"$DATATYPE": "I", "$P1B": 12}, "PnB 12/32"),
         ({"$BEGINDATA": "00000100"}, "two different places"),
         ({"$PAR": 4}, "lacks the keyword .P4B"),
         ({"$PAR": 0}, "no list of events"),

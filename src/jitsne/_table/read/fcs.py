@@ -205,12 +205,13 @@ def read_events(path: Path) -> Events:
 
 def _column(channel: Channel, is_compensated: bool, options: Options) -> Column:
     is_signal = channel.aside not in ("time", "scatter", "instrument", "label")
+    role = Role.ID if channel.aside in ("time", "instrument") else Role.UNKNOWN
     column = Column(
         channel.name,
         pa.array(channel.stored),
         "numbers",
         channel.linear,
-        role=Role.ID if channel.aside in ("time", "instrument") else Role.UNKNOWN,
+        role=Role.MAP if re.fullmatch(r"region\d_*", channel.name) else role,
         cofactor=options.arcsinh or channel.cofactor,
         aside=channel.aside,
     )

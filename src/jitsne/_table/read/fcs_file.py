@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_BITS = {"I": ("8", "16", "32", "64"), "F": ("32",), "D": ("64",)}
+_BITS = {"I": ("8", "16", "24", "32", "64"), "F": ("32",), "D": ("64",)}
 _BYTE_ORDERS = {"1,2": "<", "1,2,3,4": "<", "2,1": ">", "4,3,2,1": ">"}
 
 
@@ -102,7 +102,8 @@ def _stored(content: bytes, text: Keywords, start: int, last: int) -> list[np.nd
             f"$BYTEORD {order})"
         )
     types = [f"{'u' if kind == 'I' else 'f'}{int(b) // 8}" for kind, b in pairs]
-    event = np.dtype([("", _BYTE_ORDERS[order] + each) for each in types])
+    stored = ["3u1" if each == "u3" else _BYTE_ORDERS[order] + each for each in types]
+    event = np.dtype([("", each) for each in stored])
     # Many instruments put the data's end one byte late.
     if (found := (last - start + 1) // event.itemsize) not in (
         rows,
@@ -113,7 +114,11 @@ def _stored(content: bytes, text: Keywords, start: int, last: int) -> list[np.nd
         raise ValueError(f"{text.path} is cut short. Copy it again.")
     events, columns = np.frombuffer(content, event, rows, start), []
     for n, name, each in zip(numbers, event.names or (), types, strict=True):
-        values = events[name].astype(each)
+        values = events[name]
+        if each == "u3":  # NumPy has no such type.
+            weights = [1, 2**8, 2**16][:: 1 if _BYTE_ORDERS[order] == "<" else -1]
+            values, each = values @ weights, "u4"
+        values = values.astype(each)
         if (
             each[0] == "u"
             and 0 < (span := text.integer(f"p{n}r")) <= np.iinfo(each).max
