@@ -1,6 +1,8 @@
 """Tables that have a map which their owner meant, and another which is wrong."""
 
+from itertools import product
 from pathlib import Path
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -181,3 +183,69 @@ def test_one_role_serves_the_map_the_names_and_the_page(run):
     assert "ids: MemberNr" in run("t.csv --regions")
     assert "MemberNr" not in pd.read_csv("t_map.csv").filter(like="_name").to_csv()
     assert '"name":"cluster","kind":"labels"' in Path("t_map.html").read_text("utf-8")
+
+
+TISSUES = [f"{('liver', 'brain', 'heart')[g]}_{i}" for i, g in enumerate(GROUPS[:30])]
+SYMBOLS = [f"{a}{b}K1" for a, b in product(ascii_uppercase, repeat=2)]
+BY_GENE = pd.DataFrame(counts(), pd.Index(SYMBOLS[:200], name="gene"), TISSUES)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("t.parquet", BY_GENE.to_parquet),
+        ("t.csv", BY_GENE.reset_index().to_csv),
+        ("t.csv", BY_GENE.rename_axis(None).to_csv),
+    ],
+    ids=["genes last", "genes second", "symbols without a heading"],
+)
+def test_the_genes_of_a_turned_table_are_found(read, name, save):
+    save(name)
+    with pytest.raises(ValueError, match=r"'AAK1'. Pass --transpose .* 30 col"):
+        read(Path(name))
+    assert read(Path(name), "--transpose").table.names == ["sample", *SYMBOLS[:200]]
+
+
+def test_codes_of_rows_with_a_series_each_are_not_taken_as_genes(read):
+    series = BY_GENE.rename_axis(None).set_axis(range(1990, 2020), axis=1)
+    assert len(read(series.to_csv()).X) == 200
+
+
+def test_without_takes_a_turned_tables_rows_and_columns(read):
+    source = read(BY_GENE.to_csv(), "--transpose --without liver_0 AAK1")
+    assert len(source.X) == 29
+    assert "AAK1" not in mapped(source)
+    with pytest.raises(ValueError, match=r"no column 'livr_0'.*'liver_0'"):
+        read(BY_GENE.to_csv(), "--transpose --without livr_0")
+
+
+def test_a_row_of_labels_can_colour_a_turned_table(read):
+    head, body = BY_GENE.to_csv().split("\n", 1)
+    kinds = [name[:5] for name in TISSUES]
+    source = read(
+        f"{head}\ntissue,{','.join(kinds)}\n{body}", "--transpose --labels tissue"
+    )
+    assert labels_of(source.table.color) == kinds
+
+
+def test_a_gene_that_two_samples_lack_is_no_code_for_a_gap(read):
+    table = BY_GENE.copy()
+    table.iloc[0] = [0, 0, *range(400, 428)]
+    assert len(read(table.to_csv(), "--transpose").X) == 30
+
+
+def test_the_stop_at_a_doubtful_row_of_units_names_the_flag(read):
+    head, body = numbers().to_csv(index=False).split("\n", 1)
+    with pytest.raises(ValueError, match="--header-rows 2"):
+        read(f"{head}\nPa,Pa,Pa,Pa\n{body}")
+
+
+def test_onto_matches_each_name_a_few_times(read, monkeypatch):
+    from jitsne._table.read import earlier
+
+    table = BY_GENE.T.assign(tsne0=1.5, tsne1=2.5)
+    table.to_csv("map.csv")
+    names = []
+    monkeypatch.setattr(earlier, "folded", lambda name: names.append(name) or name)
+    read(BY_GENE.T.to_csv(), "--onto map.csv --counts")
+    assert len(names) < 10 * table.shape[1]

@@ -13,7 +13,7 @@ from .options import Options
 from .roles import has_id_name, with_roles
 
 _WITHOUT, _LABELS, _WORDS = "--without", "the labels", "words"
-FILE, JOINED = "the rows' files", "joined"
+FILE, JOINED, INDEX = "the rows' files", "joined", "the index"
 _BY_ROLE = {
     Role.ID: "ids",
     Role.CLASS: "classes or clusters",
@@ -166,10 +166,11 @@ def chosen(table: Table, options: Options, maps: bool = True) -> Choice:
     label = label_of(table, options.labels)
     table = replace(table, columns=with_roles(table.columns, label))
     columns, names, label = table.columns, table.names, label_of(table, options.labels)
+    # A reader has dropped the genes, and the samples of a turned table.
     dropped = [
         name
         for name in options.without
-        if matches(name, names) or not matches(name, table.genes)
+        if matches(name, names) or not (options.transpose or matches(name, table.genes))
     ]
     without = {columns[i] for i in places(dropped, names)}
     named, texts = (

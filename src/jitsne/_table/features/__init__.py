@@ -144,7 +144,9 @@ def _numbers(
         values, cofactor = _stacked(group), group[0].cofactor
         # A cytometer's saturated events are far, and repeat, and are measurements.
         if not options.keep_far and not is_cytometry:
-            width = 1 if how == "standardised" else len(group)
+            # What a turned table measures shares a scale, and has few samples.
+            is_apart = how == "standardised" and not options.transpose
+            width = 1 if is_apart else len(group)
             for start in range(0, len(group), width):
                 part = slice(start, start + width)
                 if group[start].kind == "numbers":

@@ -80,14 +80,20 @@ def _typed_as(earlier: Table, new: Table) -> Table:
     return replace(earlier, columns=columns, events=new.events)
 
 
-def twin_of(column: Column, earlier: Table, new: Table) -> Column | None:
+def _twins(earlier: Table, new: Table) -> dict[Column, Column]:
     """The new column of the same name. Those of one name are matched in their order."""
+    namesakes: dict[str, list[Column]] = {}
+    for column in new.columns[::-1]:
+        namesakes.setdefault(folded(column.name), []).append(column)
+    return {
+        column: found.pop()
+        for column in earlier.columns
+        if (found := namesakes.get(folded(column.name)))
+    }
 
-    def namesakes(table: Table) -> list[Column]:
-        return [c for c in table.columns if folded(c.name) == folded(column.name)]
 
-    rank, found = namesakes(earlier).index(column), namesakes(new)
-    return found[rank] if rank < len(found) else None
+def twin_of(column: Column, earlier: Table, new: Table) -> Column | None:
+    return _twins(earlier, new).get(column)
 
 
 def _holds(column: Column) -> str:
@@ -101,7 +107,8 @@ def twins_of(
     used: list[Column], as_text: list[Column], earlier: Table, new: Table
 ) -> dict[Column, Column]:
     """The new column for each that the map used, or an error that names the misfit."""
-    found = {column: twin_of(column, earlier, new) for column in used + as_text}
+    every = _twins(earlier, new)
+    found = {column: every.get(column) for column in used + as_text}
     twins = {column: twin for column, twin in found.items() if twin}
     if missing := [quoted(column.title) for column in found if column not in twins]:
         raise ValueError(

@@ -43,6 +43,8 @@ def read_cells(path: Path, options: Options) -> Table:
 
 
 def _read(path: Path, options: Options) -> Table:
+    if options.transpose and options.labels and options.header_rows is None:
+        options = replace(options, header_rows=1)  # The labels are a row of words.
     table = interpreted(read_cells(path, options), options.decimal, options.gaps)
     if not len(table):
         raise ValueError(f"{path} has 0 rows of data. Pass one with 2 or more.")

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from ..cells import natural_key
+from ..choosing import INDEX
 from ..column import Column, Role, Table
 from ..names import unused_name
 from ..options import Options
@@ -189,6 +190,6 @@ def read_parquet(path: Path, options: Options) -> Table:
                 Column(name, cells.combine_chunks()), metadata or {}
             )
             if name in levels:
-                column = replace(column, aside="the index")
+                column = replace(column, aside=INDEX)
             columns.append(column)
     return Table(columns, metadata=metadata, is_parquet=True)

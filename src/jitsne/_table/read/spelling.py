@@ -126,7 +126,10 @@ def _as_numbers(texts: _Texts, mark: str | None) -> Column:
             f"The column {name} holds numbers, but row {row + 1:,} of the data has "
             f"{quoted(texts.texts[plain.index(None)])}. Mend that, or pass --gaps with "
             "that text to treat it as missing, or leave the column out with --without."
-        ) + " If that row has the names, pass --skip-rows." * (row == 0)
+        ) + (
+            " If that row has the names, pass --skip-rows, and if it has units, "
+            "--header-rows 2."
+        ) * (row == 0)
     elif mark is None and (i := next(twofold, None)) is not None:
         doubt = (
             f"{quoted(texts.texts[i])} in the column {name} may have a decimal mark or "

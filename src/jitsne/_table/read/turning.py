@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrow import array_of, texts_of
+from ..choosing import INDEX
 from ..column import Column, Role, Table
 from ..features.scales import TELLING_STEM, are_alike, stem_of
-from ..names import folded, listing, matches, quoted, unused_name
+from ..names import folded, listing, matches, places, quoted, unused_name
 
 # Fewer columns of numbers than this are statistics of the rows, or too few for a map.
 _FEWEST_SAMPLES = 6
@@ -45,21 +46,48 @@ _MAYBE_SAMPLE = re.compile(
     r"(.*[^a-z])?(s|samples?|cell|patient|donor|subject|mouse|rep|ctrl|control|wt|ko"
     r"|treated|tumou?r|normal|spectrum)[\W_]?\d.*"
 )
+_NUMBER = re.compile(r"x?[\d\W_]+")
 _HEADS_SAMPLES = re.compile(
     r"(.*[^a-z])?(sample|cell|barcode|patient|word|token)([^a-z].*)?"
 )
-# What featureCounts and its like write between a gene's name and its counts.
+# As TP53 or Cd3e. Unlike the codes of samples, symbols start in many ways.
+_SYMBOL, _SYMBOLIC_SHARE = re.compile(r"([a-z]{2,6})\d{1,3}([a-z]{1,2}\d{0,2})?"), 0.25
+# The rows' numbers, and what featureCounts and its like write before a gene's counts.
 _ANNOTATION = re.compile(
-    r"chr(om(osome)?)?|start|end|strand|(gene.?)?length|entrez.*|gene.?id"
+    r"chr(om(osome)?)?|start|end|strand|(gene.?)?length|entrez.*|(gene.?)?id"
+    r"|(unnamed.*)?"
 )
 
 
+def _naming(table: Table) -> Column:
+    """The column that names the rows. pandas puts an index last in a Parquet file."""
+    first = table.columns[0]
+    if first.kind != "numbers" or _HEADS_FEATURES.fullmatch(folded(first.name)):
+        return first
+    named = (
+        column
+        for column in table.columns
+        if column.kind == "text"
+        and (column.aside == INDEX or _HEADS_FEATURES.fullmatch(folded(column.name)))
+    )
+    return next(named, first)
+
+
 def _samples(table: Table) -> list[Column]:
+    naming = _naming(table)
     return [
         column
-        for column in table.columns[1:]
-        if column.kind == "numbers" and not _ANNOTATION.fullmatch(folded(column.name))
+        for column in table.columns
+        if column is not naming
+        and column.kind == "numbers"
+        and not _ANNOTATION.fullmatch(folded(column.name))
     ]
+
+
+def _are_symbols(names: list[str]) -> bool:
+    some = names[:: len(names) // _SAMPLED_NAMES + 1]
+    starts = {found[1] for name in some if (found := _SYMBOL.fullmatch(folded(name)))}
+    return len(starts) > max(_SYMBOLIC_SHARE * len(some), _FEWEST_SAMPLES)
 
 
 def _are(pattern: re.Pattern[str], names: list[str]) -> bool:
@@ -86,7 +114,7 @@ def looks_turned(table: Table) -> bool:
     samples = [column for column in _samples(table) if len(column.present)]
     if len(samples) < _FEWEST_SAMPLES or 2 * len(samples) < len(table.columns):
         return False
-    first, names = table.columns[0], [column.name for column in samples]
+    first, names = _naming(table), [column.name for column in samples]
     if first.kind not in ("text", "numbers"):
         return False
     rows, heading = first.spellings.distinct, folded(first.name)
@@ -112,12 +140,16 @@ def looks_turned(table: Table) -> bool:
             or re.fullmatch(r"[dvx]?_?#", stem)
         )
         return not are_axes or min(column.present.min() for column in samples) >= 0
-    return _are(_MAYBE_SAMPLE, names) and _likeness(samples) >= _CORRELATED
+    # Years or wavelengths above the columns make each row a series.
+    are_genes = _are_symbols(rows) and not _are(_NUMBER, names)
+    return (are_genes or _are(_MAYBE_SAMPLE, names)) and _likeness(
+        samples
+    ) >= _CORRELATED
 
 
 def refuse_turned(table: Table) -> None:
     if looks_turned(table):
-        samples, first = _samples(table), table.columns[0]
+        samples, first = _samples(table), _naming(table)
         raise ValueError(
             "The table seems to have its samples in columns, such as "
             f"{quoted(samples[0].title)}, and what was measured in rows, such as "
@@ -134,11 +166,11 @@ def turned(table: Table, without: list[str]) -> Table:
     """
     if any(column.cells is None for column in table.columns) or table.events:
         raise ValueError("This kind of file has its cells in rows. Drop --transpose.")
-    first, dropped = (
-        table.columns[0],
-        {i for n in without for i in matches(n, table.names)},
-    )
-    others = [c for i, c in enumerate(table.columns) if i and i not in dropped]
+    first = _naming(table)
+    dropped = {i for name in without for i in matches(name, table.names)}
+    others = [
+        c for i, c in enumerate(table.columns) if c is not first and i not in dropped
+    ]
     # Rows of labels, above or below the numbers, leave a column in doubt.
     samples = [
         column
@@ -158,6 +190,7 @@ def turned(table: Table, without: list[str]) -> Table:
     if len(samples) < 2:
         raise ValueError("--transpose needs two or more columns of numbers. Drop it.")
     names = texts_of(first.cells) if has_names else [f"x{i}" for i in range(len(table))]
+    places(without, [*table.names, *names, "sample"])  # It refuses a mistyped name.
     is_spelled = any(column.is_spelled for column in samples)
     if is_spelled:
         rows = map(array_of, zip(*(texts_of(c.cells) for c in samples), strict=True))
