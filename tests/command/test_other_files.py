@@ -214,3 +214,85 @@ def test_only_fcs_files_become_fcs_files(run, capsys):
     with pytest.raises(SystemExit):
         run("t.csv --output out.fcs")
     assert "Only FCS files" in capsys.readouterr().err
+
+
+KEYED = pd.DataFrame({"id": np.arange(90) + 500, "batch": GROUPS, "x": VECTORS[:, 0]})
+
+
+def test_rows_numbers_are_no_key_where_there_is_another(read):
+    about = KEYED[["id"]].assign(twice=2 * KEYED["id"])[::-1].reset_index(drop=True)
+    about.to_csv("about.csv")
+    source = read(KEYED.to_csv(), "--join about.csv")
+    assert_array_equal(source.table.named("twice").values, 2 * KEYED["id"])
+    pd.concat([about, about[:1]], ignore_index=True).to_csv("about.csv")
+    with pytest.raises(ValueError, match="'589' in several rows"):
+        read(KEYED.to_csv(), "--join about.csv")
+
+
+def test_a_shared_class_does_not_hide_that_no_key_matches(read):
+    KEYED.assign(id=KEYED["id"] + 100).to_csv("about.csv", index=False)
+    with pytest.raises(ValueError, match=r"No key .* '600'.* '500'"):
+        read(KEYED.to_csv(index=False), "--join about.csv")
+
+
+def test_a_key_may_have_several_columns(read):
+    table = KEYED.assign(id=np.arange(90) // 3)
+    table.rename(columns={"x": "copy"})[::-1].to_csv("about.csv", index=False)
+    source = read(table.to_csv(index=False), "--join about.csv")
+    assert source.table.names == ["id", "batch", "x", "copy"]
+    assert_array_equal(source.table.named("copy").values, table["x"])
+
+
+def test_a_sample_sheet_may_name_files_by_their_numbers(read):
+    tube("7.fcs", slice(None))
+    Path("sheet.csv").write_text("tube,day\n7,late\n")
+    assert written(read(Path("7.fcs"), "--join sheet.csv"))["day"][0] == "late"
+
+
+FRAME = pd.DataFrame(VECTORS[:, :3], BARCODES, ["a", "b", "c"])
+ROWS = FRAME.reset_index(names="name").to_dict("records")
+LISTS = [list(row.values()) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.loads(FRAME.to_json()),
+        json.loads(FRAME.to_json(orient="index")),
+        json.loads(FRAME.to_json(orient="split")),
+        {"train": ROWS[:60], "test": ROWS[60:]},
+        {"train": ROWS[:45], "test": ROWS[45:]},
+        {"columns": list(ROWS[0]), "data": ROWS},
+        {"columns": list(ROWS[0]), "rows": LISTS},
+        [list(ROWS[0]), *LISTS],
+    ],
+    ids=["pandas", "index", "split", "parts", "halves", "records", "rows", "header"],
+)
+def test_each_shape_of_json_keeps_its_rows_and_their_names(read, content):
+    Path("t.json").write_text(json.dumps(content))
+    source = read(Path("t.json"))
+    assert_allclose(source.X, read(FRAME.to_csv()).X)
+    assert written(source)["name"] == BARCODES
+
+
+def test_a_note_says_which_of_a_json_objects_tables_is_read(read):
+    Path("t.json").write_text(json.dumps({"nodes": ROWS, "links": [{"to": 1}] * 9}))
+    with pytest.warns(UserWarning, match="several tables.*'nodes'"):
+        assert len(read(Path("t.json")).X) == 90
+
+
+def test_the_last_attribute_of_an_arff_file_is_its_class(read):
+    head = "".join(f"@attribute {name} {{p,q}}\n" for name in ("a", "b", "c", "type"))
+    rows = "".join(",".join(row) + "\n" for row in RNG.choice(["p", "q"], (40, 4)))
+    Path("t.arff").write_text(f"@relation r\n{head}@data\n{rows}")
+    source = read(Path("t.arff"))
+    assert source.X.shape == (40, 6)
+    assert source.table.color.name == "type"
+
+
+def test_the_regions_of_an_earlier_fcs_file_name_no_new_ones(run):
+    tube("a.fcs", slice(None))
+    run("a.fcs --output out.fcs")
+    run("out.fcs --regions")
+    names = pd.read_csv("out_map.csv").filter(like="_name")
+    assert "region" not in names.to_csv(header=False)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..._runtime.types import Integers
+from ..arrow import array_of
 from ..cells import text_of
 from ..choosing import FILE, JOINED
 from ..column import Column, Table
@@ -30,9 +31,10 @@ class _Match(NamedTuple):
     share: float  # Of the keys of the table that has fewer, those that both have.
 
     @property
-    def merit(self) -> tuple[bool, float, bool]:
+    def merit(self) -> tuple[int, bool, bool]:
         is_namesake = folded(self.ours.name) == folded(self.theirs.name)
-        return not self.repeated, float((self.rows >= 0).mean()), is_namesake
+        found = np.count_nonzero(np.bincount(self.rows + 1)[1:])
+        return int(found), not self.repeated, is_namesake
 
 
 def _keys(column: Column, is_file: bool) -> list[str]:
@@ -67,27 +69,49 @@ def _may_be_key(column: Column) -> bool:
     )
 
 
-def _best_match(table: Table, other: Table, path: Path) -> _Match:
+def _is_varied(column: Column) -> bool:
+    return 2 * len(column.labels.distinct) > len(column)
+
+
+def _numbers_rows(column: Column) -> bool:
+    """Whether R or pandas wrote it, whatever the order of the rows."""
+    is_unnamed = re.fullmatch(r"(unnamed.*|index)?", folded(column.name))
+    return bool(is_unnamed and column.is_whole and (np.diff(column.values) == 1).all())
+
+
+def _combined(columns: list[Column]) -> Column:
+    parts = (np.array([*_keys(c, False), ""], object)[c.labels.codes] for c in columns)
+    keys = [", ".join(row) for row in zip(*parts, strict=True)]
+    return Column(", ".join(column.title for column in columns), array_of(keys))
+
+
+def _best_match(table: Table, other: Table, path: Path) -> tuple[_Match, list[Column]]:
+    """The match, and the other table's columns that make its key."""
     ours, theirs = ([*filter(_may_be_key, t.columns)] for t in (table, other))
     by_name = {folded(column.name): column for column in theirs}
-    namesakes = [
-        _match(column, by_name[folded(column.name)])
-        for column in ours
-        if folded(column.name) in by_name
-    ]
+    pairs = [(c, by_name[folded(c.name)]) for c in ours if folded(c.name) in by_name]
+    varied = [pair for pair in pairs if _is_varied(pair[1])]
+    likely = [pair for pair in varied if not _numbers_rows(pair[1])] or varied or pairs
+    namesakes = [_match(*pair) for pair in likely]
     # R and pandas leave the rows' names unnamed. Numbers would match by chance.
     named_apart = [
         _match(own, column)
         for own in ours[:_TRIED_COLUMNS] + [c for c in ours if c.aside == FILE]
         for column in theirs[:_TRIED_COLUMNS]
-        if own.kind == column.kind == "text"
-        and 2 * len(column.labels.distinct) > len(column)
+        if (own.kind == column.kind == "text" or own.aside == FILE)
+        and _is_varied(column)
     ]
     matches = [m for m in namesakes if m.share] + [
         m for m in named_apart if m.share >= _SHARED
     ]
     if matches:
-        return max(matches, key=lambda match: match.merit)
+        best = max(matches, key=lambda match: match.merit)
+        if best.repeated and len(pairs) > 1:  # As a patient and a visit.
+            own, keys = map(list, zip(*pairs, strict=True))
+            joint = _match(_combined(own), _combined(keys))
+            if not joint.repeated and joint.share >= _SHARED:
+                return joint, keys
+        return best, [best.theirs]
     if namesakes or named_apart:
         ends = (namesakes or named_apart)[0][:2]
         first = [quoted(text_of(next(iter(c.labels.distinct), ""))) for c in ends]
@@ -123,7 +147,7 @@ def _warn_of_unmatched(match: _Match, path: Path) -> None:
 
 def joined(table: Table, other: Table, path: Path) -> Table:
     """The table with the other's columns. No row is lost or doubled."""
-    match = _best_match(table, other, path)
+    match, keys = _best_match(table, other, path)
     if match.repeated:
         raise ValueError(
             f"{path} has the key {quoted(match.repeated)} in several rows of its "
@@ -133,7 +157,7 @@ def joined(table: Table, other: Table, path: Path) -> Table:
     rows, is_lost = pa.array(match.rows, mask=match.rows < 0), match.rows < 0
     taken, added = set(table.names), []
     for column in other.written:
-        if column is match.theirs:
+        if column in keys:
             continue
         values = column.values
         if values is not None:

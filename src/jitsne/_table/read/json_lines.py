@@ -3,10 +3,13 @@
 import io
 import json
 import re
+import warnings
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -45,7 +48,18 @@ def _lines(text: str, path: Path) -> list[Any]:
     return records
 
 
+def _of_rows(names: list[Any], rows: list[Any], path: Path) -> Columns:
+    with limits.reading(path, "JSON"):
+        return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+
+
+def _is_list_of(kind: type, value: Any) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and {*map(type, value)} == {kind}
+
+
 def _of_records(records: list[Any], path: Path) -> Columns:
+    if len(records) > 1 and _is_list_of(list, records) and _is_list_of(str, records[0]):
+        return _of_rows(records[0], records[1:], path)
     if records and all(map(_is_vector, records)):
         return {"vector": records}
     for record in records:
@@ -77,42 +91,73 @@ def _are_named_vectors(lists: list[Any]) -> bool:
     return bool(is_alike and len(lists) > _MOST_COLUMNS / 5)
 
 
+def _is_mixed(cells: Iterable[Any]) -> bool:
+    return len({float if type(c) is int else type(c) for c in cells} - {NoneType}) > 1
+
+
+def _are_columns(objects: list[Any]) -> bool:
+    """pandas writes each column as an object, with the rows' names for keys."""
+    keys = objects[0].keys()
+    if any(each.keys() != keys or _is_mixed(each.values()) for each in objects):
+        return False
+    return (
+        all(map(str.isdecimal, keys))
+        or len(keys) > len(objects)
+        or _is_mixed(cell for each in objects for cell in each.values())
+    )
+
+
+def _with_first(name: str, cells: list[Any], columns: Columns) -> Columns:
+    return {unused_name(name, columns): cells} | columns
+
+
+def _length(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
 def _of_object(content: dict[str, Any], path: Path, depth: int = 0) -> Columns:
     """The table that an object is, or else the longest one that it holds."""
     values = list(content.values())
-    if {"columns", "data"} <= content.keys():  # As pandas' orient="split" writes it.
-        return dict(
-            zip(
-                content["columns"],
-                map(list, zip(*content["data"], strict=True)),
-                strict=False,
-            )
-        )
+    names, rows = content.get("columns"), content.get("data") or content.get("rows", [])
+    # As pandas' orient="split" writes it.
+    if isinstance(names, list) and _is_list_of(list, rows):
+        names = [name.get("name") if isinstance(name, dict) else name for name in names]
+        columns, index = _of_rows(names, rows, path), content.get("index", [])
+        is_named = _is_list_of(str, index) and len(index) == len(rows)
+        return _with_first("name", index, columns) if is_named else columns
     if len(values) > 1 and _are_named_vectors(values):
         return {"name": list(content), "vector": values}
     lists = {key: value for key, value in content.items() if isinstance(value, list)}
+    parts = {key: value for key, value in lists.items() if _is_list_of(dict, value)}
+    if len(parts) > 1 and len({frozenset(part[0]) for part in parts.values()}) == 1:
+        records = _of_records([r for part in parts.values() for r in part], path)
+        return _with_first("part", [k for k in parts for _ in parts[k]], records)
     length, count = max(Counter(map(len, lists.values())).items(), default=(0, 0))
     if count > 1:
         return {key: value for key, value in lists.items() if len(value) == length}
-    if len(values) > 1 and all(isinstance(value, dict) for value in values):
-        keys = values[0].keys()
-        # pandas writes each column as an object, with the rows' numbers for keys.
-        if all(map(str.isdecimal, keys)) and all(v.keys() == keys for v in values):
-            return {
-                name: [cells[key] for key in keys] for name, cells in content.items()
-            }
-        if all(value.keys() & keys for value in values):
-            records = _of_records(values, path)
-            return {unused_name("name", records): list(content)} | records
-    tables = [
-        _of_records(value, path)
-        for value in lists.values()
-        if value and (isinstance(value[0], dict) or _is_vector(value[0]))
-    ]
-    if depth < _DEEPEST:
-        inner = (value for value in values if isinstance(value, dict))
-        tables += [_of_object(value, path, depth + 1) for value in inner]
-    return max(tables, key=lambda t: len(next(iter(t.values()), ())), default={})
+    if len(values) > 1 and _is_list_of(dict, values):
+        keys = list(values[0])
+        if keys and _are_columns(values):
+            columns = {name: [c[key] for key in keys] for name, c in content.items()}
+            is_numbered = all(map(str.isdecimal, keys))
+            return columns if is_numbered else _with_first("name", keys, columns)
+        if all(value.keys() & values[0].keys() for value in values):
+            return _with_first("name", list(content), _of_records(values, path))
+    tables = {
+        key: _of_records(value, path)
+        for key, value in lists.items()
+        if key in parts or (value and _is_vector(value[0]))
+    }
+    for key, value in content.items():
+        if isinstance(value, dict) and depth < _DEEPEST:
+            tables[key] = _of_object(value, path, depth + 1)
+    longest = max(tables, key=lambda key: _length(tables[key]), default="")
+    if len(parts) > 1:
+        warnings.warn(
+            f"{path} holds several tables. The longest is read: {quoted(longest)}.",
+            stacklevel=1,
+        )
+    return tables.get(longest, {})
 
 
 def read_json(path: Path, options: Options) -> Table:

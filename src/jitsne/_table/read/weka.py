@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..arrow import array_of
-from ..column import Column, Table
+from ..column import Column, Role, Table
 from ..options import Options
 from . import limits
 from .decoding import decoded
@@ -50,4 +50,6 @@ def read_arff(path: Path, options: Options) -> Table:
             ):
                 array = array.cast(pa.int64())
         columns.append(Column(name, array, is_spelled=kind == "STRING"))
+    if columns and pa.types.is_dictionary(columns[-1].cells.type):
+        columns[-1] = columns[-1].having(role=Role.CLASS)  # As Weka takes it.
     return Table(columns, notes=["ARFF"])
