@@ -249,3 +249,21 @@ def test_onto_matches_each_name_a_few_times(read, monkeypatch):
     monkeypatch.setattr(earlier, "folded", lambda name: names.append(name) or name)
     read(BY_GENE.T.to_csv(), "--onto map.csv --counts")
     assert len(names) < 10 * table.shape[1]
+
+
+def test_a_turned_table_stops_at_totals_and_at_a_doubtful_mark(read):
+    totals = pd.concat([BY_GENE, BY_GENE.sum().to_frame("Total").T])
+    with pytest.raises(ValueError, match="--skip-footer 1"):
+        read(totals.to_csv(), "--transpose")
+    table = BY_GENE.astype(str)
+    table.iloc[5, 0] = "1.344"
+    with pytest.raises(ValueError, match="--decimal"):
+        read(table.to_csv(sep=";"), "--transpose")
+    source = read(table.to_csv(sep=";"), "--transpose --decimal comma --keep-far")
+    assert source.table.named(SYMBOLS[5]).values[0] == 1344
+
+
+def test_a_row_of_dashes_below_the_header_is_one_of_units(read):
+    head, body = numbers().to_csv(index=False).split("\n", 1)
+    with pytest.warns(UserWarning, match="below the header"):
+        assert len(read(f"{head}\n,-,-,-\n{body}").X) == ROWS

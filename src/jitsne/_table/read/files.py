@@ -48,14 +48,14 @@ def _read(path: Path, options: Options) -> Table:
     table = interpreted(read_cells(path, options), options.decimal, options.gaps)
     if not len(table):
         raise ValueError(f"{path} has 0 rows of data. Pass one with 2 or more.")
-    if options.transpose:
-        decimal = options.decimal if table.separator in (",", None) else None
-        return interpreted(turned(table, options.without), decimal, options.gaps)
     if not (table.events or table.anndata):
         if options.transpose is None and not options.text:
             refuse_turned(table)
         if options.skip_footer is None:
             refuse_summary_rows(table)
+    if options.transpose:
+        decimal = options.decimal if table.separator in (",", None) else None
+        return interpreted(turned(table, options.without), decimal, options.gaps)
     return table
 
 

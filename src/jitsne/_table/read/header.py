@@ -106,6 +106,8 @@ def _check_is_header(
 
 def _is_unlike_data(cells: list[str], columns: list[list[str]]) -> bool:
     """Whether a row has words above numbers, and above categories none of them."""
+    if cells.count("-") > 2 and {*cells} <= {"-", ""}:  # No column has a unit.
+        return True
     over_numbers, over_categories = [], []
     for cell, column in zip(cells, columns, strict=False):
         counts = Counter(text for text in column if text.lower() not in GAPS)

@@ -189,6 +189,9 @@ def turned(table: Table, without: list[str]) -> Table:
     samples = samples if has_names else [first, *samples]
     if len(samples) < 2:
         raise ValueError("--transpose needs two or more columns of numbers. Drop it.")
+    for column in samples:
+        if "--decimal" in column.doubt:  # The turned cells no longer show it.
+            raise ValueError(column.doubt)
     names = texts_of(first.cells) if has_names else [f"x{i}" for i in range(len(table))]
     places(without, [*table.names, *names, "sample"])  # It refuses a mistyped name.
     is_spelled = any(column.is_spelled for column in samples)
