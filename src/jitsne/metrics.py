@@ -24,8 +24,12 @@ from ._input import (
 )
 from ._input.memory import FEWER_NEIGHBORS, check_memory, explaining_memory_errors
 from ._input.rescaling import dense
-from ._neighbors import Distinct, Neighbors, build_search, distance_rows, find_neighbors
-from ._neighbors.result import among_all
+from ._neighbors import (
+    Distinct,
+    distance_rows,
+    exact_lists,
+    find_neighbors,
+)
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import Run, find_affinities, kl_of
 from ._regions import checked_graph
@@ -104,8 +108,8 @@ def neighbor_recall(
             true = _all_neighbors(data, k, threads)
             mapped = _all_neighbors(Rows(Y, _EUCLIDEAN), k, threads)
         else:
-            true = _exact_lists(data, rows, k, threads).indices
-            mapped = _exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
+            true = exact_lists(data, rows, k, threads).indices
+            mapped = exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
     both = np.sort(np.hstack([true, mapped]), axis=1)
     recall = (both[:, 1:] == both[:, :-1]).sum(axis=1) / k
     return recall if per_point else float(recall.mean())
@@ -145,7 +149,7 @@ def trustworthiness(
     k = check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1, max_val=most)
     rows = _sample(n, sample_size, random_state)
     with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
-        mapped = _exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
+        mapped = exact_lists(Rows(Y, _EUCLIDEAN), rows, k, threads).indices
         distances_from = distance_rows(data)
 
         def penalty(start: int, stop: int) -> float:
@@ -226,7 +230,7 @@ def density_correlation(
     check_memory(len(rows), k, is_exact=False, is_fit=False)
     with explaining_memory_errors(FEWER_NEIGHBORS), start_threads(n_jobs) as threads:
         true, mapped = (
-            _exact_lists(space, rows, k, threads).distances.mean(axis=1, dtype=float)
+            exact_lists(space, rows, k, threads).distances.mean(axis=1, dtype=float)
             for space in (data, Rows(Y, _EUCLIDEAN))
         )
     return _rank_correlation(true, mapped)
@@ -340,13 +344,6 @@ def _sample(n: int, size: int | None, random_state: _Seed) -> Integers:
     if size is None or check_scalar(size, "sample_size", Integral, min_val=1) >= n:
         return np.arange(n)
     return np.sort(check_random_state(random_state).permutation(n)[:size])
-
-
-def _exact_lists(data: Input, rows: Integers, k: int, threads: Threads) -> Neighbors:
-    search = build_search(data, k, "exact", threads)
-    if len(rows) == data.n_rows:
-        return search.nearest(None, k, threads)
-    return among_all(search, data.values, rows, k, threads)
 
 
 def _search_for(data: Input) -> str:

@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.neighbors import NearestNeighbors
+
+from jitsne._command import checking
 
 from ..support import clusters
 from .support import write_cells
@@ -29,7 +32,7 @@ def test_regions_are_on_the_page_and_in_the_table_only_if_asked_for(run):
     assert "'oak'" in run("t.csv")
     page = page_of("t_map")
     assert sorted(page["levels"][0]["names"]) == ["ash", "elm", "oak"]
-    assert page["neighbors"]["count"] == 10
+    assert page["maps"][0]["neighbors"]["count"] == 10
     assert "region0" not in pd.read_csv("t_map.csv")
     run("t.csv --regions")
     assert pd.read_csv("t_map.csv")["region0_name"].tolist() == list(NAMES)
@@ -61,7 +64,7 @@ def test_the_page_has_a_files_own_texts_and_knows_their_numbers(run):
         2.25,
     ]
     assert (len(kind["groups"]), " oak" in kind["texts"]) == (3, True)
-    assert page_of("t_map")["dimensions"] == 5
+    assert page_of("t_map")["maps"][0]["dimensions"] == 5
 
 
 def test_images_come_from_the_digits_a_column_of_bytes_or_named_paths(run, capsys):
@@ -103,4 +106,30 @@ def test_a_map_of_more_axes_than_a_page_takes_is_written_whole(run):
     flags = "--n-components 17 --method exact --init random --max-iter 250"
     assert "first 16 axes" in run(f"t.csv {flags}")
     assert "tsne16" in pd.read_csv("t_map.csv")
-    assert page_of("t_map")["dimensions"] == 16
+    assert page_of("t_map")["maps"][0]["dimensions"] == 16
+
+
+def test_the_pages_neighbours_are_exact_or_it_says_how_good_they_are(run, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(9000, 40)).astype(np.float32)
+    np.save("rows.npy", rows)
+    true = NearestNeighbors(n_neighbors=10).fit(rows).kneighbors(return_distance=False)
+
+    def share_and_caveat():
+        said, page = run("rows.npy --max-iter 250"), page_of("rows_map")
+        assert "No distinct cluster" in said
+        assert "No distinct cluster" in page["verdict"]
+        words = np.frombuffer(
+            base64.b64decode(page["maps"][0]["neighbors"]["words"]), "u1"
+        )
+        listed = words.reshape(-1, 10, 3) @ [1, 256, 256**2] // 2
+        return (listed[:, :, None] == true[:, None]).any(axis=2).mean(), page[
+            "neighbors"
+        ]
+
+    assert share_and_caveat() == (pytest.approx(1, abs=1e-4), "")
+    monkeypatch.setattr(checking, "_PER_PAIR", 1)
+    share, caveat = share_and_caveat()
+    assert "approximate" in caveat
+    assert float(caveat.split("%")[0].split()[-1]) == pytest.approx(
+        100 * share, abs=0.5
+    )

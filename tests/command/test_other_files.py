@@ -296,3 +296,25 @@ def test_the_regions_of_an_earlier_fcs_file_name_no_new_ones(run):
     run("out.fcs --regions")
     names = pd.read_csv("out_map.csv").filter(like="_name")
     assert "region" not in names.to_csv(header=False)
+
+
+@pytest.mark.parametrize(
+    ("graphs", "cause"),
+    [
+        ({"neighbors": {"bbknn": {"trim": 0}}}, "BBKNN"),
+        (
+            {"a": {"use_rep": "X_pca"}, "b": {"use_rep": "X_harmony"}},
+            "different matrices",
+        ),
+    ],
+)
+def test_an_h5ad_whose_graph_names_no_one_matrix_stops_it(read, graphs, cause):
+    uns = {
+        k: {"params": made_by, "connectivities_key": k} for k, made_by in graphs.items()
+    }
+    write_cells(
+        "c.h5ad", COUNTS, obsm={"X_pca": VECTORS, "X_harmony": -VECTORS}, uns=uns
+    )
+    with pytest.raises(ValueError, match=f"{cause}.*--columns"):
+        read(Path("c.h5ad"))
+    assert_array_equal(read(Path("c.h5ad"), "--columns X_harmony").X, -VECTORS)

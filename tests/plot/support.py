@@ -23,15 +23,27 @@ TABLE = pd.DataFrame(
 )
 
 
+def module(page, name, script):
+    """The value of a script, in which `m` is one of the page's modules."""
+    return page.evaluate(
+        f"async () => {{ const m = await import('#{name}'); return {script} }}"
+    )
+
+
 def pixel(page, x, y):
-    """Of a place in the map's own units."""
-    script = """([x, y]) => [pixelX((x - spans[0].middle) / unit),
-        pixelY((y - spans[1].middle) / unit)]"""
-    return _in_window(page, page.evaluate(script, [float(x), float(y)]))
+    """Of a place in the first map's own units."""
+    script = f"""[m.pixelX, m.pixelY].map((of, i) => of(
+        ({[float(x), float(y)]}[i] - m.extents[0][i].middle) / m.extents[0][i].unit))"""
+    return _in_window(page, module(page, "view", script))
+
+
+def on_stage(page, row):
+    page.evaluate("new Promise(requestAnimationFrame)")
+    return module(page, "view", f"m.pixelOf({row})")
 
 
 def pixel_of(page, row):
-    return _in_window(page, page.evaluate(f"pixelOf({row})"))
+    return _in_window(page, on_stage(page, row))
 
 
 def _in_window(page, pixel):
@@ -48,7 +60,7 @@ def painted(page):
 
 
 def color_at(page, row):
-    x, y = page.evaluate(f"pixelOf({row})")
+    x, y = on_stage(page, row)
     return painted(page)[int(y), int(x)]
 
 
@@ -74,8 +86,8 @@ def lasso(page, x, y):
     drag(page, (x - 4, y - 4), (x + 4, y - 4), (x + 4, y + 4), (x - 4, y + 4))
 
 
-def downloaded(page):
+def downloaded(page, button="#download"):
     with page.expect_download() as download:
-        page.click("#download")
+        page.click(button)
     with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))

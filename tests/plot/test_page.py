@@ -16,6 +16,8 @@ from .support import (
     downloaded,
     drag,
     lasso,
+    module,
+    on_stage,
     painted,
     pixel,
     pixel_of,
@@ -49,7 +51,7 @@ def test_dots_grow_with_the_zoom(show):
     page = show(plot.explore(points).html)
 
     def ink():
-        x, y = map(int, page.evaluate("pixelOf(0)"))
+        x, y = map(int, on_stage(page, 0))
         return (painted(page)[y - 9 : y + 9, x - 9 : x + 9, 0] < 200).sum()
 
     before = ink()
@@ -121,6 +123,7 @@ def test_a_phone_taps_pinches_and_sees_its_selection(show, size):
     search(page, "oak", 100)
     for part in "#count", "#download", "#clear", "#reset":
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#zoom-in").bounding_box()["width"] >= 40
     assert page.evaluate("document.documentElement.scrollWidth") == size[0]
     assert page.locator("#map").bounding_box()["height"] >= 300
     whole, (x, y) = gap(page), pixel(page, 0, 10)
@@ -149,7 +152,7 @@ def test_a_3d_map_turns_and_a_larger_one_chooses_its_axes(show):
     assert downloaded(page)[1] == ["5", "0", "0", "0", "0", "1", "5"]
 
 
-def test_the_url_keeps_the_view_and_a_damaged_one_is_ignored(show):
+def test_the_url_keeps_the_view_and_a_damaged_one_gets_a_note(show):
     page = show(plot.explore(Y, TABLE).html)
     lasso(page, 20, 0)
     page.get_by_label("Show oak").uncheck()
@@ -162,13 +165,14 @@ def test_the_url_keeps_the_view_and_a_damaged_one_is_ignored(show):
     expect(page.locator("#count")).to_have_text(count)
     np.testing.assert_array_equal(painted(page), before)
     page.goto(page.url.replace("corners", "comers"))
+    expect(page.locator("#link")).to_contain_text("cut short or damaged")
     expect(page.locator("#selection")).to_be_hidden()
 
 
 def test_200_000_rows_are_all_drawn_and_searched(show):
     rows = np.arange(200_000)
     page = show(plot.explore(RNG.normal(size=(len(rows), 2)), {"kind": rows % 8}).html)
-    assert page.evaluate("drawnRows.length") == len(rows)
+    assert module(page, "dots", "m.drawnRows.length") == len(rows)
     search(page, "7", 25_000)
 
 

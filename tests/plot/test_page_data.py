@@ -76,7 +76,7 @@ def test_an_index_dates_vectors_and_infinities():
     assert cells_of(data)["index"] == list("abcd")
     assert cells_of(data)["vector"] == ["[20 values]"] * 4
     assert codes_of(data["columns"][1]) == [1, 2, 0, 1]
-    assert data["columns"][3]["ends"] == [0, 2]
+    assert codes_of(data["columns"][3]) == [3, 0, 1, 2]
 
 
 def test_an_anndata_gives_its_obs_and_a_matrix_in_a_dict_its_width():
@@ -97,7 +97,7 @@ def test_a_table_past_the_budget_is_cut_and_says_so(monkeypatch):
     data = data_of(Y, {"a": Y[:, 0], "b": np.ones(4), "c": ["x" * 200] * 4}, color="b")
     assert cells_of(data) == {"b": ["1"] * 4, "c": ["x" * 64 + "…"] * 4}
     assert data["notes"] == [
-        "To stay light, it holds 2 of 3 columns.",
+        "To stay light, it holds 2 of 3 columns, and lacks a.",
         "Cells are cut after 64 characters.",
     ]
 
@@ -149,3 +149,44 @@ def test_own_names_may_have_gaps_but_are_no_dict():
     assert data_of(Y, regions=level)["levels"][0]["names"] == ["", "mine", ""]
     with pytest.raises(TypeError, match="must be a list"):
         plot.explore(Y, regions=level._replace(names={0: "a", 1: "b", 2: "c"}))
+
+
+def test_a_page_without_room_keeps_the_labels_the_ids_and_the_classes(monkeypatch):
+    monkeypatch.setattr(_page_data, "_MOST_CELLS", 12)
+    table = {"a": list("wxyz"), "b": Y[:, 0], "id": [4, 9, 2, 7], "c": Y[:, 1]}
+    data = data_of(Y, table | {"kind": [0.5, 1, 0.5, 1]}, color="kind")
+    assert (list(cells_of(data)), data["leftOut"]) == (["a", "id", "kind"], ["b", "c"])
+
+
+def test_predictions_have_the_colours_of_the_labels():
+    table = {"predicted": list("accd"), "label": list("abcd"), "other": list("xyxy")}
+    predicted, label, other = data_of(Y, table, color="label")["columns"]
+    assert colors_of(predicted) == [colors_of(label)[i] for i in (0, 2, 3)]
+    assert colors_of(other) == colors_of(label)[:2]
+
+
+def test_years_and_small_counts_get_a_bar_and_class_numbers_a_legend():
+    rng = np.random.default_rng(0)
+    table = {"year": rng.integers(2001, 2009, 400), "visits": rng.poisson(2, 400)}
+    data = data_of(rng.random((400, 2)), table | {"digit": rng.integers(10, size=400)})
+    assert [column["kind"] for column in data["columns"]] == [
+        "values",
+        "values",
+        "labels",
+    ]
+
+
+def test_without_a_notebook_the_selection_and_the_annotations_are_kept():
+    page = plot.explore(Y)
+    assert (page.selection.tolist(), page.annotations.tolist()) == ([], [""] * 4)
+    for rows in [3, 1, 3], np.array([False, True, False, True]), pd.Index([1, 3]):
+        page.selection = rows
+        assert page.selection.tolist() == [1, 3]
+    for rows in [4], [0.5], [True]:
+        with pytest.raises(ValueError, match="positions below 4"):
+            page.selection = rows
+    page.annotations = ["</script>", None, "b", "b"]
+    assert page.annotations.tolist() == ["</script>", "", "b", "b"]
+    assert '[["\\u003c/script>",[0]],["b",[2,3]]]' in page.html
+    with pytest.raises(ValueError, match="same rows: 'a' has 4, 'b' has 2"):
+        plot.explore({"a": Y, "b": Y[:2]})

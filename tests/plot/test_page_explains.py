@@ -18,6 +18,7 @@ from .support import (
     Y,
     color_at,
     downloaded,
+    on_stage,
     pixel_of,
     search,
 )
@@ -34,8 +35,9 @@ def test_finer_names_appear_with_the_zoom_and_are_downloaded(show):
         return {name[5] for name in page.locator("#names span").all_text_contents()}
 
     assert depths() == {"0"}
-    page.click("#zoom-in")
-    page.click("#zoom-in")
+    for _ in range(2):
+        page.click("#zoom-in")
+        on_stage(page, 0)  # The next frame draws it.
     assert "0" not in depths() != set()
     search(page, "a>=0", 3000)
     header, *rows = downloaded(page)
@@ -68,8 +70,8 @@ def test_a_click_shows_the_true_neighbours_and_their_share_is_a_colour(show):
     listed = page.locator("#neighbors td:nth-child(2)").all_text_contents()
     assert list(map(int, listed)) == true[0].tolist()
     expect(page.locator("#trust")).to_contain_text("keeps 0 of its 10")
-    x, y = np.mean([page.evaluate(f"pixelOf({row})") for row in (0, 1)], axis=0)
-    script = f"byId('marks').getContext('2d').getImageData({x}, {y}, 1, 1).data[0]"
+    x, y = np.mean([on_stage(page, row) for row in (0, 1)], axis=0)
+    script = f"marks.getContext('2d').getImageData({x}, {y}, 1, 1).data[0]"
     assert page.evaluate(script) > 150, "a red line leads to the far neighbours"
     kept = (true[:, :, None] == mapped[:, None]).sum(axis=(1, 2))
     search(page, '"neighbours kept"<0.5', (kept < 5).sum())

@@ -1,5 +1,6 @@
 """What the page shows, finds and downloads is the table's own."""
 
+import json
 import re
 
 import numpy as np
@@ -19,6 +20,7 @@ from .support import (
     color_at,
     downloaded,
     lasso,
+    module,
     pixel,
     pixel_of,
     search,
@@ -70,7 +72,8 @@ def test_cells_are_shown_found_and_downloaded_as_they_are(show):
     texts = [[str(column[i]) for column in CELLS.values()] for i in (0, 1)]
     assert texts[1][-1] == "2025-10-26 02:00:00+01:00"
     page = show(plot.explore(Y, table, color="big").html)
-    expect(page.locator(".ends small")).to_have_text([texts[0][0], texts[1][0]])
+    ticks = list(map(float, page.locator(".ends small").all_text_contents()))
+    assert ticks == pytest.approx(np.linspace(*CELLS["big"], 5), abs=5)
     for row, count in (0, 100), (1, 200):
         page.mouse.click(*pixel_of(page, row))
         shown = page.locator("#cells span").all_inner_texts()
@@ -149,7 +152,7 @@ def test_words_set_texts_apart(show):
 def test_the_download_guards_against_formulas_as_the_commands_table_does(show):
     cells = ["a;=1", "+0.6", "-5 kg", "-A1", "x\n@y", "\t=1", "-", "-1+1"]
     page = show(plot.explore(Y, TABLE).html)
-    fields = page.evaluate("cells => cells.map(csvField)", cells)
+    fields = module(page, "csv", f"{json.dumps(cells)}.map(m.csvField)")
     assert fields == list(map(csv_output._field, cells))
     assert fields[:3] == ['"a;\'=1"', "+0.6", "-5 kg"]
 
@@ -160,7 +163,7 @@ def test_users_text_stays_text_in_the_page_and_the_download(show):
     page = show(plot.explore(Y, {hostile: cells, "@sum": cells}, title=hostile).html)
     page.mouse.move(*pixel(page, *Y[0]))
     expect(page.locator("#tip")).to_contain_text(hostile)
-    expect(page.locator("#names")).to_contain_text(hostile[:40])
+    expect(page.locator("#names")).to_contain_text(hostile[:20])
     page.fill("#search", "=")
     assert page.title() == hostile
     for place in "#title", "#legend", "#color", "#rows", "#apart":

@@ -10,7 +10,8 @@ from matplotlib.colors import LogNorm, to_hex, to_rgb
 from matplotlib.text import Text
 from scipy.spatial.distance import pdist
 
-from jitsne import find_regions, plot
+from jitsne import find_regions, neighbor_graph, plot
+from jitsne._regions import Level
 from jitsne.plot._palette import appearances
 
 Y = np.random.default_rng(0).normal(size=(120, 2))
@@ -294,3 +295,20 @@ def test_labels_get_an_installed_font_that_has_their_letters(word):
     ax = plot.scatter(np.eye(4)[:, :2], [word, "b"] * 2, title=word, names=True)
     with warnings.catch_warnings(action="error"):  # matplotlib warns of each box.
         ax.figure.savefig(io.BytesIO())
+
+
+def test_distinct_regions_are_bold_and_a_map_without_any_says_so():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(900, 2)) + np.repeat(
+        [[0, 0], [30, 0], [33, 0]], 300, axis=0
+    )
+    level = Level(np.arange(900) // 300, ["far", "left", "right"])
+    level.distinct = np.array([True, False, False])
+    ax = plot.scatter(points, regions=level)
+    assert [text.get_fontweight() for text in ax.texts] == ["bold", "normal", "normal"]
+    assert "not confirmed" in ax.artists[0].txt.get_text()
+    cloud = points[:300]
+    ax = plot.scatter(
+        cloud, regions=find_regions(cloud, graph=neighbor_graph(cloud, 16))
+    )
+    assert "No distinct cluster" in ax.artists[0].txt.get_text()

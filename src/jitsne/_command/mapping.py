@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import metrics
 from .._estimator import TSNE, fitted_map_of
 from .._input import checked_queries
 from .._runtime.threads import start_threads
 from .._table import Column, Role, column_of
 from .._table.names import unused_name
+from .checking import Truth
 from .flags import PARAMETERS
 from .inputs import Source
 from .terminal import say, stage
@@ -60,16 +60,8 @@ def _fitted(X: Any, labels: Column | None, options: Namespace, is_array: bool) -
         raise ValueError(text) from error
 
 
-def _recall(X: Any, Y: Any, options: Namespace) -> tuple[float, int]:
-    k, shared = (
-        min(10, len(Y) - 1),
-        {"metric": options.metric, "n_jobs": options.n_jobs},
-    )
-    return metrics.neighbor_recall(X, Y, n_neighbors=k, **shared), k
-
-
-def new_map(source: Source, options: Namespace) -> tuple[Any, Any]:
-    """The map, and the graph of the rows' neighbours."""
+def new_map(source: Source, options: Namespace) -> tuple[Any, Any, tuple[Any, str]]:
+    """The map, the graph of its rows' neighbours, and the page's lists of those."""
     start = time.perf_counter()
     tsne = _fitted(source.X, source.table.color, options, source.is_array)
     say(
@@ -78,13 +70,18 @@ def new_map(source: Source, options: Namespace) -> tuple[Any, Any]:
         f"KL divergence: {tsne.kl_divergence_:.3f}"
     )
     with stage("Checking the map"):
-        recall, k = _recall(source.X, tsne.embedding_, options)
+        Y, graph, truth = (
+            tsne.embedding_,
+            tsne.neighbor_graph_,
+            Truth.of(source.X, options),
+        )
+        recall, k = truth.recall(Y, options), truth.lists.shape[1]
     say(f"Recall: {recall:.3f} (the share of each row's {k} nearest that stay so)")
     if options.supervision:
         say(
             "The labels shaped this map, so it is no evidence that their groups differ."
         )
-    return tsne.embedding_, tsne.neighbor_graph_
+    return Y, graph, truth.for_page(graph)
 
 
 def placed(source: Source, options: Namespace) -> tuple[Source, Any]:
@@ -98,7 +95,8 @@ def placed(source: Source, options: Namespace) -> tuple[Source, Any]:
     options = Namespace(**vars(options) | {"n_components": Y.shape[1]})
     # Only a new fit can tell how well a map under these flags should keep neighbours.
     tsne = _fitted(X, labels, options, source.is_array)
-    found, expected = (_recall(X, Z, options)[0] for Z in (Y, tsne.embedding_))
+    truth = Truth.of(X, options)
+    found, expected = (truth.recall(Z, options) for Z in (Y, tsne.embedding_))
     if found < _FITTING_SHARE * expected or not np.ptp(Y):
         raise ValueError(
             f"The map in {options.onto} doesn't fit the columns above: it keeps "

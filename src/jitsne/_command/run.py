@@ -51,11 +51,11 @@ def run(options: Namespace) -> None:
     outputs = outputs.for_table(source.table)
     for line in source.report:
         say(line)
-    graph = None
+    graph = near = None
     if options.onto:
         source, Y = placed(source, options)
     else:
-        Y, graph = new_map(source, options)
+        Y, graph, near = new_map(source, options)
     if Y.shape[1] > MOST_AXES:
         say(f"The regions and the page are of the first {MOST_AXES} axes.")
     with stage("Finding regions"):
@@ -64,5 +64,5 @@ def run(options: Namespace) -> None:
     # A cytometrist gates on the regions, so an FCS file always gets them.
     if options.regions or outputs.kind == ".fcs":
         source = replace(source, table=_with_regions(source.table, levels))
-    for path in write_all(outputs, Map(source, Y, outputs.title, levels, graph)):
+    for path in write_all(outputs, Map(source, Y, outputs.title, levels, near)):
         say(f"Wrote {path}")

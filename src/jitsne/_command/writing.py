@@ -25,7 +25,7 @@ class Map(NamedTuple):
     Y: Any
     title: str
     levels: list[Level]
-    graph: Any
+    near: tuple[Any, str] | None  # Each row's neighbours, and a caveat on them.
 
     @property
     def axes(self) -> dict[str, Any]:
@@ -91,11 +91,15 @@ def _write_picture(path: Path, made: Map) -> None:
 
 
 def _write_page(path: Path, made: Map) -> None:
-    from ..plot import explore
+    from ..plot._document import document_of
+    from ..plot._page_data import Contents, Neighbors
 
-    source, Y, title, levels, graph = made
-    options = {"regions": levels, "graph": graph, "images": source.images}
-    explore(Y[:, :MOST_AXES], source.table, title=title, **options).save(path)
+    source, Y, title, levels, near = made
+    neighbors = Neighbors({"": near[0]}, near[1]) if near else Neighbors({})
+    contents = Contents(
+        {"": Y[:, :MOST_AXES]}, source.table, title, levels, neighbors, source.images
+    )
+    path.write_text(document_of(contents), encoding="utf-8")
 
 
 _WRITERS: dict[str, Callable[[Path, Map], None]] = {

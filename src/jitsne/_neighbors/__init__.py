@@ -5,6 +5,7 @@ from .plan import (
     Purpose,
     build_search,
     distance_rows,
+    exact_lists,
     find_neighbors,
 )
 from .result import Neighbors, Search
@@ -17,5 +18,6 @@ __all__ = [
     "Search",
     "build_search",
     "distance_rows",
+    "exact_lists",
     "find_neighbors",
 ]

@@ -18,7 +18,7 @@ from .geometry import Geometry, is_nearly_dense
 from .hamming import HammingSearch, compares_bits
 from .inverted_file.audit import Goal
 from .inverted_file.index import InvertedFile
-from .result import Neighbors, Search
+from .result import Neighbors, Search, among_all
 from .scanning import ScanSearch
 from .stores.layout import Layout, byte_layout, plain_layout
 from .stores.reranking import CoarseBytesError
@@ -180,3 +180,11 @@ def distance_rows(data: Input) -> Callable[[Integers], Doubles]:
     if metric.facts.scan != "squares":
         return PairwiseSearch(X, metric).distances_from
     return Geometry(X, metric, _scans_sparse_rows(X, metric)).ordered_as_distances(X)
+
+
+def exact_lists(data: Input, rows: Integers, k: int, threads: Threads) -> Neighbors:
+    """The k nearest others of these rows, among all."""
+    search = build_search(data, k, "exact", threads)
+    if len(rows) == data.n_rows:
+        return search.nearest(None, k, threads)
+    return among_all(search, data.values, rows, k, threads)

@@ -58,9 +58,13 @@ def patches_of(Y: np.ndarray, graph: Matrix | None) -> Patches:
     return Patches(labels, both, ties.sum(axis=1), graph is not None)
 
 
+def set_apart(Y: np.ndarray) -> np.ndarray:
+    """Copies of one place would make a tree slow. Y has about the size 1."""
+    return Y + 1e-9 * np.random.default_rng(0).random(Y.shape)
+
+
 def nearest_dots(Y: np.ndarray, k: int = 10) -> Integers:
     """Each row's k nearest others in the map."""
-    # Copies of one place would make the tree slow, so they are moved a little apart.
-    Y = Y + 1e-9 * np.random.default_rng(0).random(Y.shape)
+    Y = set_apart(Y)
     ranks = np.arange(min(k, len(Y) - 1) or 1) + 1 + (len(Y) > 1)
     return KDTree(Y).query(Y, ranks, workers=thread_count(None))[1]

@@ -204,7 +204,7 @@ def _are_labels(column: Column, is_color: bool) -> bool:
     is_float = getattr(getattr(column.cells, "dtype", None), "kind", "") == "f"
     is_even = counts.max() <= _MOST_IMBALANCE * counts.min()
     # Counts run from 0 without a gap too, but their large values are rare.
-    needs_evenness = is_float or len(distinct) > MOST_LABELS
+    needs_evenness = is_float or not is_color or len(distinct) > MOST_LABELS
     return len(distinct) <= most and bool(is_even or not needs_evenness)
 
 

@@ -104,3 +104,23 @@ def place_of(accessor: Any, name: str) -> tuple[str, str | None]:
         f"{name}={accessor!r} names no matrix of cells. Pass 'X', 'layers.KEY' or "
         "'obsm.KEY', or the same from anndata.acc."
     )
+
+
+def stands_alone(made_by: Mapping[str, Any]) -> bool:
+    """Whether no matrix gives this graph. Given distances leave the metric None."""
+    return "bbknn" in made_by or made_by.get("metric", "") is None
+
+
+def graph_to_follow(uns: Mapping[str, Any], n_genes: int, remedy: str) -> str | None:
+    """scanpy's default graph, or else any of several that came from one matrix."""
+    graphs = list(graphs_of(uns))
+    if (default := default_graph(uns)) or not graphs:
+        return default
+    records = {key: params_of(uns, key) for key in graphs}
+    sources = {
+        key if stands_alone(made_by) else Choice.recorded(made_by, n_genes)
+        for key, made_by in records.items()
+    }
+    if len(sources) > 1:
+        raise ValueError(f"The graphs {graphs} came from different matrices. {remedy}")
+    return graphs[0]

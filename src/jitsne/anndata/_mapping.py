@@ -8,7 +8,15 @@ from anndata import AnnData
 
 from .._estimator import TSNE, refuse_lasting
 from .._estimator.parameters import Parameters
-from .._table.scanpy import Choice, Keys, default_graph, graphs_of, params_of, place_of
+from .._table.scanpy import (
+    Choice,
+    Keys,
+    graph_to_follow,
+    graphs_of,
+    params_of,
+    place_of,
+    stands_alone,
+)
 from ._representations import (
     behind_graph,
     check_choice,
@@ -20,6 +28,8 @@ from ._representations import (
 
 # The metrics of scanpy's graphs that need no parameters. They serve `place`.
 _GRAPH_METRICS = ("cosine", "correlation", "manhattan", "cityblock", "l1")
+
+_NAME_ONE = "Name the one to map with use_rep, or a graph with neighbors_key."
 
 
 def _storable(value: Any) -> Any:
@@ -38,29 +48,6 @@ def _connectivities(adata: AnnData, key: str) -> Any:
     if key not in graphs:
         raise missing_key(key, "The AnnData's set of neighbour graphs", graphs)
     return adata.obsp[graphs[key]]
-
-
-def _graph_to_follow(adata: AnnData) -> str | None:
-    """scanpy's default graph, or else any of several that came from one matrix."""
-    graphs = list(graphs_of(adata.uns))
-    if (default := default_graph(adata.uns)) or not graphs:
-        return default
-    records = {key: params_of(adata.uns, key) for key in graphs}
-    sources = {
-        key if _stands_alone(made_by) else Choice.recorded(made_by, adata.n_vars)
-        for key, made_by in records.items()
-    }
-    if len(sources) > 1:
-        raise ValueError(
-            f"The graphs {graphs} came from different matrices. Name the one to map "
-            "with use_rep, or a graph with neighbors_key."
-        )
-    return graphs[0]
-
-
-def _stands_alone(made_by: Mapping[str, Any]) -> bool:
-    """Whether no matrix gives this graph. Given distances leave the metric None."""
-    return "bbknn" in made_by or made_by.get("metric", "") is None
 
 
 def _named(choice: Choice, use: Any) -> Choice:
@@ -180,9 +167,11 @@ def tsne(
     parameters["random_state"] = _seed(parameters)
     parameters.pop("use_fast_tsne", None)
     follows_graph = choice.use_rep is None and not choice.has_genes
-    graph = neighbors_key or (_graph_to_follow(adata) if follows_graph else None)
+    graph = neighbors_key or (
+        graph_to_follow(adata.uns, adata.n_vars, _NAME_ONE) if follows_graph else None
+    )
     made_by = params_of(adata.uns, graph) if graph else {}
-    if _stands_alone(made_by):
+    if stands_alone(made_by):
         neighbors_key = graph
     if neighbors_key is not None:
         if "perplexity" in parameters:

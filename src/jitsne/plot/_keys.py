@@ -21,8 +21,9 @@ _LONGEST_LABEL = 48
 
 
 def short_text(label: str) -> str:
-    text = label.replace("\n", " ")
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+    """Long labels often differ only at their ends, so the middle goes."""
+    text, half = label.replace("\n", " "), _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
 
 
 def listed(labels: Labels) -> tuple[Integers, int]:

@@ -4,20 +4,18 @@ import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import to_hex
 from scipy.spatial import KDTree
 
-from .._regions import Level
-from .._runtime.runs import ranks_in_runs
+from .._regions import Level, verdict_on
+from .._regions.patches import set_apart
 from .._runtime.threads import thread_count
-from .._runtime.types import Doubles, Integers, Matrix
+from .._runtime.types import Integers
 from .._table import Column, Role, Table
 from .._table.cells import items_of, taken
 from .._table.frames import typed_column
+from .._table.names import listing
 from ._drawing import spread_if_flat
-from ._names import groups_of
-from ._page_columns import anchor_of, described, packed
-from ._palette import label_colors
+from ._page_columns import Legend, default_palette, described, packed, packed_codes
 from ._thumbnails import thumbnails
 
 # The most rows that a page draws, so that it stays usable on a phone.
@@ -26,19 +24,29 @@ MOST_ROWS = 250_000
 # bound the size of the file.
 _MOST_CELLS = 6_000_000
 _MOST_CHARACTERS = 40_000_000
-# The true neighbours that a page lists for each row.
-_NEIGHBORS = 10
+
+
+class Neighbors(NamedTuple):
+    """Each row's nearest in the data, for the maps that have them."""
+
+    lists: dict[str, Integers]  # A short list ends in -1.
+    caveat: str = ""  # How far they can be trusted, unless they are exact.
 
 
 class Contents(NamedTuple):
     """The arguments of `explore`, checked."""
 
-    Y: Any
+    maps: dict[str, Any]
     table: Table
-    palette: Any
+    title: str
     levels: list[Level]
-    graph: Matrix | None
-    images: Any
+    neighbors: Neighbors
+    images: Any = None
+    palette: Any = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.maps.values())))
 
 
 def _shorten_texts(columns: list[dict[str, Any]], notes: list[str]) -> None:
@@ -57,15 +65,8 @@ def _shorten_texts(columns: list[dict[str, Any]], notes: list[str]) -> None:
         notes.append(f"Cells are cut after {longest:,} characters.")
 
 
-def _columns(
-    contents: Contents,
-    columns: list[Column],
-    rows: Integers,
-    points: Doubles,
-    notes: list[str],
-) -> tuple[list[dict[str, Any]], int]:
-    """Those that fit, and the place of the one that gives the colours, or -1."""
-    color, palette = contents.table.color, contents.palette
+def _fitting(columns: list[Column], color: Column | None, rows: int) -> list[Column]:
+    """Those that a page has room for: the labels, the ids and the mapped ones first."""
     by_worth = sorted(
         columns,
         key=lambda c: (
@@ -75,11 +76,21 @@ def _columns(
             c.form == "values",
         ),
     )
-    fitting = set(by_worth[: _MOST_CELLS // len(rows)])
-    kept = [column for column in columns if column in fitting]
-    if len(kept) < len(columns):
+    kept = set(by_worth[: _MOST_CELLS // rows])
+    return [column for column in columns if column in kept]
+
+
+def _columns(
+    contents: Contents, columns: list[Column], rows: Integers, notes: list[str]
+) -> dict[str, Any]:
+    color, palette = contents.table.color, contents.palette
+    kept = _fitting(columns, color, len(rows))
+    is_kept = set(kept)
+    left_out = [column.title for column in columns if column not in is_kept]
+    if left_out:
         notes.append(
-            f"To stay light, it holds {len(kept):,} of {len(columns):,} columns."
+            f"To stay light, it holds {len(kept):,} of {len(columns):,} columns, and "
+            f"lacks {listing(left_out)}."
         )
     grouping = (
         c for c in kept if c.form == "labels" and np.count_nonzero(c.labels.counts) > 1
@@ -87,43 +98,40 @@ def _columns(
     color = color or next(grouping, None)
     if palette is not None and color is None:
         raise ValueError("palette needs a column to colour. Name one with color.")
-    result = [
-        described(c.take(rows), points, palette if c is color else None) for c in kept
-    ]
-    _shorten_texts(result, notes)
-    return result, kept.index(color) if color else -1
-
-
-def _regions(level: Level, rows: Integers, points: Doubles) -> dict[str, Any]:
-    groups = groups_of(level.labels[rows])
-    count = range(level.labels.max() + 1)
+    legends: list[Legend] = []
+    # The first colours are those of a picture, and the other columns follow them.
+    results = {
+        column: described(
+            column.take(rows), palette if column is color else None, legends
+        )
+        for column in sorted(kept, key=lambda column: column is not color)
+    }
+    _shorten_texts(list(results.values()), notes)
+    place = kept.index(color) if color else -1
     return {
-        "codes": packed(level.labels[rows], "<u1" if len(count) <= 256 else "<u4"),
-        "names": level.names[: len(count)],
-        "colors": list(map(to_hex, label_colors([""] * len(count), None))),
-        "anchors": [
-            anchor_of(points, groups[i]) if i in groups else None for i in count
-        ],
+        "columns": [results[column] for column in kept],
+        "color": place,
+        "leftOut": left_out,
     }
 
 
-def _neighbors(Y: Any, graph: Matrix, rows: Integers) -> dict[str, Any]:
+def _regions(level: Level, rows: Integers) -> dict[str, Any]:
+    distinct = None if level.distinct is None else level.distinct.tolist()
+    return {
+        "codes": packed_codes(level.labels[rows]),
+        "names": level.names,
+        "distinct": distinct,
+    }
+
+
+def _neighbors(Y: Any, near: Integers, rows: Integers) -> dict[str, Any]:
     """Each row's nearest in the data, and which of them are as near in the map."""
-    n, edges = len(Y), graph[rows].tocoo()
-    order = np.lexsort((edges.data, edges.row))
-    order = order[(rows[edges.row] != edges.col)[order]]
-    own, others = edges.row[order], edges.col[order]
-    ranks = ranks_in_runs(own)
-    k = min(_NEIGHBORS, ranks.max(initial=0) + 1)
-    true = np.full((len(rows), k), -1)
-    true[own[ranks < k], ranks[ranks < k]] = others[ranks < k]
-    # Copies of one place would make the tree slow, so they count by their number.
-    distinct, counts = np.unique(Y.astype(np.float64), axis=0, return_counts=True)
-    wanted = np.arange(min(k + 1, len(distinct))) + 1
-    gaps, near = KDTree(distinct).query(Y[rows], wanted, workers=thread_count(None))
-    reach = gaps[np.arange(len(rows)), (counts[near].cumsum(axis=1) > k).argmax(axis=1)]
-    lengths = np.linalg.norm(Y[true] - Y[rows, None].astype(np.float64), axis=2)
-    is_kept = (lengths <= reach[:, None] * (1 + 1e-9)) & (true >= 0)
+    (n, k), true = near.shape, near[rows]
+    points = Y.astype(np.float64) / (abs(Y).max() or 1)
+    tree = KDTree(set_apart(points))
+    reach = tree.query(points[rows], [min(k + 1, n)], workers=thread_count(None))[0]
+    squares = sum((axis[true] - axis[rows, None]) ** 2 for axis in points.T)
+    is_kept = (squares <= (reach + 1e-8) ** 2) & (true >= 0)
     # Three bytes hold twice a neighbour's place in the page, and then whether it is
     # kept. The place after the last means outside the sample, and the next means none.
     places = np.r_[np.full(n, len(rows)), len(rows) + 1]
@@ -148,8 +156,8 @@ def _images(
         column = pictured[0] if source is None else table.named(source)
     else:
         column = typed_column("", source)
-    if len(column) != len(contents.Y):
-        raise ValueError(f"images needs one for each of the {len(contents.Y):,} rows.")
+    if len(column) != contents.n_rows:
+        raise ValueError(f"images needs one for each of the {contents.n_rows:,} rows.")
     cells = items_of(taken(column.cells, rows))
     if not (sheets := thumbnails(cells, notes)):
         if source is None:  # The column only looked like images.
@@ -164,36 +172,35 @@ def _images(
     return sheets, others
 
 
-def page_data(contents: Contents) -> dict[str, Any]:
-    """All that the page's script reads."""
-    Y, rows = contents.Y, np.arange(len(contents.Y))
-    notes: list[str] = []
-    if len(Y) > MOST_ROWS:
-        rows = np.sort(
-            np.random.default_rng(0).choice(len(Y), MOST_ROWS, replace=False)
-        )
-        notes.append(
-            f"This page holds a random sample of {MOST_ROWS:,} of {len(Y):,} rows."
-        )
-    points = spread_if_flat(Y[rows].astype(np.float64))
-    images, named = _images(contents, rows, notes)
-    columns, color = _columns(contents, named, rows, points, notes)
-    axes = [
-        packed(axis, "<f4" if Y.dtype == np.float32 else "<f8") for axis in points.T
-    ]
+def _map(name: str, Y: Any, near: Integers | None, rows: Integers) -> dict[str, Any]:
+    points, dtype = spread_if_flat(Y[rows]), "<f4" if Y.dtype == np.float32 else "<f8"
     return {
-        "count": len(rows),
-        "axes": axes,
+        "name": name,
+        "axes": [packed(axis, dtype) for axis in points.T],
         "dimensions": Y.shape[1],
-        "rows": packed(rows, "<u4") if len(rows) < len(Y) else None,
-        "columns": columns,
-        "color": color,
-        "levels": [_regions(level, rows, points) for level in contents.levels],
-        "neighbors": None
-        if contents.graph is None
-        else _neighbors(Y, contents.graph, rows),
+        "neighbors": None if near is None else _neighbors(Y, near, rows),
+    }
+
+
+def page_data(contents: Contents) -> dict[str, Any]:
+    """All that the page's script reads, but for its own checksum."""
+    rows = np.arange(n := contents.n_rows)
+    notes: list[str] = []
+    if n > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(n, MOST_ROWS, replace=False))
+        notes.append(f"This page holds a random sample of {MOST_ROWS:,} of {n:,} rows.")
+    images, columns = _images(contents, rows, notes)
+    lists, caveat = contents.neighbors
+    maps = [_map(name, Y, lists.get(name), rows) for name, Y in contents.maps.items()]
+    return _columns(contents, columns, rows, notes) | {
+        "count": len(rows),
+        "maps": maps,
+        "rows": packed(rows, "<u4") if len(rows) < n else None,
+        "levels": [_regions(level, rows) for level in contents.levels],
+        "verdict": verdict_on(contents.levels),
+        "neighbors": caveat,
         "images": images,
+        "palette": default_palette(),
         "notes": notes,
-        # A view in the URL serves only the page that it was made on.
-        "edition": zlib.crc32(ascii([axes[0], *(c["name"] for c in columns)]).encode()),
+        "layout": zlib.crc32("".join(maps[0]["axes"]).encode()),
     }

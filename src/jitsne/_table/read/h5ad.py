@@ -14,7 +14,7 @@ import pyarrow as pa
 from ..column import Column, Origin, Role, Table
 from ..names import matches, not_found, unused_name
 from ..options import Options
-from ..scanpy import Choice, default_graph, params_of, present_key
+from ..scanpy import Choice, graph_to_follow, params_of, present_key, stands_alone
 from . import limits
 from .cell_ranger import holds_cell_ranger, read_cell_ranger
 
@@ -171,8 +171,19 @@ def _default_matrix(file: Any, stored: dict[str, Any]) -> tuple[str, dict[str, A
     from anndata.io import read_elem
 
     records, choice = _records(file), Choice()
-    if graph := default_graph(records):
-        n_genes = len(read_elem(file["var"])) * _has_matrix(file)
+    n_genes = len(read_elem(file["var"])) if _has_matrix(file) else 0
+    remedy = f"Name a matrix with --columns: {', '.join(stored)}."
+    try:
+        graph = graph_to_follow(records, n_genes, remedy)
+    except ValueError as error:
+        raise limits.Refusal(str(error)) from error
+    if graph and stands_alone(params_of(records, graph)):
+        raise limits.Refusal(
+            "No matrix gives the file's graph, which came from BBKNN or from "
+            "distances, so a map of one may show its batches. jitsne.anndata.tsne maps "
+            f"the graph. {remedy}"
+        )
+    if graph:
         choice = Choice.recorded(params_of(records, graph), n_genes)
     name = f"layers/{choice.layer}" if choice.layer else choice.use_rep
     if name not in (None, "X", "X_pca", "pca", *stored):

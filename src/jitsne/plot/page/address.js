@@ -1,6 +1,6 @@
 // The state in the URL, which serves only the page that it was made on.
 /** @import {Angle, Pair, Scale, Sets, State} from "./types.d.ts" */
-import { ANNOTATED, annotations } from "#annotations";
+import { ANNOTATED, annotations, areStored, packed, setAnnotations, unpacked } from "#annotations";
 import { scalesOf } from "#coloring";
 import { columns, data, maps, n } from "#data";
 import { coloringAt, firstState, state } from "#state";
@@ -23,10 +23,15 @@ export function saveState() {
     const changed = Object.entries(state).filter(
       ([key, value]) => JSON.stringify(value) !== JSON.stringify(first.get(key)),
     );
-    const kept = JSON.stringify({ edition: editionOf(state), ...Object.fromEntries(changed) });
+    const names = areStored || !annotations.length ? {} : { layout: data.layout, names: packed() };
+    const kept = JSON.stringify({ edition: editionOf(state), ...names, ...Object.fromEntries(changed) });
     // A notebook's frame has no address to change.
     if (location.protocol !== "about:")
-      history.replaceState(history.state, "", `#${changed.length ? encodeURIComponent(kept) : ""}`);
+      history.replaceState(
+        null,
+        "",
+        `#${changed.length || "names" in names ? encodeURIComponent(kept) : ""}`,
+      );
   }, WAIT);
 }
 
@@ -65,7 +70,8 @@ export function storedState() {
   if (location.hash.length < 2) return [firstState(), ""];
   let flaw = "was cut short or damaged";
   try {
-    const { edition, ...rest } = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+    const { edition, layout, names, ...rest } = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+    if (layout === data.layout && !areStored) setAnnotations(unpacked(names));
     const stored = { ...firstState(), ...rest };
     if (edition !== editionOf(stored)) flaw = "was made for another version of this page";
     else if (isWhole(stored)) return [stored, ""];

@@ -32,29 +32,35 @@ function asColumn() {
   };
 }
 
-// A sandbox has no storage, but its entry in the history outlasts a reload too.
-function stored() {
-  try {
-    return localStorage.getItem(KEY) ?? history.state?.[KEY];
-  } catch {
-    return history.state?.[KEY];
-  }
-}
+/** Whether the browser has them. A sandbox has no storage, so there the URL keeps them. */
+export let areStored = false;
 
-/** @param {string} text */
-function store(text) {
-  try {
-    history.replaceState({ [KEY]: text }, "");
-    localStorage.setItem(KEY, text);
-  } catch {} // See `stored`.
-}
+/** Each position as its step from the last, which is short enough for a URL. */
+export const packed = () =>
+  annotations.map(([name, named]) => [
+    name,
+    named.map((at, i) => (at - (named[i - 1] ?? 0)).toString(36)).join("."),
+  ]);
+
+/** @type {(pairs: string[][]) => Annotations} */
+export const unpacked = (pairs) =>
+  pairs.map(([name, steps]) => {
+    const named = steps.split(".").map((step) => Number.parseInt(step, 36));
+    for (let i = 1; i < named.length; i++) named[i] += named[i - 1];
+    return [String(name), named];
+  });
 
 /** @param {Annotations} replacement */
 export function setAnnotations(replacement) {
   if (replacement === annotations) return;
   annotations = replacement;
   columns[ANNOTATED] = asColumn();
-  store(JSON.stringify(annotations));
+  try {
+    localStorage.setItem(KEY, JSON.stringify(packed()));
+    areStored = true;
+  } catch {
+    areStored = false;
+  }
 }
 
 /**
@@ -64,9 +70,17 @@ export function setAnnotations(replacement) {
 export function annotate(rows, name) {
   const moved = new Set(Array.from(rows, (row) => positions[row]));
   const byName = new Map(annotations.map(([old, named]) => [old, named.filter((at) => !moved.has(at))]));
-  if (name) byName.set(name, [...(byName.get(name) ?? []), ...moved]);
+  if (name)
+    byName.set(
+      name,
+      [...(byName.get(name) ?? []), ...moved].sort((a, b) => a - b),
+    );
   setAnnotations([...byName].filter(([, named]) => named.length));
 }
 
-annotations = JSON.parse(stored() ?? given);
+annotations = JSON.parse(given);
+try {
+  annotations = unpacked(JSON.parse(localStorage.getItem(KEY) ?? ""));
+  areStored = true;
+} catch {} // None are stored, or there is no storage.
 columns[ANNOTATED] = asColumn();

@@ -85,7 +85,8 @@ export const levels = data.levels.map(({ codes, names, distinct }, depth) => {
  * @type {(map: number, row: number) => {row: number, isKept: boolean}[]}
  */
 export function neighborsOf(map, row) {
-  const [{ neighbors, words }, found] = [maps[map], []];
+  const { neighbors, words } = maps[map];
+  const found = [];
   for (let rank = 0; words && neighbors && rank < neighbors.count; rank++) {
     const at = 3 * (row * neighbors.count + rank);
     const word = words[at] | (words[at + 1] << 8) | (words[at + 2] << 16);

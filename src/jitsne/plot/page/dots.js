@@ -53,7 +53,9 @@ export function radiusOf(how) {
  * @type {(radius: number, stride: number) => {offsets: Int32Array, covers: Int32Array}}
  */
 function stampOf(radius, stride) {
-  const [offsets, covers, reach] = [[], [], Math.ceil(radius)];
+  const offsets = [];
+  const covers = [];
+  const reach = Math.ceil(radius);
   for (let y = -reach; y <= reach; y++) {
     for (let x = -reach; x <= reach; x++) {
       const cover = Math.min(radius + 0.5 - Math.hypot(x, y), 1);

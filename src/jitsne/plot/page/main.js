@@ -2,7 +2,7 @@
 import { saveState, storedState } from "#address";
 import { annotations } from "#annotations";
 import { addControls, showControls } from "#controls";
-import { data, n, table } from "#data";
+import { data, levels, n, table } from "#data";
 import { byId } from "#dom";
 import { drawDots, stackRows } from "#dots";
 import { listFilters } from "#filters";
@@ -60,7 +60,8 @@ const scale = scales.size
   ? `Its channels are ${[...scales].join(", or ")}, unlike those that the file stores.`
   : "";
 byId("about").textContent = [`${counted(n, "row")}.`, scale, ...data.notes].join(" ").trim();
-byId("verdict").textContent = data.verdict;
+const hasBold = levels.some(({ distinct }) => distinct?.includes(true));
+byId("verdict").textContent = data.verdict + (hasBold ? " The names of distinct regions are bold." : "");
 byId("left-out").hidden = !data.leftOut.length;
 byId("left-out").append(data.leftOut.join(", "));
 addControls();

@@ -4,7 +4,7 @@ import { positions } from "#data";
 import { picked } from "#selection";
 import { change, events, nothingPicked, state } from "#state";
 
-/** What both sides know, as JSON. Only what differs from it is sent, or taken. */
+/** What both sides know, as JSON. Only what differs from it is sent, or taken. @type {Record<string, string>} */
 const agreed = { selection: "[]", annotations: JSON.stringify(annotations) };
 const current = () => ({
   selection: JSON.stringify(Array.from(picked ?? [], (row) => positions[row])),
@@ -14,7 +14,7 @@ let isTaking = false;
 
 function send() {
   for (const [key, text] of Object.entries(current())) {
-    if (text === agreed[/** @type {keyof agreed} */ (key)]) continue;
+    if (text === agreed[key]) continue;
     Object.assign(agreed, { [key]: text });
     // An echo would cut Python's selection down to the page's sample.
     if (!isTaking) parent.postMessage({ jitsne: window.name, [key]: JSON.parse(text) }, "*");
@@ -24,7 +24,7 @@ function send() {
 /** @param {MessageEvent} event */
 function take({ source, data }) {
   if (source !== parent || data?.jitsne !== window.name) return;
-  const [hasNewRows, hasNewNames] = /** @type {const} */ (["selection", "annotations"]).map(
+  const [hasNewRows, hasNewNames] = ["selection", "annotations"].map(
     (key) => key in data && JSON.stringify(data[key]) !== agreed[key],
   );
   if (!hasNewRows && !hasNewNames) return;

@@ -54,7 +54,6 @@ export interface PackedMap {
 }
 
 export interface Data {
-  title: string;
   count: number;
   maps: PackedMap[];
   rows: string | null;

@@ -17,16 +17,20 @@ export default {
       [...document.querySelectorAll("iframe")]
         .filter((frame) => frame.name === jitsne)
         .map((frame) => frame.contentWindow);
+    /** The frame whose change is being passed on. It needs no echo. @type {unknown} */
+    let sender = null;
     /** @param {string[]} keys */
     function send(keys) {
       const message = { jitsne, ...Object.fromEntries(keys.map((key) => [key, model.get(key)])) };
-      for (const frame of frames()) frame?.postMessage(message, "*");
+      for (const frame of frames()) if (frame !== sender) frame?.postMessage(message, "*");
     }
     /** @param {MessageEvent} event */
     function take({ source, data }) {
       if (data?.jitsne !== jitsne || !frames().some((frame) => frame === source)) return;
       if (data.isReady) return send(SHARED);
+      sender = source;
       for (const key of SHARED) if (key in data) model.set(key, data[key]);
+      sender = null;
       model.save_changes();
     }
     addEventListener("message", take);
