@@ -1,7 +1,9 @@
 """One run of the command, stage by stage."""
 
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -58,7 +60,9 @@ def run(options: Namespace) -> None:
         Y, graph, near = new_map(source, options)
     if Y.shape[1] > MOST_AXES:
         say(f"The regions and the page are of the first {MOST_AXES} axes.")
-    with stage("Finding regions"):
+    with stage("Finding regions"), ThreadPoolExecutor() as meanwhile:
+        # The regions leave a core idle. If this fails, `write_all` tells why.
+        meanwhile.submit(import_module, "jitsne.plot")
         levels = find_regions(Y[:, :MOST_AXES], source.table, graph=graph)
     say(report.of_regions(levels))
     # A cytometrist gates on the regions, so an FCS file always gets them.

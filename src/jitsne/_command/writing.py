@@ -77,16 +77,22 @@ def _write_events(paths: list[Path], made: Map) -> None:
 
 
 def _write_picture(path: Path, made: Map) -> None:
-    from matplotlib import pyplot
+    from matplotlib import pyplot, rc_context
 
     from ..plot import scatter
 
     pyplot.switch_backend("agg")  # A file needs no display.
     earlier, color = made.source.earlier, made.source.table.color
-    ax = earlier and scatter(earlier.Y[:, :3], "lightgrey")
-    ax = scatter(made.Y[:, :3], color, title=made.title, ax=ax, regions=made.levels)
-    figure: Any = ax.figure
-    figure.savefig(path, dpi=150)
+    # Fitting each letter to the pixels would take longer than drawing the dots.
+    with rc_context({"text.hinting": "none"}):
+        ax = earlier and scatter(earlier.Y[:, :3], "lightgrey")
+        ax = scatter(made.Y[:, :3], color, title=made.title, ax=ax, regions=made.levels)
+        figure: Any = ax.figure
+        if (
+            ax.texts
+        ):  # Placing them has settled the layout, which takes a whole drawing.
+            figure.set_layout_engine(None)
+        figure.savefig(path, dpi=150, pil_kwargs={"compress_level": 3})
     pyplot.close(figure)
 
 

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -228,6 +228,7 @@ class Bands:
         )
         words = ("early", "late") if self._is_time else ("low", "high")
 
+        @cache
         def text(region: int) -> str:
             said = (
                 words[int(signs[region] > 0)]
@@ -236,6 +237,7 @@ class Bands:
             )
             return f"{_short(self._name)} {said}"
 
+        @cache
         def things(region: int) -> Integers:
             if is_plain[region]:
                 return np.flatnonzero(is_beyond[region])

@@ -114,10 +114,8 @@ class _Sample:
         if has_word.any():
             holds &= has_word[rows] | has_word[self._near[rows]].any(axis=1)
         weights = self.weights[rows]
-        return bool(
-            np.average(holds, weights=weights)
-            > 0.5 + _SAMPLING_MARGIN * (weights.max() > 1)
-        )
+        least = 0.5 + _SAMPLING_MARGIN * (weights.max() > 1)
+        return bool(weights[holds].sum() > least * weights.sum())
 
     def terms(
         self, labels: Integers, families: Integers, regions: Integers

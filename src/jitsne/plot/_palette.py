@@ -61,13 +61,13 @@ def _default_colors() -> Doubles:
     grid = grid[(lightness > _DARKEST) & (lightness < _LIGHTEST) & is_vivid]
     first = np.vstack([GREY[:3], to_rgba_array(_FIRST.split())[:, :3]])
     rgb, chosen = np.vstack([first, grid]), list(range(len(first)))
-    places = appearances(rgb)
+    places = appearances(rgb).transpose(0, 2, 1).copy()  # Each axis lies together.
     gaps = np.full(len(rgb), np.inf)
     for turn in range(MOST_CATEGORIES + 1):
         if turn == len(chosen):
             chosen.append(int(gaps.argmax()))
-        distances = np.linalg.norm(places - places[:, [chosen[turn]]], axis=2)
-        gaps = np.minimum(gaps, distances.min(axis=0))
+        squares = ((places - places[:, :, [chosen[turn]]]) ** 2).sum(axis=1)
+        gaps = np.minimum(gaps, squares.min(axis=0))
     return to_rgba_array(rgb[chosen[1:]])
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.decomposition import PCA
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from ..._input.rescaling import dense
@@ -72,6 +71,8 @@ def counts_model(X: Any, title: str) -> tuple[Any, Callable[[Any], Any], str]:
     logs, pca = X[:, genes].log1p(), None
     how = "normalised to their median total, as log(1 + x)"
     if min(logs.shape) > _COMPONENTS:
+        from sklearn.decomposition import PCA  # Most runs needn't wait for it.
+
         pca = PCA(_COMPONENTS, svd_solver="arpack", random_state=0).fit(logs)
         how += f", {_COMPONENTS} components of the {len(genes):,} most variable"
 

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,8 @@ def _stands_for_number(cell: Any) -> bool:
 
 
 def _has_content(cells: list[Any]) -> bool:
+    if cells and str(cells[-1])[-1:].isdigit():  # Most rows end so.
+        return True
     return not all(map(_NO_CONTENT.fullmatch, map(str, cells)))
 
 
@@ -176,10 +178,10 @@ def _has_row_names(body: list[Row], width: int) -> bool:
 
 
 def _rectangle(body: list[Row], named: int, width: int) -> Any:
-    cells = np.full((len(body), width), "", object)
     if body and all(len(row) == width for _, row in body):
-        cells[:] = [row for _, row in body]
-        return cells
+        every = chain.from_iterable(row for _, row in body)
+        return np.fromiter(every, object, len(body) * width).reshape(-1, width)
+    cells = np.full((len(body), width), "", object)
     for i, (number, row) in enumerate(body):
         if len(row) < named or any(map(_is_filled, row[width:])):
             raise ValueError(

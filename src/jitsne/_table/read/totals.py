@@ -28,20 +28,23 @@ _LEEWAY, _HINTED_LEEWAY = 0.01, 0.2
 
 @np.errstate(all="ignore")
 def _sums_up(values: Any, row: int, leeway: float) -> bool:
-    """Whether a row holds the sums or the means of those above it."""
-    above = np.ma.masked_invalid(values[:row])
-    spreads = above.std(axis=0).filled(0)
-    is_telling = ~np.isnan(values[row]) & (spreads > 0)
-    last, above, spreads = (
-        values[row, is_telling],
-        above[:, is_telling],
-        spreads[is_telling],
+    """Whether a row holds the sums or the means of those above it.
+
+    `values` has a line for each column.
+    """
+    last, above = values[:, row], values[:, :row]
+    is_known = ~np.isnan(above)
+    filled, counts = np.where(is_known, above, 0), is_known.sum(axis=1)
+    sums = filled.sum(axis=1)
+    spreads = np.sqrt(
+        (((filled.T - sums / counts).T * is_known) ** 2).sum(axis=1) / counts
     )
-    sums = above.sum(axis=0).filled(0)
-    is_sum = (abs(last - sums) <= 1e-3 * abs(sums)) & (
-        abs(sums) > 2 * abs(above).max(axis=0)
+    is_telling = ~np.isnan(last) & (spreads > 0)
+    last, sums, counts, spreads, largest = (
+        x[is_telling] for x in (last, sums, counts, spreads, abs(filled).max(axis=1))
     )
-    is_mean = abs(last - above.mean(axis=0)) <= leeway * spreads
+    is_sum = (abs(last - sums) <= 1e-3 * abs(sums)) & (abs(sums) > 2 * largest)
+    is_mean = abs(last - sums / counts) <= leeway * spreads
     return bool(
         is_sum.sum() >= max(2, len(last) / 2) or (len(last) > 2 and is_mean.all())
     )
@@ -58,7 +61,7 @@ def refuse_summary_rows(table: Table) -> None:
     texts = [c for c in shown if c.kind == "text" or c.doubt][:_COLUMNS]
     tails = [texts_of(column.cells.slice(first)) for column in [*texts, *shown[:1]]]
     measured = [c.values for c in shown if c.kind == "numbers"][:_COLUMNS]
-    values = np.column_stack(measured) if len(measured) > 1 else None
+    values = np.array(measured) if len(measured) > 1 else None
     counts = cache(lambda column: Counter(texts_of(column.cells)))
     for row, cells in enumerate(zip(*tails, strict=True), first):
         hints = [

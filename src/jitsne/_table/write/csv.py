@@ -5,6 +5,9 @@ import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
 
 from ..cells import texts_of
 from ..column import Column
@@ -20,8 +23,8 @@ _FORMULA = re.compile(
 )
 _APOSTROPHE = re.compile(r"""(?:^|(?<=[;\t\r\n]))'(?=[ "]*[=+\-@])""")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-# In cells that are joined by zero bytes: anything but plain words and numbers.
-_NEEDS_CARE = re.compile(r'[",;\t\r\n=@]|\0 *[+-](?![0-9.]+\0)')
+# In cells that are joined by zero bytes: a sign at the start of anything but a number.
+_SIGNED = re.compile(r"\0 *[+-](?![0-9.]+\0)")
 # The cells that are turned into text at once.
 _CELLS_AT_ONCE = 2_000_000
 
@@ -37,8 +40,17 @@ def without_apostrophes(texts: list[str]) -> list[str]:
 
 
 def _fields(texts: list[str]) -> list[str]:
-    needs_care = _NEEDS_CARE.search("\0".join(["", *texts, ""]))
+    joined = "\0".join(["", *texts, ""])
+    # Looking for each character alone is many times faster than one pattern for all.
+    needs_care = any(c in joined for c in '",;\t\r\n=@') or _SIGNED.search(joined)
     return list(map(_field, texts)) if needs_care else texts
+
+
+def _fields_of(cells: Any) -> list[str]:
+    are_numbers = (
+        isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and cells.ndim == 1
+    )
+    return texts_of(cells) if are_numbers else _fields(texts_of(cells))
 
 
 def write_csv(path: Path, fields: list[Column]) -> None:
@@ -49,7 +61,7 @@ def write_csv(path: Path, fields: list[Column]) -> None:
         is_ascii = text.isascii()
         body.write(text.encode(errors="replace"))
         for start in range(0, rows, step):
-            part = [_fields(texts_of(f.cells[start : start + step])) for f in fields]
+            part = [_fields_of(f.cells[start : start + step]) for f in fields]
             text = "\n".join(map(",".join, zip(*part, strict=True))) + "\n"
             is_ascii &= text.isascii()
             body.write(text.encode(errors="replace"))
