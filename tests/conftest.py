@@ -44,3 +44,21 @@ def _same_draws(request):
     """A module's `RNG` gives a test the same numbers, whichever tests ran before it."""
     if rng := getattr(request.module, "RNG", None):
         rng.bit_generator.state = np.random.default_rng(1).bit_generator.state
+
+
+QUICK = (
+    "affinities/",
+    "command/test_meant.py",
+    "command/test_reading.py",
+    "command/test_roles.py",
+    "plot/test_page_data.py",
+    "test_losses.py",
+    "test_regions.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK):
+            item.add_marker("quick")

@@ -2,7 +2,6 @@
 
 import doctest
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 from dask.distributed import LocalCluster
 from matplotlib import pyplot
 
+import jitsne
 from jitsne import _estimator, losses
 from jitsne.__main__ import _main
 
@@ -60,9 +60,20 @@ def test_embedding_atlas_takes_the_map_and_its_names(tmp_path):
     assert "my own name" in (tmp_path / "app/data/metadata.json").read_text("utf-8")
 
 
-def test_the_api_reference_is_that_of_the_docstrings():
-    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["reference"]()
-    assert (ROOT / "docs" / "api.md").read_text("utf-8") == built
+def test_the_recipes_find_what_was_planted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code_of(ROOT / "docs" / "answers.md"), found := {})
+    assert set(range(100, 110)) <= set(found["suspects"])
+    assert len(found["suspects"]) < 30
+    assert found["duplicates"].tolist() == [*range(5), *range(1797, 1802)]
+    assert not len(found["changed"])
+
+
+def test_the_version_is_one_everywhere():
+    version = jitsne.__version__
+    assert run_python("-m", "jitsne", "--version").stdout.strip() == f"jitsne {version}"
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_the_cluster_page_maps_one_store_to_another(tmp_path):

@@ -49,8 +49,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
-      - run: python -m pip install --editable ".[test]" ruff mypy import-linter
+      - run: python -m pip install --editable ".[test,docs]" ruff mypy import-linter
       - run: ruff check .
       - run: ruff format --check .
       - run: mypy
       - run: lint-imports --no-cache
+      - run: python -m sphinx -W docs site
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: npm install && npm run check && npm test

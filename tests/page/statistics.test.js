@@ -72,7 +72,7 @@ test("many values become ranges of equal size, and infinities end no bar", () =>
   const { groups } = coloringOf(columnOf("v", [...Array(800).keys()]), "categories", palette);
   assert.deepEqual([groups[0].name, groups[7].size], ["0 to 99", 101]);
   const { bar } = coloringOf(columnOf("v", [Infinity, -1e308, 0.5, 1e308]), "bar", palette);
-  assert.deepEqual([bar.ticks[0], bar.ticks[4]], ["-1e+308", "≥ 1e+308"]);
+  assert.deepEqual([bar.ticks[0], bar.ticks[4]], ["-1e+308", "≥\u00a01e+308"]);
 });
 
 test("numbers and names are short, and still differ", () => {

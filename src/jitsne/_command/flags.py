@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from .. import __version__
+
 
 def _number_or_auto(text: str) -> float | str:
     return text if text == "auto" else float(text)
@@ -53,6 +55,11 @@ TABLE_FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     "which columns of a table to map": {
         "columns": _NAMES | {"help": "map these, or those of a pattern such as 'CD*'"},
         "text": _NAMES | {"help": "map by the words in these"},
+        "model": {
+            "metavar": "NAME",
+            "help": "map the --text or the images by their meaning to this model, "
+            "from Hugging Face or a folder",
+        },
         "without": _NAMES | {"help": "keep these out of the map and the page"},
         "genes": _NAMES | {"metavar": "GENE", "help": "show these genes of an .h5ad"},
         "unscaled": _SWITCH | {"help": "standardise no column"},
@@ -109,8 +116,9 @@ def build_parser() -> argparse.ArgumentParser:
         type=Path,
         metavar="FILE",
         help="text such as CSV, JSON, ARFF, Parquet, a workbook, .h5ad, Cell Ranger's "
-        "output, .fcs, .npy, or a folder of them (default: the digits)",
+        "output, .fcs, .npy, or a folder of them or of images (default: the digits)",
     )
+    parser.add_argument("--version", action="version", version=f"jitsne {__version__}")
     parser.add_argument(
         "--labels",
         metavar="COLUMN",

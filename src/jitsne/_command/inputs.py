@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,16 +10,16 @@ import numpy as np
 
 from .._runtime.extras import needing_extra
 from .._table import Column, Table, column_of
-from .._table.cells import texts_of
-from .._table.choosing import Choice, chosen
+from .._table.choosing import Choice, chosen, label_of
 from .._table.features import Block, features_of
 from .._table.frames import typed_column
-from .._table.names import matches, places, quoted, unused_name
+from .._table.names import matches, unused_name
 from .._table.options import Options
 from .._table.read import arrays
 from .._table.roles import with_roles
 from . import report
 from .flags import TABLE_FLAGS, flag_of
+from .images import PATHS, image_paths, table_of_folders
 
 # The flags for tables that also serve the one beside an array.
 _BESIDE_ARRAYS = ("without", "genes", "join")
@@ -70,11 +69,12 @@ def _mapped(table: Table, options: Options) -> tuple[Choice, Block]:
     return choice, features._replace(lines=features.lines + left_out)
 
 
-def _onto_earlier(new: Table, path: Path, options: Options) -> Source:
+def _onto_earlier(new: Table, path: Path, options: Options, meaning: Any) -> Source:
     """The new rows in the earlier file's terms. The flags choose among its columns."""
     from .._table.read.earlier import read_earlier, twin_of, twins_of
 
     earlier, Y = read_earlier(path, options, new)
+    earlier = meaning.of_earlier(earlier) if meaning else earlier
     (earlier, mapped, by_words, _), features = _mapped(earlier, options)
     twins = twins_of(mapped, by_words, earlier, new)
     label = (
@@ -97,27 +97,59 @@ def _onto_earlier(new: Table, path: Path, options: Options) -> Source:
     )
 
 
-def _of_tables(paths: list[Path], onto: Path | None, options: Options) -> Source:
-    if options.metric == "precomputed":
-        raise ValueError("--metric precomputed needs the distances as a .npy file.")
-    if options.scaled and options.unscaled:
-        raise ValueError("Pass --scaled or --unscaled, but not both.")
+def _read_tables(flags: Namespace, options: Options) -> tuple[Table, Options, Any]:
+    """The table, the options under which it is mapped, and each row's image."""
     with needing_extra("explore", "Reading a table"):
-        from .._table.read.files import read_table
-    labels = options.labels or ""
+        from .._table.read.files import read_table, with_joined
+    labels, folders = (
+        options.labels or "",
+        [path for path in flags.data if path.is_dir()],
+    )
     is_file = is_array(labels) and Path(labels).exists()
-    table = read_table(paths, replace(options, labels=None) if is_file else options)
+    is_of_images = (
+        flags.model and folders == flags.data and not (options.text or flags.images)
+    )
+    if is_of_images and (table := table_of_folders(folders)):
+        table, images = with_joined(table, options), image_paths(table, PATHS, Path())
+    else:
+        table = read_table(
+            flags.data, replace(options, labels=None) if is_file else options
+        )
+        images = flags.images and image_paths(table, flags.images, flags.data[0].parent)
     if is_file:
         name = unused_name("label", table.names)
         added = typed_column(name, arrays.read_labels(labels, len(table)))
         table = table.followed_by(added.having(is_added=True))
         options = replace(options, labels=name)
-    if onto:
-        return _onto_earlier(table, onto, options)
-    if len(table) < 2:
-        raise ValueError(f"{paths[0]} has 1 row of data. Pass one with 2 or more.")
+    return table, options, images
+
+
+def _of_tables(flags: Namespace, folder: Path) -> Source:
+    options, meaning = Options.of(vars(flags)), None
+    if options.metric == "precomputed":
+        raise ValueError("--metric precomputed needs the distances as a .npy file.")
+    if options.scaled and options.unscaled:
+        raise ValueError("Pass --scaled or --unscaled, but not both.")
+    table, options, images = _read_tables(flags, options)
+    if len(table) < 2 and not flags.onto:
+        raise ValueError(f"{flags.data[0]} has 1 row of data. Pass one with 2 or more.")
+    if flags.model:
+        from .meaning import Meaning
+
+        label_of(table, options.labels)  # A mistyped name shouldn't wait for the model.
+        meaning = Meaning(flags, folder)
+        table, options = meaning.of_new(table, images), meaning.options(options)
+    if flags.onto:
+        return replace(
+            _onto_earlier(table, flags.onto, options, meaning), images=images
+        )
     choice, features = _mapped(table, options)
-    return Source(features.matrix, choice.table, report.of_table(table, features.lines))
+    return Source(
+        features.matrix,
+        choice.table,
+        report.of_table(table, features.lines),
+        images=images,
+    )
 
 
 def _beside(path: Path, rows: int, options: Options) -> Table:
@@ -183,41 +215,17 @@ def _of_arrays(paths: list[Path], tables: list[Path], flags: Namespace) -> Sourc
     added = [c.having(name=unused_name(c.name, table.names)) for c in own + values]
     color = table.color or (added[len(own) - 1] if own else None)
     table = replace(table.followed_by(*added), color=color)
+    if flags.images:
+        images = image_paths(
+            table, flags.images, tables[0].parent if tables else Path()
+        )
     earlier = flags.onto and _earlier_array(flags.onto, X, options)
     return Source(X, table, lines, True, earlier, images)
 
 
-def _image_paths(table: Table, name: str, folder: Path) -> list[Path]:
-    columns = table.written
-    column = columns[places([name], [column.name for column in columns])[0]]
-    # Windows writes backslashes, which other systems take for letters.
-    texts = [text.strip().replace("\\", "/") for text in texts_of(column.cells)]
-    paths = [folder / text for text in texts]
-    if not any(map(os.path.isfile, paths)):
-        raise ValueError(
-            f"The column {quoted(column.name)} names no file, as in "
-            f"{quoted(texts[0])}. Pass --images a column of paths from "
-            f"{folder.absolute()}. Nothing is fetched from a network, and a column of "
-            "images needs no flag."
-        )
-    with suppress(ImportError):  # Without a page, no image is read.
-        from ..plot._thumbnails import is_readable
-
-        if not any(map(is_readable, paths)):
-            raise ValueError(
-                f"No file of the column {quoted(column.name)} is an image. Pass "
-                "--images a column of PNG, JPEG, GIF, WebP, BMP or TIFF files."
-            )
-    return paths
-
-
-def read_source(flags: Namespace) -> Source:
+def read_source(flags: Namespace, folder: Path = Path()) -> Source:
+    """`folder` is that of the outputs, where a model's vectors are kept."""
     tables = [path for path in flags.data if not is_array(path)]
     if tables and tables == flags.data:
-        source = _of_tables(tables, flags.onto, Options.of(vars(flags)))
-    else:
-        source = _of_arrays([*filter(is_array, flags.data)], tables, flags)
-    if flags.images is None:
-        return source
-    folder = (tables or [Path(flags.labels or "")])[0].parent
-    return replace(source, images=_image_paths(source.table, flags.images, folder))
+        return _of_tables(flags, folder)
+    return _of_arrays([*filter(is_array, flags.data)], tables, flags)

@@ -22,6 +22,10 @@ def _receipt(path: Path) -> re.Match[bytes] | None:
         return _RECEIPT.search(file.read())
 
 
+def is_signed(path: Path) -> bool:
+    return _receipt(path) is not None
+
+
 def _entry(path: Path) -> bytes:
     """The ending, size and checksum of a file, without its receipt."""
     receipt = _receipt(path)

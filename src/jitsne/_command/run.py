@@ -4,6 +4,7 @@ from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def run(options: Namespace) -> None:
             raise ValueError(f"There is no file {path}. Check its name and its folder.")
     outputs = Outputs.of(options)
     with stage("Reading"):
-        source = read_source(options)
+        source = read_source(options, Path(f"{outputs.stem}.csv").parent)
     outputs = outputs.for_table(source.table)
     for line in source.report:
         say(line)

@@ -31,8 +31,9 @@ _LEAST_LOCAL = 0.1
 _AS_A_COPY = 0.1
 # The training rows that calibrate the scores. A hundred of them score below 0.01.
 _CALIBRATING_ROWS = 10_000
-# The share of training rows whose low contrast makes them odd. It must leave room below
-# a score of 0.01, and it takes its share of the false alarms from the outlier factor.
+# This share of the training rows, those of the lowest contrast, count as odd. It is
+# under 0.01, so that of the rows which score below 0.01, some are there for their
+# outlier factor.
 _LOWEST_CONTRASTS = 0.007
 # Wide rows lie on a shell, not in a ball. From so many columns, a row is odd if its
 # largest value is below this share of what 999 in 1,000 training rows have. Guesses.

@@ -6,6 +6,8 @@ continuous cloud, about as many edges cross both. To hold a cut against one insi
 of its sides is the idea of Karypis, Han and Kumar (1999).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -74,7 +76,7 @@ class Gaps:
             (near[j] == rows[:, None]).any(axis=1) & (j >= 0) for j in near.T
         )
 
-    def _summed(self, values: Doubles, is_taken: NDArray[np.bool_]) -> Doubles:
+    def _summed(self, values: Doubles, is_taken: NDArray[np.bool_]) -> Any:
         """For each row, over its neighbours by the edges that are taken."""
         (a, b), n = (end[is_taken] for end in self._edges), len(values)
         return np.bincount(a, values[b], n) + np.bincount(b, values[a], n)

@@ -26,8 +26,9 @@ _ISLAND_COUNTS, _ISLAND_LIFE, _MOST_SPECKS = (1.3, 7.5), 2.5, 3
 # A region of over half of the rows is searched for clusters in states within these.
 _BETWEEN = (1.5, 2.5, 3.5, 5, 7.5)
 # At a resolution of 1, two regions have no more ties in the data than chance would give
-# them. Below this one, the largest regions of texts swallow unrelated ones, so no level
-# lies there unless it lasts so long. Below the floor, no lasting counts.
+# them. Below the least resolution, large regions of texts swallow unrelated ones. So a
+# level lies there only if it has a clear life: no join follows while the logarithm of
+# the resolution falls by that much. A fall below the floor adds nothing to a life.
 _LEAST_RESOLUTION, _CLEAR_LIFE, _FLOOR = 1.5, 0.5, 0.8
 # If that rules a whole range out, its level is sought up to this multiple of its end.
 _WIDENING = 1.8

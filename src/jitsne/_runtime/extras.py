@@ -11,6 +11,7 @@ def needing_extra(extra: str, user: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{user} needs {error.name}. Install it, or jitsne's extra '{extra}'.",
+            f"{user} needs {error.name or error}. Install it, or jitsne's extra "
+            f"'{extra}'.",
             name=error.name,
         ) from error

@@ -14,6 +14,7 @@ from .roles import has_id_name, with_roles
 
 _WITHOUT, _LABELS, _WORDS = "--without", "the labels", "words"
 FILE, JOINED, INDEX = "the rows' files", "joined", "the index"
+MODELLED = "mapped through the model"
 _BY_ROLE = {
     Role.ID: "ids",
     Role.CLASS: "classes or clusters",
@@ -147,7 +148,9 @@ def _are_twins(column: Column, other: Column) -> bool:
 def _as_used(
     column: Column, is_mapped: bool, is_private: bool, options: Options
 ) -> Column:
-    column = column.having(is_mapped=is_mapped, is_private=is_private)
+    column = column.having(
+        is_mapped=is_mapped, is_private=is_private or column.is_private
+    )
     if is_mapped and column.kind != "text" and options.arcsinh:
         column = column.having(cofactor=options.arcsinh)
     elif not is_mapped and column.aside in ("time", "scatter", "instrument", "label"):
@@ -178,6 +181,7 @@ def chosen(table: Table, options: Options, maps: bool = True) -> Choice:
     )
     if options.columns or options.text or not maps:
         reasons = {c: _LABELS if c is label else "not asked for" for c in columns}
+        reasons |= {c: MODELLED for c in columns if c.aside == MODELLED}
         reasons |= {column: _flaw(column) for column in named}
     else:
         reasons = _default_reasons([c for c in columns if c not in without], label)

@@ -25,8 +25,9 @@ from ._keys import draw_key
 from ._lettering import literal
 from ._names import draw_names, draw_note
 
-# The names of regions are long, and more than these would bury the map.
-_MOST_REGIONS = 30
+# So many names of regions are written, and further ones up to so many letters in all.
+# More would bury the map.
+_SURE_NAMES, _MOST_LETTERS = 20, 420
 _KEY_TO_BOLD = (
     "Bold: distinct, with a gap around it in the data. The others are not confirmed."
 )
@@ -131,7 +132,7 @@ def _write_names(
 ) -> None:
     """The labels' names, or else the regions'."""
     if labels:
-        count = np.count_nonzero(labels.counts)
+        count = int(np.count_nonzero(labels.counts))
         left_out = draw_names(ax, points, labels, MOST_LABELS)
     elif level:
         bold = (
@@ -139,13 +140,16 @@ def _write_names(
             if level.distinct is None
             else level.distinct
         )
-        names = [
-            name or "distinct" * bool(is_so)
-            for name, is_so in zip(level.names, bold, strict=True)
-        ]
+        names = (
+            level.names if any(level.names) else ["distinct" * bool(x) for x in bold]
+        )
         count = sum(map(bool, names))
+        lengths = np.array(
+            [len(names[i]) for i in np.argsort(-np.bincount(level.labels))]
+        )
+        most = max(_SURE_NAMES, (lengths[lengths > 0].cumsum() <= _MOST_LETTERS).sum())
         left_out = count and draw_names(
-            ax, points, Labels(names, level.labels), _MOST_REGIONS, bold, wraps=True
+            ax, points, Labels(names, level.labels), most, bold, wraps=True
         )
     else:
         return

@@ -78,10 +78,20 @@ def _stacked(paths: list[Path], options: Options) -> Table:
     return stacked(tables, paths, optional)
 
 
-def read_table(paths: list[Path], options: Options) -> Table:
-    # The flags for reading describe the main input alone.
+def _to_join(options: Options) -> list[tuple[Table, Path]]:
+    """The flags for reading describe the main input alone."""
     plain = Options(transpose=False, skip_footer=0)
-    others = [(_read(path, plain), path) for path in options.join]
+    return [(_read(path, plain), path) for path in options.join]
+
+
+def with_joined(table: Table, options: Options) -> Table:
+    for other, path in _to_join(options):
+        table = joined(table, other, path)
+    return table
+
+
+def read_table(paths: list[Path], options: Options) -> Table:
+    others = _to_join(options)
     if any(matches(options.labels or "", other.names) for other, _ in others):
         options = replace(options, labels=None)  # So no reader looks for such a gene.
     files = [file for path in paths for file in expanded(path)]

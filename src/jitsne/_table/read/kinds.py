@@ -101,7 +101,8 @@ def expanded(path: Path) -> list[Path]:
     if len(kinds := kinds & {".fcs"} or kinds) != 1:
         raise ValueError(
             f"The folder {path} has no Parquet file, no matrix of Cell Ranger's, and "
-            "no tables of one kind. Name the files to map."
+            "no tables of one kind. Name the files to map. For images, pass --model "
+            "facebook/dinov2-small."
         )
     files = [file for file in files if _suffix(file) in kinds]
     return sorted(files, key=lambda file: natural_key(str(file)))

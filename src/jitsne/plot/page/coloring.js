@@ -87,8 +87,8 @@ function barOf(column, scale, palette) {
       TICKS.map((share) => (share % 1 ? back(low + share * (high - low)) : values[ends[share]])),
     );
   if (!(high > low)) ticks = [column.texts[ends[0]] ?? ""];
-  if (values[0] < values[ends[0]]) ticks[0] = `≤ ${ticks[0]}`;
-  if (values[column.known - 1] > values[ends[1]]) ticks[ticks.length - 1] = `≥ ${ticks.at(-1)}`;
+  if (values[0] < values[ends[0]]) ticks[0] = `≤\u00a0${ticks[0]}`;
+  if (values[column.known - 1] > values[ends[1]]) ticks[ticks.length - 1] = `≥\u00a0${ticks.at(-1)}`;
   return { steps, bar: { colors, ticks, caption: name } };
 }
 

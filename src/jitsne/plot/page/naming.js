@@ -18,6 +18,8 @@ const SAMPLED = 60;
 // A region gives way to its parts once its median radius is this share of the stage.
 const OPENING_RADIUS = 0.17;
 
+const hasNames = levels.some((level) => level.names.some(Boolean));
+
 /** For each group, some of its rows. */
 const samplesOf = once((/** @type {Coloring["groups"]} */ groups) =>
   groups.map(() => /** @type {number[]} */ ([])),
@@ -68,7 +70,7 @@ function ofRegion(depth, region) {
     state.zoom > 1.5 && radius * view.scale > OPENING_RADIUS * Math.min(view.width, view.height);
   const parts =
     !name || isLarge ? [...childrenOf[depth][region]].flatMap((child) => ofRegion(depth + 1, child)) : [];
-  const text = name || (isDistinct ? "distinct" : "");
+  const text = name || (isDistinct && !hasNames ? "distinct" : "");
   return text ? [...parts, { text, key, group: region, anchor: row, isDistinct }] : parts;
 }
 
