@@ -10,7 +10,7 @@ from jitsne import affinity_matrix
 from jitsne._affinities import Edges
 from jitsne._affinities.reweighting import by_density, by_labels
 from jitsne._affinities.targets import target_vectors
-from jitsne._input.labels import Labels
+from jitsne._input.labels import Targets
 from jitsne._neighbors import Copies
 from jitsne._runtime.threads import SERIAL
 
@@ -49,7 +49,7 @@ def test_the_noise_of_even_radii_is_not_blown_up():
 
 @pytest.mark.parametrize("count", [3, 120])
 def test_different_classes_are_wholly_unlike_however_many_they_are(count):
-    labels = Labels((ORDER % count).astype(float), list(range(count)))
+    labels = Targets((ORDER % count).astype(float), list(range(count)))
     vectors = target_vectors(labels, Copies(len(ORDER)), EDGES, ORDER, SERIAL)
     assert (pdist(vectors[:count], "sqeuclidean") > 0.999).mean() > 0.99
 
@@ -58,7 +58,7 @@ def test_known_labels_spread_within_their_clusters_and_no_further():
     values = np.where((ORDER < 30) & (KINDS < 2), KINDS, np.nan)
     apart = P.multiply(KINDS[:, None] == KINDS).tocsr()
     vectors = target_vectors(
-        Labels(values, [0, 1]), Copies(len(ORDER)), Edges.of(apart), ORDER, SERIAL
+        Targets(values, [0, 1]), Copies(len(ORDER)), Edges.of(apart), ORDER, SERIAL
     )
     expected = np.array([[1, 0], [0, 1], [np.nan] * 2])[KINDS] * 0.5**0.5
     np.testing.assert_allclose(vectors, expected, atol=1e-6)
@@ -67,5 +67,5 @@ def test_known_labels_spread_within_their_clusters_and_no_further():
 def test_copies_share_the_labels_that_any_of_them_has():
     copies = Copies.of(np.r_[ORDER, 0, 1])
     values = np.r_[np.nan, KINDS[1:], 2, 0]
-    vectors = target_vectors(Labels(values, [0, 1, 2]), copies, EDGES, ORDER, SERIAL)
+    vectors = target_vectors(Targets(values, [0, 1, 2]), copies, EDGES, ORDER, SERIAL)
     np.testing.assert_allclose(vectors[:2] * 2**0.5, [[0, 0, 1], [0.5, 0.5, 0]], 1e-6)

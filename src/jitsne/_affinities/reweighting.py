@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.labels import Labels
+from .._input.labels import Targets
 from .._neighbors import Neighbors
 from .._runtime.threads import Threads
 from .._runtime.types import Doubles, Floats, Integers
@@ -35,7 +35,7 @@ _STRONGEST, _EASING = 1.3, 0.8
 class Reweighting(NamedTuple):
     supervision: float = 0.0
     density: float = 0.0
-    labels: Labels | None = None  # Of all rows, with their copies.
+    labels: Targets | None = None  # Of all rows, with their copies.
 
 
 def radii_of(neighbors: Neighbors) -> Doubles:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from .._input.labels import Labels
+from .._input.labels import Targets
 from .._neighbors import Copies
 from .._runtime.threads import Threads
 from .._runtime.types import Floats, Integers, Matrix
@@ -19,7 +19,7 @@ _UNLIKE_SHARE = 0.25
 _SPREADING_STEPS = 4
 
 
-def _vectors(labels: Labels) -> Floats:
+def _vectors(labels: Targets) -> Floats:
     """Each row's vector and then a 1, or zeros if its label is unknown."""
     is_known = ~np.isnan(labels.values)
     known = labels.values[is_known]
@@ -53,7 +53,7 @@ def _spread(sums: Floats, P: Matrix, threads: Threads) -> Floats:
 
 
 def target_vectors(
-    labels: Labels,
+    labels: Targets,
     copies: Copies,
     edges: Edges,
     order: Integers,

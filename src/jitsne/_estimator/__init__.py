@@ -185,7 +185,7 @@ class TSNE(
     _map: FittedMap
     _keeps_rows = True
     _kept: KeptAffinities | None = None
-    _labels: tuple[Any, ...] | None = None  # The fields of `Labels`.
+    _labels: tuple[Any, ...] | None = None  # The fields of `Targets`.
 
     def __init__(
         self,

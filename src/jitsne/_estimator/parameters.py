@@ -20,7 +20,7 @@ from .._affinities.settings import POSITIVE
 from .._fitted import FittedMap, Task
 from .._input import Input, Metric, checked_anchors, checked_init, holds_distances
 from .._input.equal_rows import warn_of_equal_rows
-from .._input.labels import Labels, checked_labels
+from .._input.labels import Targets, checked_labels
 from .._neighbors import Distinct
 from .._objectives import (
     DEFAULT_ANGLE,
@@ -213,14 +213,14 @@ class Parameters:
         z_bar = fixed_normalizer(n, float(self.compactness))
         return ObjectiveSettings(self.objective, self._dof, z_bar, self._repulsion)
 
-    def labels(self, y: Any, n: int) -> Labels | None:
+    def labels(self, y: Any, n: int) -> Targets | None:
         return checked_labels(y, n, self.target_type) if self.supervision else None
 
-    def more_labels(self, old: Any, n_old: int, y: Any, n: int) -> Labels | None:
+    def more_labels(self, old: Any, n_old: int, y: Any, n: int) -> Targets | None:
         """Those of a map's rows, which are `old` if it had any, and then of n more."""
         if old:
             y = y if self.supervision else [None] * n
-            return Labels(*old).followed_by(y, n, self.target_type)
+            return Targets(*old).followed_by(y, n, self.target_type)
         new = self.labels(y, n)
         return new and new._replace(values=np.r_[np.full(n_old, np.nan), new.values])
 
@@ -245,7 +245,7 @@ class Parameters:
         self,
         rows: Distinct,
         given: Affinities | None = None,
-        labels: Labels | None = None,
+        labels: Targets | None = None,
     ) -> Settings:
         """For these rows, or an error. `given` affinities replace the search."""
         n, is_exact, rate = rows.data.n_rows, self.method == "exact", self.learning_rate

@@ -15,13 +15,13 @@ from .._runtime.warn import warn
 _FEW_CLASSES, _ROWS_PER_CLASS = 20, 10
 
 
-class Labels(NamedTuple):
+class Targets(NamedTuple):
     """Each row's number, or its place in `classes`. NaN means unknown."""
 
     values: Doubles
     classes: list[Any] | None = None
 
-    def followed_by(self, y: Any, n: int, target_type: str) -> "Labels":
+    def followed_by(self, y: Any, n: int, target_type: str) -> "Targets":
         """These labels, and then those of n new rows, which may bring new classes."""
         cells = _cells(y, n)
         if self.classes is None:
@@ -34,7 +34,7 @@ class Labels(NamedTuple):
 
 
 def _type_of(label: Any, has_fractions: bool) -> type:
-    """Labels of two such types are never equal, though they may print alike."""
+    """Targets of two such types are never equal, though they may print alike."""
     if isinstance(label, Real | Decimal):
         return float if float(label) % 1 > 0 and not has_fractions else int
     return next((t for t in (str, datetime) if isinstance(label, t)), type(label))
@@ -86,7 +86,7 @@ def _in_seconds(cell: Any) -> Any:
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
-def _numbers(cells: list[Any]) -> Labels:
+def _numbers(cells: list[Any]) -> Targets:
     try:
         values = np.array(list(map(_in_seconds, cells)), np.float64)
     except (TypeError, ValueError) as error:
@@ -94,10 +94,10 @@ def _numbers(cells: list[Any]) -> Labels:
             f"y must hold numbers here, but doesn't ({error}). Pass numbers, or fit "
             "with target_type='classes'."
         ) from error
-    return Labels(values)
+    return Targets(values)
 
 
-def _classes(cells: list[Any], known: list[Any]) -> Labels:
+def _classes(cells: list[Any], known: list[Any]) -> Targets:
     try:
         kinds = [
             kind for kind in dict.fromkeys(known + cells) if kind not in (None, -1)
@@ -107,10 +107,10 @@ def _classes(cells: list[Any], known: list[Any]) -> Labels:
             f"y holds more than one label in a row ({error}). Pass one for each row."
         ) from error
     places = {kind: place for place, kind in enumerate(kinds)}
-    return Labels(np.array([places.get(c, np.nan) for c in cells], float), kinds)
+    return Targets(np.array([places.get(c, np.nan) for c in cells], float), kinds)
 
 
-def _guessed(cells: list[Any], dtype: str) -> Labels:
+def _guessed(cells: list[Any], dtype: str) -> Targets:
     labels = _classes(cells, [])
     kinds = labels.classes or []
     if not kinds or dtype.lower().startswith(("categor", "enum")):
@@ -128,7 +128,7 @@ def _guessed(cells: list[Any], dtype: str) -> Labels:
     return labels
 
 
-def checked_labels(y: Any, n: int, target_type: str) -> Labels:
+def checked_labels(y: Any, n: int, target_type: str) -> Targets:
     cells = _cells(y, n)
     if target_type == "auto":
         labels = _guessed(cells, str(getattr(y, "dtype", "")))
