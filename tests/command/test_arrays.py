@@ -30,7 +30,7 @@ def test_maps_the_digits_by_default(tmp_path):
     assert "KL divergence: 0.7" in output
     assert np.load(tmp_path / "digits_map.npy").shape == (1797, 2)
     assert image.imread(tmp_path / "digits_map.png").std() > 0.05
-    assert '"title":"digits"' in (tmp_path / "digits_map.html").read_text("utf-8")
+    assert "<title>digits</title>" in (tmp_path / "digits_map.html").read_text("utf-8")
 
 
 def test_maps_a_file_with_its_flags(run):

@@ -102,6 +102,12 @@ def _without_views(table: Any) -> Any:
     return table
 
 
+def _size(cells: Any) -> int:
+    """Without a dictionary, which batches share. Old views have no `nbytes`."""
+    cells = getattr(cells, "indices", cells)
+    return cells.get_total_buffer_size() if "_view" in str(cells.type) else cells.nbytes
+
+
 def _read(path: Path) -> Any:
     files = files_in(path) if path.is_dir() else [path]
     _refuse_if_large(files, path)
@@ -111,7 +117,7 @@ def _read(path: Path) -> Any:
     for name, split in zip(files, splits, strict=True):
         schema, batches = next(reader := _batches(name)), []
         for batch in reader:
-            size += sum(getattr(c, "indices", c).nbytes for c in batch.columns)
+            size += sum(map(_size, batch.columns))
             limits.refuse_past(limits.MOST_BINARY, size / 1e6, "MB when unpacked", path)
             batches.append(batch)
         part = _without_views(pa.Table.from_batches(batches, schema))
