@@ -143,6 +143,30 @@ def test_a_table_names_its_images_or_holds_them(read, seen):
     assert len(seen) == 60
 
 
+def test_a_drawing_on_a_clear_ground_is_seen_on_white(read, seen):
+    Path("icons").mkdir()
+    for width in 1, 2:
+        icon = Image.new("RGBA", (4, 4))  # Its clear pixels are black, as is usual.
+        icon.paste("black", (0, 0, width, 4))
+        icon.save(f"icons/{width}.png")
+    read(Path("icons"), "--model m")
+    assert [np.mean(image) / 255 for image in seen] == [0.75, 0.5]
+
+
+def test_the_report_names_the_column_that_the_model_saw(run, seen):
+    write_photos("photos", range(12))
+    assert "through the model: file\n" in run("photos --model m")
+    table = pd.read_csv("photos_map.csv").rename(columns={"file": "photo"})
+    table[["photo"]].to_csv("t.csv", index=False)
+    assert "through the model: photo\n" in run("t.csv --images photo --model m")
+
+
+def test_a_mistyped_folder_is_not_taken_for_a_models_name(read, seen):
+    for name in "./minilm", Path("minilm").absolute().as_posix():
+        with pytest.raises(ValueError, match=r"There is no folder .*minilm"):
+            read("body\na b\nc d\n", f"--text body --model {name}")
+
+
 def test_a_missing_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ModuleNotFoundError, match="extra 'models'"):
@@ -187,7 +211,7 @@ def test_images_have_the_vectors_of_their_models_first_token(read, name):
 def test_an_unknown_model_and_a_models_own_code_are_refused(read):
     pytest.importorskip("sentence_transformers")
     with pytest.raises(ValueError, match=r"can't embed texts.*Pass --model"):
-        read("body\na b\nc d\n", "--text body --model ./no/such/folder")
+        read("body\na b\nc d\n", "--text body --model no/such/folder")
     Path("model").mkdir()
     Path("model/own.py").write_text("open('ran', 'w').close()\nclass Module: pass")
     module = {"idx": 0, "name": "0", "path": "", "type": "own.Module"}

@@ -63,9 +63,13 @@ def table_of_folders(folders: list[Path]) -> Table | None:
     return Table(columns, notes=["images"])
 
 
-def image_paths(table: Table, name: str, folder: Path) -> list[Path]:
+def column_of_paths(table: Table, name: str) -> Column:
     columns = table.written
-    column = columns[places([name], [column.name for column in columns])[0]]
+    return columns[places([name], [column.name for column in columns])[0]]
+
+
+def image_paths(table: Table, name: str, folder: Path) -> list[Path]:
+    column = column_of_paths(table, name)
     # Windows writes backslashes, which other systems take for letters.
     texts = [text.strip().replace("\\", "/") for text in texts_of(column.cells)]
     paths = [folder / text for text in texts]

@@ -14,6 +14,7 @@ from .._table.frames import typed_column
 from .._table.names import places, quoted, unused_name
 from .._table.opening import content_of, image_of
 from .._table.options import Options
+from .images import PATHS, column_of_paths
 
 # `--onto` finds an earlier image's vector by this column, wherever its file is by then.
 _CHECKSUMS = "image_checksum"
@@ -22,9 +23,13 @@ _CHECKSUMS = "image_checksum"
 class Meaning:
     def __init__(self, flags: Namespace, folder: Path):
         """`folder` is that of the outputs."""
+        path = Path(flags.model)
+        if (flags.model.startswith(".") or path.anchor) and not path.is_dir():
+            raise ValueError(f"There is no folder {flags.model}. Change --model.")
         folders = [folder, *([flags.onto.parent] if flags.onto else [])]
         self._model = Model(flags.model, [each / FILE for each in folders])
         self._texts: list[str] = flags.text or []
+        self._paths: str = flags.images or PATHS  # The column that names images.
         self._name = f"{'texts' if self._texts else 'images'} by {flags.model}"
 
     def options(self, options: Options) -> Options:
@@ -48,8 +53,9 @@ class Meaning:
     def of_new(self, table: Table, paths: list[Path] | None) -> Table:
         if self._texts:
             return self._of_texts(table)
-        seen = [] if paths else [c for c in table.public if c.kind == "images"][:1]
-        if not paths and not seen:
+        if paths:
+            seen = [column_of_paths(table, self._paths)]
+        elif not (seen := [c for c in table.public if c.kind == "images"][:1]):
             raise ValueError(
                 "--model needs texts or images. Name a column with --text or --images, "
                 "or pass a folder of images."
@@ -69,9 +75,7 @@ class Meaning:
             for key, vector in zip(keys, vectors, strict=True)
         ]
         added = typed_column(unused_name(_CHECKSUMS, table.names), keys)
-        added = added.having(
-            role=Role.ID, is_added=True, is_private=True, aside=MODELLED
-        )
+        added = added.having(role=Role.ID, is_added=True, is_private=True)
         return self._with_vectors(table.followed_by(added), seen, matrix)
 
     def of_earlier(self, table: Table) -> Table:

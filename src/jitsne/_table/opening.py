@@ -63,6 +63,10 @@ def image_of(
         if image.mode.startswith(("I", "F")):  # Converting would clip it to white.
             values = np.asarray(image)
             image = _opened(values, *brightness_range([values]))
+        if mode == "RGB" and image.has_transparency_data:
+            # Clear pixels are mostly black, so a black drawing would vanish.
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
         image = image.convert(mode)
         if side:
             image.thumbnail((side, side))
