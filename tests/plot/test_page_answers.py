@@ -77,3 +77,20 @@ def test_several_maps_keep_the_colours_and_the_selection(show):
     header, *rows = downloaded(page)
     assert [int(row[-1]) for row in rows] == np.flatnonzero(GROUP == 1).tolist()
     assert float(rows[0][header.index("after tsne2")]) == after[1, 2]
+
+
+def test_new_names_from_python_leave_the_rows_that_an_old_name_picked(show):
+    page = plot.explore(Y, TABLE)
+    page.annotations = np.where(np.arange(300) < 30, "first", "")
+    notebook = show(page._repr_html_())
+    frame = notebook.frames[1]
+    frame.select_option("#color", label="annotation")
+    frame.locator("#legend button", has_text="first").click()
+    expect(frame.locator("#count")).to_have_text("30 rows")
+    notebook.evaluate(
+        "jitsne => frames[0].postMessage({jitsne, annotations: [['new', [7]]]}, '*')",
+        frame.name,
+    )
+    expect(frame.locator("#legend span")).to_have_text(["new", "missing"])
+    expect(frame.locator("#count")).to_have_text("30 rows")
+    expect(frame.locator("#count")).to_be_visible()

@@ -1,5 +1,5 @@
 // In a notebook's frame: shares the selection and its names with `widget.js`.
-import { ANNOTATED, annotations, setAnnotations } from "#annotations";
+import { annotations, setAnnotations } from "#annotations";
 import { positions } from "#data";
 import { picked } from "#selection";
 import { change, events, nothingPicked, state } from "#state";
@@ -29,15 +29,11 @@ function take({ source, data }) {
   );
   if (!hasNewRows && !hasNewNames) return;
   isTaking = true;
+  // New names may end a pick by the old ones, so its rows are kept by their positions.
+  const rows = hasNewRows ? data.selection : JSON.parse(agreed.selection);
   change(() => {
-    if (hasNewRows)
-      Object.assign(state, nothingPicked(), {
-        hidden: {},
-        given: data.selection.length ? data.selection : null,
-      });
-    if (!hasNewNames) return;
-    setAnnotations(data.annotations);
-    for (const sets of [state.chosen, state.hidden]) delete sets[`${ANNOTATED} categories`];
+    Object.assign(state, nothingPicked(), { hidden: {}, given: rows.length ? rows : null });
+    if (hasNewNames) setAnnotations(data.annotations);
   });
   isTaking = false;
 }
