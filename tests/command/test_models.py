@@ -178,12 +178,13 @@ def cosines(X, reference):
 
 
 @pytest.mark.slow
-def test_sentences_have_the_vectors_of_their_models_card(read):
+def test_sentences_have_the_vectors_of_their_models_card(read, capsys):
     transformers = pytest.importorskip("transformers")
     texts = ["The cat sleeps.", "A kitten is napping", "Interest rates rose again."]
     X = read(
         pd.DataFrame({"body": texts}).to_csv(), f"--text body --model {SENTENCES}"
     ).X
+    assert not capsys.readouterr().err  # Only a terminal gets progress bars.
     tokenizer = transformers.AutoTokenizer.from_pretrained(SENTENCES)
     model = transformers.AutoModel.from_pretrained(SENTENCES)
     states = [model(**tokenizer(text, return_tensors="pt"))[0][0] for text in texts]

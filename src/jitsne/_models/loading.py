@@ -1,5 +1,6 @@
 """Loads a model through sentence-transformers or transformers, without its own code."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -51,6 +52,8 @@ def _quietly() -> Any:
         import sentence_transformers  # noqa: F401
         import transformers
     transformers.logging.set_verbosity_error()
+    if not (sys.stderr and sys.stderr.isatty()):
+        transformers.logging.disable_progress_bar()
     return transformers
 
 
