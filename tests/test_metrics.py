@@ -14,9 +14,8 @@ from .support import clusters
 
 X = clusters(250)[0]
 Y = X[:, 1:3] + np.random.default_rng(1).normal(0, 0.3, (250, 2))
-MEASURES = [getattr(metrics, name) for name in OF_ROWS_AND_MAP]
 # The other takes labels and a graph, and is tested with the regions.
-OF_ROWS_AND_MAP = [name for name in metrics.__all__ if name != "distinct_regions"]
+MEASURES = [getattr(metrics, n) for n in metrics.__all__ if n != "distinct_regions"]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock"])
