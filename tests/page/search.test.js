@@ -54,6 +54,7 @@ for (const [query, rows] of [
   ['"比赛"', [3]],
   ["std::vector", [2]],
   ["go rust", [1]],
+  ["carat＞1", [2, 3]],
 ])
   test(`${query} finds its rows`, () => assert.deepEqual(rowsOf(found(query)), rows));
 
@@ -69,6 +70,16 @@ for (const [query, cause] of [
   ["cut!=Idael", /No cell of “cut” is “Idael”/],
   ["ts>yesterday", /no time/],
   ["(label=4 or label=9)", /no column|bracket/],
+  ["price>5 000", /“000” needs a column/],
+  ["label=4 or 9", /“9” needs a column/],
+  ["price>carat * 2", /a sign/],
+  ["ts>2026-01-10 9:00", /“9:00” needs a column/],
+  ["ts>2026-13-45", /no time/],
+  ["cut is Ideal", /“cut” is a column/],
+  ["1<carrat<2", /no column “carrat”. Did you mean “carat”/],
+  ["rust*", /a sign/],
+  ["-rust", /a sign/],
+  ["rust|go", /a sign/],
   ['"never closed', /quotation mark/],
 ])
   test(`${query} is not understood`, () => assert.match(found(query).problem, cause));

@@ -10,7 +10,7 @@ export class Misunderstood extends Error {}
 /** For each sign, the orders that pass it. @type {Record<string, number[]>} */
 export const ORDERS = { "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1], "=": [0], ":": [0] };
 const NUMBER = /^([-+]?)[$€£¥]?([-+]?)([1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?|\d+\.?\d*|\.\d+)(e[-+]?\d+)?[%€]?$/;
-const TIME = /^\d{4}(-\d\d(-\d\d([ t]\d\d:\d\d(:\d\d(\.\d+)?)?([-+]\d\d:\d\d|z)?)?)?)?$/;
+const TIME = /^\d{4}(-(0\d|1[0-2])(-([0-2]\d|3[01])([ t]\d\d:\d\d(:\d\d(\.\d+)?)?([-+]\d\d:\d\d|z)?)?)?)?$/;
 const MIDNIGHT = "0000-01-01 00:00:00";
 // Scripts without spaces have no edges of words to look for.
 const LETTER = String.raw`(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{N}\p{M}]`;

@@ -34,6 +34,7 @@ class Reader {
     this.columns = columns;
     this.scope = scope.filter((column) => column.kind !== "vectors");
     this.n = n;
+    this.hasCompared = false;
     /** @type {Set<Column>} */
     this.matched = new Set();
     // A column's name needs no quotes, whatever it holds.
@@ -101,6 +102,7 @@ class Reader {
 
   /** @type {(column: Column, sign: string, value: {text: string, isQuoted: boolean}) => Uint8Array} */
   compared(column, written, value) {
+    this.hasCompared = true;
     const [sign, wanted] = [SIGNS[written] ?? written, folded(value.text).trim()];
     if (sign === "!=") return this.compared(column, "=", value).map((passes) => 1 - passes);
     const [texts, test] = [foldedTexts(column), ordered(column, sign, wanted)];
@@ -133,8 +135,9 @@ class Reader {
         "i",
       ),
     );
-    const column = parts && !this.column(parts[1]) && this.column(parts[3]);
-    if (!parts || !column) return undefined;
+    if (!parts || this.column(parts[1])) return undefined;
+    const column = this.column(parts[3]);
+    if (!column) throw this.unknown(parts[3]);
     this.rest = this.rest.slice(parts[0].length).trimStart();
     const isIn = this.compared(column, MIRRORED[SIGNS[parts[2]] ?? parts[2]], {
       text: parts[1],
@@ -167,6 +170,9 @@ class Reader {
     if (quoted)
       return this.rows(this.scope, (column) => holding(column, folded(quoted[1] ?? quoted[2]), true));
     const written = this.take(/^\S+/)?.[0] ?? "";
+    // It would be sought in every cell, where the 9 of label=4 or 9 is meant for one.
+    if (this.hasCompared && /^[\d.,:]+$/.test(written))
+      throw new Misunderstood(`“${written}” needs a column's name before it, or quotation marks.`);
     const [word, isRange] = [folded(written), /^.+\.\..+$/.test(written)];
     const isIn = this.rows(
       this.scope,
@@ -174,7 +180,9 @@ class Reader {
     );
     if (isIn.includes(1)) return isIn;
     if (/^[^:]*\p{L}[^:]*:[^:/]/u.test(written)) throw this.unknown(written.split(":")[0]);
-    if (/^["([|~]|[")\]]$/.test(written))
+    if (this.rest && this.column(written))
+      throw new Misunderstood(`“${written}” is a column. Compare it by =, !=, < or >.`);
+    if (/^["([!/]|^-\p{L}|[*|~]|[")\]]$/u.test(written))
       throw new Misunderstood(
         `“${written}” has a bracket, a quotation mark or a sign that is not understood.`,
       );
@@ -210,7 +218,11 @@ class Reader {
  */
 export function search(query, columns, scope, n) {
   const text = query.trim().replace(/\s+/g, " ");
-  const reader = new Reader(text.replace(/[“”„«»]/g, '"').replace(/[‘’]/g, "'"), columns, scope, n);
+  const plain = text
+    .replace(/[“”„«»]/g, '"')
+    .replace(/[‘’]/g, "'")
+    .replace(/[＜＝＞]/g, folded);
+  const reader = new Reader(plain, columns, scope, n);
   const isInQuotes = /^["“].*["”]$/.test(text);
   const whole = reader.rows(isInQuotes ? [] : reader.scope, (column) => holding(column, folded(text)));
   try {
