@@ -12,7 +12,8 @@ from sklearn.datasets import load_digits, make_blobs, make_swiss_roll
 from sklearn.metrics import adjusted_mutual_info_score
 
 from jitsne import TSNE, find_regions, metrics, neighbor_graph
-from jitsne._regions import first_view, patches
+from jitsne._regions import first_view, naming, patches
+from jitsne._table import table_of
 
 from .support import maps, run_script
 
@@ -259,3 +260,17 @@ def test_noise_and_unused_labels_leave_a_cluster_distinct():
         metrics.distinct_regions(Y, labels, None)
     with pytest.raises(ValueError, match="return_inverse"):
         metrics.distinct_regions(Y, ["a"] * 1200, neighbor_graph(Y, 16))
+
+
+@pytest.mark.parametrize("sizes", [[30_000, *[4000] * 4], [560, 600, 40]])
+def test_high_and_low_are_beyond_the_median_of_all_rows(sizes):
+    """A sample has mostly rows of small regions, and one region is at the median."""
+    kinds = np.repeat(np.arange(len(sizes)), sizes)
+    size = kinds + 0.5
+    table = {"size": size, "other": kinds == 0}
+    columns = table_of(table, len(kinds)).public
+    (names,) = naming.names_of([kinds], columns, size[:, None])
+    assert any("size" in name for name in names)
+    for region, name in enumerate(names):
+        assert "high" not in name or region + 0.5 > np.median(size)
+        assert "low" not in name or region + 0.5 < np.median(size)

@@ -177,21 +177,27 @@ def _middle(shares: Doubles) -> Integers:
 
 
 class Bands:
-    def __init__(self, column: Column, numbers: Doubles, unit: str = ""):
+    def __init__(
+        self, column: Column, numbers: Doubles, weights: Doubles, unit: str = ""
+    ):
         self._name, self._is_time = column.name, column.form == "times" and not unit
         self._unit, self._zone = unit, column.zone
         # A range of compensated values would be one that the written table lacks.
         self._has_ranges = not column.scale
         self._factor = _NUMBERED_FACTOR if _NUMBERED.fullmatch(column.name) else 1.0
         codes = column.labels.codes
-        counts = np.bincount(codes[codes >= 0], minlength=len(numbers))
+        counts = np.bincount(codes[codes >= 0], weights[codes >= 0], len(numbers))
         middles = (counts.cumsum() - counts / 2) / counts.sum()
         _, first, bands = np.unique((middles * _BANDS).astype(int), True, True)
         self.matrix = _one_hot(np.where(codes < 0, -1, bands[codes]), len(first))
         self._lows, self._highs = numbers[first], numbers[np.r_[first[1:] - 1, -1]]
         self._all = np.bincount(bands, counts) / counts.sum()
         self._places = self._all.cumsum() - self._all / 2 - 0.5  # From the middle row.
+        # The median's own band is neither high nor low, unless it is at an end.
+        self._sides = np.sign(self._places)
+        self._sides[1:-1] *= (abs(self._places) >= self._all / 2)[1:-1]
         centred = self.matrix @ self._places
+        centred -= centred.mean()
         self.ranks: Doubles | None = centred / (np.linalg.norm(centred) or 1)
         # Each band's median, standardised. Far values are thus clipped.
         ranks = (self._all.cumsum() - self._all / 2) * counts.sum()
@@ -218,7 +224,7 @@ class Bands:
         is_slight = is_one_sided & (shifts < _LEAST_SHIFT) & (gaps < 2 * _LEAST_GAP)
         is_apart = gaps >= _least_gaps(here, there, doubt + math.log(_BANDS) / 2)
         # What is high among its siblings may be low among all rows.
-        is_beyond = signs[:, None] * self._places > 0
+        is_beyond = signs[:, None] * self._sides > 0
         is_plain = is_one_sided & ((here.shares * is_beyond).sum(axis=1) >= _PREVAILING)
         is_apart &= is_plain | is_inside | (np.minimum(low, high) < _LEAST_GAP / 3)
         is_apart &= is_plain | self._has_ranges
@@ -270,7 +276,7 @@ class Bands:
         return text_of(float(f"{value:.{digits}g}"))
 
 
-def counter_of(column: Column) -> Counter | None:
+def counter_of(column: Column, weights: Doubles) -> Counter | None:
     """None for a column that can't name a region."""
     distinct: Any = column.labels.distinct
     if len(distinct) < 2:
@@ -279,9 +285,9 @@ def counter_of(column: Column) -> Counter | None:
         return Words(column)
     if column.is_span:
         spans, unit = in_units(distinct)
-        return Bands(column, spans, f" {unit}")
+        return Bands(column, spans, weights, f" {unit}")
     if column.form != "labels" or (
         column.is_measured and _NUMBERED.fullmatch(column.name)
     ):
-        return Bands(column, distinct)
+        return Bands(column, distinct, weights)
     return Categories(column)

@@ -76,11 +76,11 @@ class _Sample:
             count = len(Y) if fits and count == _MOST_ROWS else count
         self.rows = rows = _sample(levels[-1], count)
         self._Y, finest = Y[rows], levels[-1][rows]
-        self.counters: list[Counter] = [
-            *filter(None, (counter_of(c.take(rows)) for c in columns))
-        ]
         # The rows for which each of the sample stands.
         self.weights = (np.bincount(levels[-1]) / np.bincount(finest))[finest]
+        self.counters: list[Counter] = [
+            *filter(None, (counter_of(c.take(rows), self.weights) for c in columns))
+        ]
         tests = max(len(self.counters), 1) * sum(labels.max() + 1 for labels in levels)
         self.doubt = math.log(_TABLES_PER_ACCIDENT * tests)
         self._holders: dict[Counter, Any] = {}
