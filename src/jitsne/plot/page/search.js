@@ -182,7 +182,7 @@ class Reader {
     if (/^[^:]*\p{L}[^:]*:[^:/]/u.test(written)) throw this.unknown(written.split(":")[0]);
     if (this.rest && this.column(written))
       throw new Misunderstood(`“${written}” is a column. Compare it by =, !=, < or >.`);
-    if (/^["([!/]|^-\p{L}|[*|~]|[")\]]$/u.test(written))
+    if (/^["([!/]|^-\p{L}|(?<!\.)\*|[|~]|[")\]]$/u.test(written))
       throw new Misunderstood(
         `“${written}” has a bracket, a quotation mark or a sign that is not understood.`,
       );
