@@ -267,8 +267,10 @@ def test_high_and_low_are_beyond_the_median_of_all_rows(sizes):
     """A sample has mostly rows of small regions, and one region is at the median."""
     kinds = np.repeat(np.arange(len(sizes)), sizes)
     size = kinds + 0.5
-    table = {"size": size, "other": kinds == 0}
-    columns = table_of(table, len(kinds)).public
+    kind = np.where(
+        kinds, np.random.default_rng(0).choice([*"abcdefgh"], len(size)), "z"
+    )
+    columns = table_of({"size": size, "kind": kind}, len(kinds)).public
     (names,) = naming.names_of([kinds], columns, size[:, None])
     assert any("size" in name for name in names)
     for region, name in enumerate(names):
