@@ -8,6 +8,7 @@ from hypothesis import given
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs, make_swiss_roll
 from sklearn.metrics import adjusted_mutual_info_score
 
@@ -276,3 +277,10 @@ def test_high_and_low_are_beyond_the_median_of_all_rows(sizes):
     for region, name in enumerate(names):
         assert "high" not in name or region + 0.5 > np.median(size)
         assert "low" not in name or region + 0.5 < np.median(size)
+
+
+@pytest.mark.parametrize("copies", [4, 6, 12, 40])
+def test_copies_make_no_gaps(copies):
+    X = np.random.default_rng(0).normal(size=(300, 5)).repeat(copies, axis=0)
+    labels = KMeans(12, random_state=0).fit_predict(X)
+    assert not metrics.distinct_regions(X[:, :2], labels, neighbor_graph(X, 16)).any()

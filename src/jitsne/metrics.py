@@ -33,7 +33,7 @@ from ._neighbors import (
 from ._objectives import ObjectiveSettings, RepulsionSettings, default_dof
 from ._pipeline import Run, find_affinities, kl_of
 from ._regions import checked_graph
-from ._regions.gaps import Gaps, nearest_in
+from ._regions.gaps import Gaps
 from ._runtime.threads import Threads, start_threads, thread_count
 from ._runtime.types import Doubles, Integers
 
@@ -283,7 +283,8 @@ def distinct_regions(Y: Any, labels: Any, graph: Any) -> Any:
 
     A region is distinct if far fewer of the rows' neighbours lie across its border than
     across a parallel border on either side. False means "not confirmed": a real cluster
-    may touch others, or have too few rows. One of up to ten rows is never confirmed.
+    may touch others, or have too few rows. One of up to ten rows is never confirmed,
+    nor is one whose rows have many copies.
 
     Parameters
     ----------
@@ -306,7 +307,7 @@ def distinct_regions(Y: Any, labels: Any, graph: Any) -> Any:
             "rows. For other labels, pass numpy.unique(labels, return_inverse=True)[1]."
         )
     graph = checked_graph(() if graph is None else graph, n)
-    return Gaps(nearest_in(graph)).are_distinct(labels.astype(np.int64))
+    return Gaps.of(graph).are_distinct(labels.astype(np.int64))
 
 
 def _checked(

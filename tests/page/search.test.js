@@ -30,6 +30,7 @@ for (const [query, rows] of [
   ["label == 4 & predicted == 9", [1]],
   ["label=14 or label=4 and carat<1", [0, 3]],
   ["not label=4", [2, 3]],
+  ["go AND NOT rust", [2]],
   ["cut=='Ideal'", [0]],
   ["cut=“Very Good”", [1]],
   ["cut=Very Good", [1]],

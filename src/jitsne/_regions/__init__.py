@@ -12,7 +12,7 @@ from .._input import checked_rows
 from .._input.rescaling import dense
 from .._table import table_of
 from .._table.cells import is_missing
-from .gaps import Gaps, nearest_in
+from .gaps import Gaps
 from .joining import levels_of
 from .naming import names_of
 from .overview import with_overview
@@ -65,7 +65,10 @@ def verdict_on(levels: list[Level]) -> str:
         return "No distinct cluster: no gap in the data is confirmed around any region."
     pairs = zip(counts, levels, strict=False)
     shares = ", ".join(f"{count:,} of {len(level.names):,}" for count, level in pairs)
-    return f"Distinct, with a gap in the data: {shares}. The others are not confirmed."
+    return (
+        f"Distinct regions, with a gap in the data, by level: {shares}. The others are "
+        "not confirmed."
+    )
 
 
 def checked_points(Y: Any) -> NDArray[Any]:
@@ -152,7 +155,7 @@ def find_regions(Y: Any, table: Any = None, *, graph: Any = None) -> list[Level]
     points /= abs(points).max() or 1
     # Without a graph, the map's own gaps shape the overview, and confirm nothing.
     gaps = cache(
-        lambda: Gaps(nearest_dots(points) if graph is None else nearest_in(graph))
+        lambda: Gaps(nearest_dots(points)) if graph is None else Gaps.of(graph)
     )
     levels = with_overview(*levels_of(patches_of(points, graph)), points, gaps)
     return [

@@ -22,6 +22,9 @@ _GAPS, _MUTUAL = (0.7, 0.42), (0.62, 0.7)
 # of c is taken for c + _MARGIN * sqrt(c). All these were set so that Gaussians, cubes
 # and swiss rolls of 500 to 100,000 rows have no gap.
 _MARGIN = 12
+# A row's copies fill its list, which then says nothing of what lies around it. So a
+# region is confirmed only if its rows list at most so many copies, on average.
+_MOST_COPIES = 2
 # The steps by which a row without a label looks for a neighbour that has one.
 _MOST_STEPS = 100
 
@@ -33,7 +36,7 @@ def nearest_in(graph: Matrix, k: int = _NEIGHBORS) -> Integers:
     is_other = graph.indices != rows
     distances = np.where(is_other, graph.data, np.inf)
     order = np.arange(len(rows))
-    if (np.diff(distances) < 0)[rows[1:] == rows[:-1]].any():
+    if (distances[1:] < distances[:-1])[rows[1:] == rows[:-1]].any():
         order = np.lexsort((distances, rows))
     others = np.append(np.where(is_other, graph.indices, -1)[order], -1)
     ranks = np.arange(min(k, max(lengths.max(), 1)))
@@ -62,9 +65,16 @@ def _is_inner(labels: Integers, exposures: Doubles) -> NDArray[np.bool_]:
 
 
 class Gaps:
-    """Of a graph, as `nearest_in` gives it."""
+    """Of each row's nearest, and of how many of those are its copies."""
 
-    def __init__(self, near: Integers):
+    @classmethod
+    def of(cls, graph: Matrix) -> "Gaps":
+        rows = np.arange(n := graph.shape[0]).repeat(np.diff(graph.indptr))
+        is_copy = (graph.data == 0) & (graph.indices != rows)
+        return cls(nearest_in(graph), np.bincount(rows[is_copy], None, n))
+
+    def __init__(self, near: Integers, copies: Any = 0):
+        self._spare = np.full(len(near), _MOST_COPIES) - copies
         self._near, rows = near, np.arange(len(near))
         starts, ranks = np.nonzero(near >= 0)
         self._edges = starts, near[starts, ranks]
@@ -103,4 +113,5 @@ class Gaps:
             inner, outer
         )
         has_gap = border + _MARGIN * np.sqrt(border) <= most
+        has_gap &= np.bincount(labels, self._spare) >= 0
         return (has_gap & (edges > 0) & (edges < len(a)))[:wanted]

@@ -207,7 +207,11 @@ def explore(
     levels = [] if regions is None else checked_levels(regions, n)
     lists = _neighbor_lists(graph, maps, n)
     if lists and any(level.distinct is None for level in levels):
-        gaps = Gaps(next(iter(lists.values())))
+        gaps = Gaps.of(
+            checked_graph(
+                next(iter(graph.values())) if isinstance(graph, Mapping) else graph, n
+            )
+        )
         levels = [
             level.judged(gaps.are_distinct(level.labels.astype(int)))
             for level in levels

@@ -192,7 +192,7 @@ class Reader {
   /** @returns {Uint8Array} */
   part() {
     // Before a plain word, "not" is more likely a word too.
-    if (this.take(new RegExp(`^not (?="|${this.name} ?${SIGN})`, "i")))
+    if (this.take(/^NOT (?=.)/) || this.take(new RegExp(`^not (?="|${this.name} ?${SIGN})`, "i")))
       return this.part().map((passes) => 1 - passes);
     return this.between() ?? this.comparison() ?? this.words();
   }
