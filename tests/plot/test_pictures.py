@@ -312,3 +312,16 @@ def test_distinct_regions_are_bold_and_a_map_without_any_says_so():
         cloud, regions=find_regions(cloud, graph=neighbor_graph(cloud, 16))
     )
     assert "No distinct cluster" in ax.artists[0].txt.get_text()
+
+
+def test_names_stand_beside_their_dots_where_there_is_room():
+    kinds = np.arange(1200) % 4
+    points = 9 * np.c_[np.divmod(kinds, 2)] + np.random.default_rng(0).uniform(
+        -1.2, 1.2, (1200, 2)
+    )
+    ax = plot.scatter(points, [f"kind {kind}" for kind in kinds], names=True)
+    ax.figure.canvas.draw()
+    dots = ax.transData.transform(points)
+    assert (
+        max(Text.get_window_extent(text).count_contains(dots) for text in ax.texts) < 15
+    )

@@ -129,8 +129,8 @@ class _Sample:
         )
 
         def on_both_sides(sums: Any) -> tuple[Doubles, Doubles]:
-            ours = dense(sums[judged])
-            return ours, (dense((kin @ sums)[families[judged]]) - ours).clip(0)
+            sums = dense(sums)
+            return sums[judged], ((kin @ sums)[families[judged]] - sums[judged]).clip(0)
 
         totals = on_both_sides(own.sum(axis=1))
         squares = on_both_sides(own.power(2).sum(axis=1))

@@ -20,10 +20,11 @@ from ._lettering import literal
 _SAMPLED_POINTS = 200
 # The points of all groups that are sampled, at about the most.
 _ALL_SAMPLED_POINTS = 5000
-# A place costs the shares of the groups that its name would cover. It costs this much
-# more if all that it covers is of other groups, and this much for each line's height
-# that it stands aside. Both are guesses.
-_MISLEADING, _ASIDE = 0.6, 0.07
+# A place costs so many times the shares of the groups that its name would cover. It
+# costs this much more if all that it covers is of other groups, and this much for each
+# line's height that it stands aside. So it leaves its own dots if there is room beside
+# them.
+_COVERING, _MISLEADING, _ASIDE = 3, 0.6, 0.07
 # A name covers more than this share of a group's dots only if it has no other place.
 _MOST_COVERED = 0.2
 # The letters in a line of a region's name. A compact name points at one place.
@@ -93,7 +94,9 @@ class _Dots(NamedTuple):
         shares = np.bincount(cells, self.shares[dot], len(centres) * width).reshape(
             -1, width
         )
-        costs = shares.sum(axis=1) + _MISLEADING * foreign / (own + foreign + 2)
+        costs = _COVERING * shares.sum(axis=1) + _MISLEADING * foreign / (
+            own + foreign + 2
+        )
         return costs + (shares.max(axis=1) > _MOST_COVERED)
 
 
@@ -166,7 +169,7 @@ def draw_names(
         "medium"
         if len(named) <= 12
         else "small"
-        if min(len(named), most) <= 30
+        if min(len(named), most) <= 40
         else "x-small"
     )
     taken, left_out = np.empty((0, 2, 2)), len(named[most:])

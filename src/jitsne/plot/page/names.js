@@ -15,6 +15,8 @@ const CELL = 5; // The side in pixels of the grid on which hidden dots are count
 // A name may cover this much, summed over the shares of groups, and all names this
 // share of the stage. It stands up to so many lines aside.
 const [MOST_COVERED, MOST_AREA, STEPS_ASIDE] = [0.3, 0.08, [0.3, 1.2, 2.4]];
+// Where there is room beside its dots, it covers no more than this.
+const HARDLY_COVERED = 0.03;
 // It may lie on more of other groups' dots than of its own only if those fill at most
 // this share of its cells.
 const MOST_FOREIGN = 0.2;
@@ -36,7 +38,7 @@ export let leaders = [];
 /**
  * Note each name's bright rows in view, and the one nearest to its middle. It returns a
  * test of whether a name may stand at a place.
- * @type {(names: Sighted[]) => (name: Sighted, place: Pair, width: number) => boolean}
+ * @type {(names: Sighted[]) => (name: Sighted, place: Pair, width: number, most: number) => boolean}
  */
 function survey(names) {
   const [across, down] = [view.width, view.height].map((side) => Math.ceil(side / CELL));
@@ -67,7 +69,7 @@ function survey(names) {
     if (gap < name.gap) Object.assign(name, { gap, at: [x, y] });
     name.seen += step;
   }
-  return (name, [x, y], width) => {
+  return (name, [x, y], width, most) => {
     let [covered, own, foreign, cells] = [0, 0, 0, 0];
     for (let top = y - LINE_HEIGHT / 2; top < y + LINE_HEIGHT / 2; top += CELL) {
       for (let left = x - width / 2; left < x + width / 2; left += CELL, cells++) {
@@ -77,7 +79,7 @@ function survey(names) {
         else if (owners[cell] !== undefined) foreign++;
       }
     }
-    return covered < MOST_COVERED && foreign <= Math.max(own, MOST_FOREIGN * cells);
+    return covered < most && foreign <= Math.max(own, MOST_FOREIGN * cells);
   };
 }
 
@@ -157,9 +159,11 @@ export function placeNames() {
       taken.every(
         (box) => Math.abs(x - box.x) > (width + box.width) / 2 + 10 || Math.abs(y - box.y) > LINE_HEIGHT + 2,
       );
-    const place = placesAround(name.at, width).find(
-      ({ middle }) => isFree(middle) && isClear(name, middle, width),
+    const free = placesAround(name.at, width).filter(({ middle }) => isFree(middle));
+    const [bare, covering] = [HARDLY_COVERED, MOST_COVERED].map((most) =>
+      free.find(({ middle }) => isClear(name, middle, width, most)),
     );
+    const place = bare ?? covering;
     if (!place) continue;
     taken.push({ x: place.middle[0], y: place.middle[1], width });
     buttons.push(buttonOf(name, text, place.middle));
