@@ -32,8 +32,8 @@ _LINE = 16
 # The places that are tried, in heights of a line between the name's edge and its group.
 _STEPS, _DIRECTIONS = (0.2, 1, 2, 3, 4.5, 6, 9), 12
 # The room that stays free around a name, in heights of a line. Less would let two
-# numbers read as one.
-_MARGINS = np.array([0.5, 0.1])
+# numbers read as one. Names of several words or lines need more.
+_MARGINS = {False: np.array([0.5, 0.1]), True: np.array([1.2, 0.5])}
 
 
 class _Name(Annotation):
@@ -185,7 +185,7 @@ def draw_names(
         half = np.divide(ax.add_artist(name).get_window_extent().size, 2)
         line = 2 * half[1] / (texts[code].count("\n") + 1)
         offsets, aside = _offsets(half, line)
-        centres, room = paper[row] + offsets, half + _MARGINS * line / 2
+        centres, room = paper[row] + offsets, half + _MARGINS[wraps] * line / 2
         is_free = ((centres - half >= frame[0]) & (centres + half <= frame[1])).all(
             axis=1
         )
