@@ -88,7 +88,7 @@ def test_arrays_need_no_extra_and_tables_name_theirs(tmp_path):
 import sys
 class Absent:
     def find_spec(self, name, *_):
-        if name in ("matplotlib", "plotly", "pandas", "chardet"):
+        if name in ("matplotlib", "PIL", "pandas", "pyarrow", "chardet", "anndata"):
             raise ModuleNotFoundError(name, name=name)
 sys.meta_path.insert(0, Absent())
 from jitsne.__main__ import _main
@@ -103,7 +103,7 @@ for name in "rows.npy", "table.csv":
     output = run_python("-c", script, cwd=tmp_path).stdout
     assert "No picture: It needs matplotlib" in output
     assert (
-        "needs pandas. Install it, or jitsne's extra 'explore'.\nstopped with 2"
+        "needs pyarrow. Install it, or jitsne's extra 'explore'.\nstopped with 2"
         in output
     )
     assert np.load("rows_map.npy").shape == (100, 2)

@@ -17,6 +17,7 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     # The libraries and a file's cells are millions of lasting objects. By default
     # Python looks through them for cycles again and again, and once more as it ends.
+    thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
@@ -33,3 +34,5 @@ def main() -> None:
     except _EXPLAINED as error:
         say(f"{parser.prog}: error: {error}", sys.stderr)
         parser.exit(2)
+    finally:
+        gc.set_threshold(*thresholds)

@@ -16,6 +16,8 @@ from .cells import distinct_texts, factorized, natural_key, taken
 
 # The most categories that are all coloured and listed: enough for a cell atlas.
 MOST_CATEGORIES = 300
+# With more distinct cells than this, a column is no set of codes or answers. A guess.
+MOST_CODES = 20
 # The longest vector that a cell shows in full. Nobody reads a longer one.
 LONGEST_LIST = 16
 # More distinct texts than this stay in the order in which they come.

@@ -10,10 +10,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from ..cells import texts_of
 from ..choosing import Choice
-from ..column import Column
+from ..column import MOST_CODES, Column
 from ..names import folded, quoted
 from ..options import Options
-from ..read.spelling import MOST_CODES
 from ..words import words_of
 from .counts import are_counts, counts_model
 from .outliers import tamed

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrow import text_at
+from ..cells import texts_of
 from ..column import Column
 from ..names import quoted
 
@@ -55,7 +55,7 @@ def _cell(values: Any, columns: list[Column], value: float) -> tuple[str, str, i
     """The first cell with this value: its column's name, its text and its row."""
     row, place = np.argwhere(values == value)[0]
     column = columns[place]
-    return quoted(column.title), text_at(column.cells, row), row + 1
+    return quoted(column.title), texts_of(column.cells[row : row + 1])[0], row + 1
 
 
 @np.errstate(all="ignore")

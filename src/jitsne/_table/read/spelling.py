@@ -11,15 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrow import array_of, texts_of
-from ..column import Column
+from ..column import MOST_CODES, Column
 from ..names import quoted
 from . import vectors
 from .numbers import Number, read_number
 
 # The share of numbers from which a column's other cells count as mistakes. A guess.
 _SURELY_NUMBERS = 0.9
-# With more distinct cells than this, a column is no set of codes or answers. A guess.
-MOST_CODES = 20
 # The distinct cells that show whether a column is worth reading in some way.
 _SAMPLED = 200
 _BOOLEANS = [("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y")]
