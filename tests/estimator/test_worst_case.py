@@ -73,13 +73,13 @@ def test_the_measures_see_a_stray_a_far_row_and_a_torn_cluster():
     assert farthest(Y) < 1.5 < farthest(thrown)
 
 
-def test_a_row_that_is_near_none_of_its_neighbours_goes_to_the_heaviest():
+def test_a_row_that_is_near_none_of_its_neighbours_goes_to_the_heaviest(threads):
     chain = sparse.diags_array([np.arange(1.0, 200)], offsets=[1], shape=(200, 200))
     Y = np.c_[np.arange(200), np.zeros(200)].astype(np.float32)
     Y[[50, 120], 1] = 100, 5
     wanted = Y.copy()
     wanted[50] = 50.99, 1
-    gather_strays(Edges.of(sparse.csr_array(chain + chain.T)), Y)
+    gather_strays(Edges.of(sparse.csr_array(chain + chain.T)), threads, Y)
     np.testing.assert_allclose(Y, wanted, rtol=1e-6)
 
 

@@ -38,7 +38,7 @@ def optimise(
     is_free = start.kind is StartKind.FRESH and settings.schedule.fast
     # Under `density` the rows of sparse regions are meant to lie alone.
     if is_free and not settings.reweighting.density:
-        gather = partial(gather_strays, P.final.edges)
+        gather = partial(gather_strays, P.final.edges, threads)
         phases[-1] = phases[-1]._replace(prepare=gather)
     reporter.begin_optimization(phases)
 

@@ -5,12 +5,13 @@ that looks like an outlier. Its loss is lower beside one of them, but descent ca
 take it there through the repulsion of that cluster's edge.
 """
 
-from typing import Any
-
 import numpy as np
 
 from .._affinities import Edges
-from .._runtime.types import Floats, Integers
+from .._runtime.jit import kernel
+from .._runtime.simd import Chunk, span_of
+from .._runtime.threads import Threads
+from .._runtime.types import Floats
 
 # A row is adrift if its nearest neighbour in the map is this many times as far as is
 # usual, and beyond this distance, at which an edge has lost most of its pull. On MNIST
@@ -20,30 +21,43 @@ _ADRIFT, _LEAST_DISTANCE = 12.0, 4.0
 _SAMPLED_ROWS = 100
 # It lands this share of its way short of its neighbour.
 _SHORT = 0.01
-# So many edges of each row are tried at once, which rules out nearly all rows.
-_FIRST_EDGES = 8
 
 
-def gather_strays(edges: Edges, points: Floats) -> None:
+@kernel
+def _gather(
+    edges: Edges, points: Floats, limit: float, out: Floats, chunk: Chunk
+) -> None:
+    """Write to `out` the new place of each row whose edges all have d2 > limit."""
+    start, stop = span_of(chunk)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        edge, end = np.uint64(edges.offsets[row]), np.uint64(edges.offsets[row + 1])
+        heaviest, is_adrift = edge, edge < end
+        while is_adrift and edge < end:
+            d2 = np.float32(0)
+            for axis in range(np.uint64(points.shape[1])):
+                gap = points[row, axis] - points[edges.columns[edge], axis]
+                d2 += gap * gap
+            is_adrift = d2 > limit
+            heaviest = (
+                edge if edges.weights[edge] > edges.weights[heaviest] else heaviest
+            )
+            edge += np.uint64(1)
+        for axis in range(np.uint64(points.shape[1] * is_adrift)):
+            target = points[edges.columns[heaviest], axis]
+            out[row, axis] = target + _SHORT * (points[row, axis] - target)
+
+
+def gather_strays(edges: Edges, threads: Threads, points: Floats) -> None:
     """Move each row that is near none of its neighbours to the heaviest of them."""
-    (offsets, columns, weights), lengths = edges, np.diff(edges.offsets)
-
-    def squared_gaps(own: Floats, listed: Integers | slice) -> Floats:
-        gaps = points.take(columns[listed], axis=0) - own
-        return np.einsum("ij,ij->i", gaps, gaps)
-
-    def nearest(row: Any) -> float:
-        return squared_gaps(points[row], slice(*offsets[row : row + 2])).min()
-
-    rows = np.flatnonzero(lengths)
-    usual = np.median([*map(nearest, rows[:: len(rows) // _SAMPLED_ROWS + 1])] or 0)
-    limit = max(_ADRIFT**2 * usual, _LEAST_DISTANCE**2)
-    for rank in range(_FIRST_EDGES):
-        listed = offsets[rows] + lengths[rows] * rank // _FIRST_EDGES
-        rows = rows[squared_gaps(points.take(rows, axis=0), listed) > limit]
-    strays = [row for row in rows if nearest(row) > limit]
-    heaviest = [
-        offsets[i] + weights[offsets[i] : offsets[i + 1]].argmax() for i in strays
+    (offsets, columns, _), n = edges, len(points)
+    nearest = [
+        np.square(points[columns[offsets[row] : offsets[row + 1]]] - points[row])
+        .sum(axis=1)
+        .min()
+        for row in range(0, n, n // _SAMPLED_ROWS + 1)
+        if offsets[row] < offsets[row + 1]
     ]
-    targets = points[columns[heaviest]]
-    points[strays] = targets + _SHORT * (points[strays] - targets)
+    limit = max(_ADRIFT**2 * float(np.median(nearest or 0)), _LEAST_DISTANCE**2)
+    threads.run(
+        _gather, n, 4 * edges.rows_per_chunk, edges, points.copy(), limit, points
+    )
