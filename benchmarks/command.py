@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 _TIMED = """
 import atexit, contextlib, json, sys, time
 start = time.perf_counter()
-from jitsne._command import main, terminal
+from jitsne._command import program, terminal
 times = {}
 @contextlib.contextmanager
 def stage(name):
@@ -29,7 +29,7 @@ def stage(name):
     yield
     times[name] = time.perf_counter() - began
 terminal.stage = stage
-main()
+program()
 print(json.dumps(times))
 """
 

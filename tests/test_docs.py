@@ -14,7 +14,7 @@ from matplotlib import pyplot
 
 import jitsne
 from jitsne import _estimator, losses
-from jitsne.__main__ import _main
+from jitsne._command import main
 
 from .support import LOOPBACK, ROOT, assert_separates, clusters, run_python, run_script
 
@@ -43,7 +43,7 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     pyplot.close("all")
     for line in re.findall(r"^jitsne .*", page.read_text("utf-8"), re.MULTILINE):
         monkeypatch.setattr(sys, "argv", shlex.split(line))
-        _main()
+        main()
     for picture in tmp_path.glob("*-*.png"):
         assert f"(pictures/{picture.name})" in page.read_text("utf-8")
 

@@ -11,7 +11,7 @@ import pytest
 import scanpy as sc
 
 import jitsne
-from jitsne.__main__ import _main
+from jitsne._command import main
 from jitsne.anndata import place, tsne
 
 from .test_anndata import cells
@@ -101,7 +101,7 @@ def test_the_command_maps_the_same_and_records_it(corrected, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     line = "jitsne cells.h5ad --output out.h5ad --random-state 0 --perplexity 30"
     monkeypatch.setattr(sys, "argv", line.split())
-    _main()
+    main()
     written = anndata.read_h5ad("out.h5ad")
     np.testing.assert_array_equal(written.obsm["X_tsne"], tsne(corrected, out=True))
     assert record(written) == ["X_harmony", 6, None]

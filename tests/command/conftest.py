@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from jitsne.__main__ import _main
+from jitsne._command import main
 from jitsne._command.flags import build_parser
 from jitsne._command.inputs import read_source
 
@@ -19,7 +19,7 @@ def run(monkeypatch, capsys):
 
     def run(line):
         monkeypatch.setattr(sys, "argv", ["jitsne", *shlex.split(line)])
-        _main()
+        main()
         out, run.notes = capsys.readouterr()
         return out
 

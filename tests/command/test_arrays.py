@@ -91,12 +91,12 @@ class Absent:
         if name in ("matplotlib", "PIL", "pandas", "pyarrow", "chardet", "anndata"):
             raise ModuleNotFoundError(name, name=name)
 sys.meta_path.insert(0, Absent())
-from jitsne.__main__ import _main
+from jitsne._command import main
 sys.stderr = sys.stdout
 for name in "rows.npy", "table.csv":
     sys.argv = ["jitsne", name]
     try:
-        _main()
+        main()
     except SystemExit as stop:
         print("stopped with", stop.code)
 """

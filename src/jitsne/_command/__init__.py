@@ -8,18 +8,13 @@ import warnings
 from .flags import build_parser
 from .terminal import say
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 _EXPLAINED = ImportError, MemoryError, OSError, RuntimeError, TypeError, ValueError
 
 
 def main() -> None:
     parser = build_parser()
     options = parser.parse_intermixed_args()
-    # The libraries and a file's cells are millions of lasting objects. By default
-    # Python looks through them for cycles again and again, and once more as it ends.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     try:
         # Only now, so that the help and a mistyped flag wait for no library.
         from .run import run
@@ -34,5 +29,12 @@ def main() -> None:
     except _EXPLAINED as error:
         say(f"{parser.prog}: error: {error}", sys.stderr)
         parser.exit(2)
-    finally:
-        gc.set_threshold(*thresholds)
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    # The libraries and a file's cells are millions of lasting objects. By default
+    # Python looks through them for cycles again and again, and once more as it ends.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    main()
