@@ -24,7 +24,7 @@ _ALL_SAMPLED_POINTS = 5000
 # costs this much more if all that it covers is of other groups, and this much for each
 # line's height that it stands aside. So it leaves its own dots if there is room beside
 # them.
-_COVERING, _MISLEADING, _ASIDE = 3, 0.6, 0.07
+_COVERING, _MISLEADING, _ASIDE = 5, 1.0, 0.07
 # A name covers more than this share of a group's dots only if it has no other place.
 _MOST_COVERED = 0.2
 # The letters in a line of a region's name. A compact name points at one place.
