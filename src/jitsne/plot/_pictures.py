@@ -147,7 +147,8 @@ def _write_names(
         lengths = np.array(
             [len(names[i]) for i in np.argsort(-np.bincount(level.labels))]
         )
-        most = max(_SURE_NAMES, (lengths[lengths > 0].cumsum() <= _MOST_LETTERS).sum())
+        fitting = int((lengths[lengths > 0].cumsum() <= _MOST_LETTERS).sum())
+        most = max(_SURE_NAMES, fitting)
         left_out = count and draw_names(
             ax, points, Labels(names, level.labels), most, bold, wraps=True
         )

@@ -171,7 +171,8 @@ def _default_matrix(file: Any, stored: dict[str, Any]) -> tuple[str, dict[str, A
     from anndata.io import read_elem
 
     records, choice = _records(file), Choice()
-    n_genes = len(read_elem(file["var"])) if _has_matrix(file) else 0
+    var: Any = read_elem(file["var"]) if _has_matrix(file) else ()
+    n_genes = len(var)
     remedy = f"Name a matrix with --columns: {', '.join(stored)}."
     try:
         graph = graph_to_follow(records, n_genes, remedy)
