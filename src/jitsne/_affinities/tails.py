@@ -27,7 +27,7 @@ _FULL_UP_TO, _SHORT_FROM = 5000, 20_000
 # graph fall apart.
 _USUAL, _FEWEST_KEPT = 91, 31
 # A longer list keeps this share of its further neighbours, for whose sake the
-# perplexity was raised. With a third, the map loses numbers of its global shape.
+# perplexity was raised. With a third, the map loses some of its global shape.
 _KEPT_BEYOND = 0.6
 # The distances' growth is measured between these shares of the list's length.
 _MARKS = (8 / 27, 4 / 9, 2 / 3, 1)

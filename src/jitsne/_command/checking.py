@@ -4,13 +4,12 @@ from argparse import Namespace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from .._input import checked_input
 from .._neighbors import exact_lists
 from .._regions.gaps import nearest_in
-from .._regions.patches import set_apart
-from .._runtime.threads import start_threads, thread_count
+from .._regions.patches import nearest_dots
+from .._runtime.threads import start_threads
 from .._runtime.types import Integers
 
 _NEIGHBORS = 10
@@ -47,14 +46,8 @@ class Truth(NamedTuple):
         return float((self.lists[:, :, None] == lists[:, None]).any(axis=2).mean())
 
     def recall(self, Y: Any, options: Namespace) -> float:
-        points = set_apart(Y.astype(np.float64) / (abs(Y).max() or 1))
-        ranks, workers = (
-            np.arange(self.lists.shape[1]) + 2,
-            thread_count(options.n_jobs),
-        )
-        return self._share_in(
-            KDTree(points).query(points[self.rows], ranks, workers=workers)[1]
-        )
+        points, k = Y.astype(np.float64) / (abs(Y).max() or 1), self.lists.shape[1]
+        return self._share_in(nearest_dots(points, k, self.rows, options.n_jobs))
 
     def for_page(self, graph: Any) -> tuple[Integers, str]:
         """A list for every row, and a caveat unless they are exact."""

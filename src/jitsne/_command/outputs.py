@@ -90,9 +90,11 @@ class Outputs:
         essential = self._tables(table, kind)
         further = [Path(self.stem + ending) for ending in (".html", ".png")]
         if not options.data or any(map(is_array, options.data)):
-            both = [*essential, Path(f"{self.stem}.npy")]
-            essential, *rest = ([path] for path in (both if self.kind else both[::-1]))
-            further = rest[0] + further
+            array = Path(f"{self.stem}.npy")
+            if self.kind:
+                further.insert(0, array)
+            else:
+                essential, further = [array], essential + further
         inputs = [
             *options.data,
             *table.events,

@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,21 @@ _TEXTS_AT_ONCE = 256
 
 def checksum(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def _embedded(
+    rows: dict[str, int], kind: str, encode: Encoder, item_at: Callable[[int], Any]
+) -> Iterator[dict[str, Any]]:
+    """The vectors of these keys, batch by batch. An item of None gets none."""
+    keys, step = list(rows), _TEXTS_AT_ONCE if kind == "texts" else 1
+    with tqdm(desc="Embedding", total=len(keys), unit=f" {kind}", disable=None) as bar:
+        for start in range(0, len(keys), step):
+            items = {key: item_at(rows[key]) for key in keys[start : start + step]}
+            given = {key: item for key, item in items.items() if item is not None}
+            if given:
+                vectors = np.asarray(encode(list(given.values())), np.float32)
+                yield dict(zip(given, vectors, strict=True))
+            bar.update(len(items))
 
 
 class Model(NamedTuple):
@@ -43,31 +58,10 @@ class Model(NamedTuple):
                 encode = load(self.name)
                 # Loading may have fetched a newer revision, whose vectors are others.
                 known = store.found(rows, revision_of(self.name))
-                lacking = [key for key in rows if key not in known]
-                step = _TEXTS_AT_ONCE if kind == "texts" else 1
-                with tqdm(
-                    desc="Embedding", total=len(lacking), unit=f" {kind}", disable=None
-                ) as bar:
-                    for start in range(0, len(lacking), step):
-                        items = {
-                            key: item_at(rows[key])
-                            for key in lacking[start : start + step]
-                        }
-                        if given := {
-                            key: item for key, item in items.items() if item is not None
-                        }:
-                            new = dict(
-                                zip(
-                                    given,
-                                    np.asarray(
-                                        encode(list(given.values())), np.float32
-                                    ),
-                                    strict=True,
-                                )
-                            )
-                            store.add(new)
-                            known |= new
-                        bar.update(len(items))
+                lacking = {key: row for key, row in rows.items() if key not in known}
+                for new in _embedded(lacking, kind, encode, item_at):
+                    store.add(new)
+                    known |= new
         return [known.get(key) for key in keys]
 
     def of_texts(self, texts: list[str]) -> list[Any]:

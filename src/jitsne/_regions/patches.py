@@ -63,8 +63,11 @@ def set_apart(Y: np.ndarray) -> np.ndarray:
     return Y + 1e-9 * np.random.default_rng(0).random(Y.shape)
 
 
-def nearest_dots(Y: np.ndarray, k: int = 10) -> Integers:
-    """Each row's k nearest others in the map."""
+def nearest_dots(
+    Y: np.ndarray, k: int = 10, rows: Integers | None = None, n_jobs: int | None = None
+) -> Integers:
+    """The k nearest others in the map, of these rows or of all."""
     Y = set_apart(Y)
     ranks = np.arange(min(k, len(Y) - 1) or 1) + 1 + (len(Y) > 1)
-    return KDTree(Y).query(Y, ranks, workers=thread_count(None))[1]
+    asked = Y if rows is None else Y[rows]
+    return KDTree(Y).query(asked, ranks, workers=thread_count(n_jobs))[1]
